@@ -1,0 +1,1 @@
+//! The selection and its three backends. Internal to thresher.

@@ -1,0 +1,17 @@
+//! The byte formats. No threads, no files and no physics.
+//!
+//! Every parser here takes bytes from outside: it returns an error for bad ones and never panics.
+//! Internal to thresher: the formats are stable, these types are not.
+
+#![forbid(unsafe_code)]
+
+#[cfg(target_endian = "big")]
+compile_error!("chunks are little-endian and are read in place");
+
+pub mod chunk;
+pub mod histogram;
+pub mod verdict;
+
+pub use chunk::{BrokenChunk, Chunk, ChunkWriter, Frame, Hit, LAYERS};
+pub use histogram::{Axis, Histogram};
+pub use verdict::{FrameId, Reason};

@@ -1,0 +1,1 @@
+//! Derives the fitted settings from a sample with truth.

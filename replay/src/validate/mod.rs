@@ -1,0 +1,1 @@
+//! Measures the selection on a sample with truth.
