@@ -1,0 +1,63 @@
+//! What the selection finds.
+
+use serde::{Deserialize, Serialize};
+use thresher_layout::{LAYERS, Reason};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+/// A frame that is kept.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Kept {
+    /// Its place in the chunk.
+    pub index: usize,
+    pub reason: Reason,
+    /// The prescale chose it, whatever the reason.
+    pub prescaled: bool,
+    /// The best one, for [`Reason::Vertex`].
+    pub candidate: Option<Candidate>,
+}
+
+/// Two positrons and an electron from one point. Recordings hold these bytes, so the layout is fixed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub struct Candidate {
+    pub position_mm: [f32; 3],
+    pub chi2: f32,
+    /// Radial, and positive outside the target.
+    pub target_distance_mm: f32,
+    pub energy_mev: f32,
+    /// The sum over the three tracks.
+    pub momentum_mev: [f32; 3],
+    /// Lower is better. The thesis method has no score, and puts the chi2 here.
+    pub score: f32,
+    /// The positrons, in the order of their hits, and then the electron.
+    pub tracks: [CandidateTrack; 3],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub struct CandidateTrack {
+    /// The place of each hit among the frame's hits in that layer.
+    pub hits: [u32; LAYERS],
+    pub charge: i32,
+    /// At the vertex.
+    pub momentum_mev: [f32; 3],
+    pub chi2: f32,
+}
+
+impl Kept {
+    pub(crate) fn new(index: usize, reason: Reason, best: Option<Candidate>) -> Self {
+        Self { index, reason, prescaled: false, candidate: best.filter(|_| reason == Reason::Vertex) }
+    }
+}
+
+impl Candidate {
+    /// Takes the place of `best` if it is better. Ties go by hit index, so the order of finding does not matter.
+    pub(crate) fn challenge(self, best: &mut Option<Self>) {
+        let rank = |candidate: &Self| (candidate.score, candidate.tracks.map(|track| track.hits));
+        if best.is_none_or(|best| rank(&self) < rank(&best)) {
+            *best = Some(self);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Some consecutive frames, copied to where they can be indexed by 16 bits without bounds checks.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use thresher_layout::{Chunk, LAYERS, Reason};
+use zerocopy::{FromZeros, IntoBytes};
+
+use super::vector::{MOST_LANES, Single, Vector};
+use crate::formulas::geometry::Point;
+use crate::formulas::screen::{Shell, screen};
+use crate::settings::Settings;
+
+/// Enough frames to fill the lanes of the last stages, and few enough that a byte names frame and layer.
+pub const MOST_FRAMES: usize = 64;
+
+/// What the greatest `limits.hits_per_layer` allows in one frame.
+pub const MOST_HITS: usize = LAYERS * 1024;
+
+const ADDRESSABLE: usize = 1 << 16;
+const HOME_STEP: usize = 64;
+
+#[derive(FromZeros)]
+#[repr(C, align(64))]
+pub struct Batch {
+    /// x, y and z of each hit.
+    words: [u32; 3 * (ADDRESSABLE + MOST_LANES)],
+    /// `LAYERS * frame + layer` of each hit.
+    homes: [u8; ADDRESSABLE + HOME_STEP],
+    starts: [usize; LAYERS * MOST_FRAMES + 1],
+    /// The first frame's place in the chunk.
+    pub first: usize,
+    pub frames: usize,
+    /// The code of the reason to keep each frame, or 0. Stages pass over frames that have one.
+    reasons: [u8; MOST_FRAMES],
+}
+
+impl Batch {
+    /// Takes frames from `first` on, and screens them. Takes none if that frame alone is too large.
+    #[inline(always)]
+    pub fn load<S: Simd>(&mut self, simd: S, chunk: &Chunk, first: usize, settings: &Settings) {
+        let starts = &chunk.starts()[LAYERS * first..];
+        let base = starts[0] as usize;
+        let mut frames = MOST_FRAMES.min(starts.len() / LAYERS);
+        while starts[LAYERS * frames] as usize - base > MOST_HITS {
+            frames -= 1;
+        }
+        (self.first, self.frames, self.reasons) = (first, frames, [0; MOST_FRAMES]);
+
+        let starts = &starts[..=LAYERS * frames];
+        let mut most_hits = 0;
+        for (home, &[start, end]) in starts.array_windows().enumerate() {
+            let (start, end) = (start as usize - base, end as usize - base);
+            self.starts[home + 1] = end;
+            most_hits = most_hits.max(end - start);
+            // Whole steps, since the next layer writes over the excess.
+            self.homes[start as u16 as usize..][..HOME_STEP].fill(home as u8);
+            if end - start > HOME_STEP {
+                self.homes[start..end].fill(home as u8);
+            }
+        }
+        let hits = chunk.hits()[base..][..self.starts[LAYERS * frames]].as_bytes();
+        self.words.as_mut_bytes()[..hits.len()].copy_from_slice(hits);
+
+        if !self.all_on_their_layers(simd, settings) || most_hits > settings.limits.hits_per_layer as usize {
+            for frame in 0..frames {
+                if let Some(reason) = screen(chunk.frame(first + frame), settings) {
+                    self.keep(frame, reason);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn all_on_their_layers<S: Simd>(&self, simd: S, settings: &Settings) -> bool {
+        // Four layers' floats are 16 bytes, which one shuffle looks up.
+        let shells: [_; LAYERS] = std::array::from_fn(|layer| Shell::of(layer, &settings.detector));
+        let least = S::f32s::from_fn(simd, |lane| shells[lane % LAYERS].least_radius2);
+        let greatest = S::f32s::from_fn(simd, |lane| shells[lane % LAYERS].greatest_radius2);
+        let length = S::f32s::from_fn(simd, |lane| shells[lane % LAYERS].half_length);
+
+        let count = self.starts[LAYERS * self.frames];
+        let mut strays = S::mask32s::splat(simd, false);
+        for place in (0..count).step_by(Single::<S>::LANES) {
+            let homes = &self.homes[place as u16 as usize..][..Single::<S>::LANES];
+            let homes = S::u32s::from_fn(simd, #[inline(always)] |lane| homes[lane].into());
+            let bytes = ((homes & (LAYERS as u32 - 1)) * 0x0404_0404 + 0x0302_0100).bitcast::<S::u8s>();
+            let shell = Shell {
+                least_radius2: Single(least.swizzle_dyn_within_blocks(bytes)),
+                greatest_radius2: Single(greatest.swizzle_dyn_within_blocks(bytes)),
+                half_length: Single(length.swizzle_dyn_within_blocks(bytes)),
+            };
+            strays |= Single::first(simd, count - place) & !shell.holds(self.consecutive(simd, place));
+        }
+        strays.all_false()
+    }
+
+    #[inline(always)]
+    pub fn layer(&self, frame: usize, layer: usize) -> Range<usize> {
+        self.starts[LAYERS * frame + layer]..self.starts[LAYERS * frame + layer + 1]
+    }
+
+    #[inline(always)]
+    pub fn hits(&self, range: Range<usize>) -> &[[u32; 3]] {
+        &self.words.as_chunks().0[range]
+    }
+
+    #[inline(always)]
+    pub fn frame_of(&self, hit: u16) -> usize {
+        usize::from(self.homes[usize::from(hit)]) / LAYERS
+    }
+
+    #[inline(always)]
+    pub fn consecutive<S: Simd>(&self, simd: S, first: usize) -> Point<Single<S>> {
+        Single::load_points(simd, &self.words[3 * (first as u16 as usize)..])
+    }
+
+    #[inline(always)]
+    pub fn gather<V: Vector>(&self, simd: V::Simd, hit: impl Fn(usize) -> u16) -> Point<V> {
+        V::gather(simd, #[inline(always)] |lane| {
+            self.words[3 * usize::from(hit(lane))..].first_chunk().expect("the list is padded")
+        })
+    }
+
+    #[inline(always)]
+    pub fn is_open(&self, frame: usize) -> bool {
+        self.reasons[frame] == 0
+    }
+
+    #[inline(always)]
+    pub fn keep(&mut self, frame: usize, reason: Reason) {
+        self.reasons[frame] = reason as u8;
+    }
+
+    #[inline(always)]
+    pub fn reason(&self, frame: usize) -> Option<Reason> {
+        if self.is_open(frame) { None } else { Reason::from_code(self.reasons[frame].into()) }
+    }
+}

@@ -1,0 +1,130 @@
+//! From triplets to fitted tracks.
+
+use fearless_simd::prelude::*;
+use thresher_layout::Reason;
+use zerocopy::FromZeros;
+
+use super::Wide;
+use super::batch::Batch;
+use super::find_seeds::{Pairs, Triplets};
+use super::queue::{Columns, FrameRows, Sieve, high, low};
+use super::vector::{Single, Vector};
+use crate::cut::Passed;
+use crate::formulas::Formulas;
+use crate::formulas::geometry::Point;
+use crate::formulas::seed::Prediction;
+use crate::lane::Lane;
+use crate::settings::Settings;
+use crate::tally::{Plot, Tally};
+
+#[derive(FromZeros)]
+pub struct Seeds {
+    triplets: Triplets,
+    predictions: Columns<4>,
+}
+
+/// A triplet's id, and a hit in layer 3.
+#[derive(FromZeros)]
+pub struct Quadruplets {
+    pub ids: Columns<2>,
+    pub rows: FrameRows,
+}
+
+#[derive(FromZeros)]
+pub struct Tracks {
+    pub hits: Quadruplets,
+    pub helices: Columns<10>,
+}
+
+#[inline(always)]
+fn gather_triplets<V: Vector>(simd: V::Simd, batch: &Batch, pairs: &Pairs, ids: &[u32]) -> [Point<V>; 3] {
+    [
+        batch.gather(simd, #[inline(always)] |lane| low(pairs.hits.word(0, low(ids[lane]).into()))),
+        batch.gather(simd, #[inline(always)] |lane| high(pairs.hits.word(0, low(ids[lane]).into()))),
+        batch.gather(simd, #[inline(always)] |lane| high(ids[lane])),
+    ]
+}
+
+#[inline(always)]
+pub fn predict<S: Simd, F: Formulas>(
+    simd: S,
+    settings: &Settings,
+    batch: &Batch,
+    (pairs, triplets): (&Pairs, &Triplets),
+    sieve: &mut Sieve,
+    out: &mut Seeds,
+) {
+    let (count, mut len) = (triplets.rows.before(batch.frames), 0);
+    for place in (0..count).step_by(Wide::<S>::LANES) {
+        let ids = triplets.ids.words(0, place);
+        let mut passed = Passed(Wide::<S>::first(simd, count - place));
+        let prediction = F::seed(gather_triplets::<Wide<S>>(simd, batch, pairs, ids), settings, &mut passed);
+        sieve.note::<Wide<S>>(place, len, passed.0);
+        out.triplets.ids.push(&mut { len }, passed.0, [Wide::<S>::load(simd, ids)]);
+        out.predictions.push(&mut len, passed.0, prediction.to_row());
+    }
+    out.triplets.rows = triplets.rows;
+    sieve.map::<Wide<S>>(batch.frames, len, &mut out.triplets.rows);
+}
+
+/// Lanes hold seeds, and each hit of layer 3 is tried against them.
+#[inline(always)]
+pub fn find_outer_hits<S: Simd>(
+    simd: S,
+    settings: &Settings,
+    batch: &mut Batch,
+    seeds: &Seeds,
+    tally: &mut Tally,
+    out: &mut Quadruplets,
+) {
+    let mut len = 0;
+    for frame in 0..batch.frames {
+        let (mut rows, layer) = (seeds.triplets.rows.of(frame), batch.layer(frame, 3));
+        if batch.is_open(frame) {
+            tally.fill_count(Plot::Seeds, rows.len());
+        }
+        if rows.len() > settings.limits.triplets as usize {
+            batch.keep(frame, Reason::TooManyTriplets);
+            rows = 0..0;
+        }
+        for first in rows.clone().step_by(Single::<S>::LANES) {
+            let prediction = Prediction::from_row(seeds.predictions.load::<Single<S>>(simd, first));
+            let mut index = S::u32s::splat(simd, layer.start as u32);
+            let (mut nearest, mut least) = (index, prediction.max_distance2);
+            for d in batch.hits(layer.clone()) {
+                let distance2 = (Single::splat_point(simd, d) - prediction.point).norm2();
+                nearest = distance2.less(least).select(index, nearest);
+                least = distance2.at_most(least);
+                index += 1;
+            }
+            let found = Single::first(simd, rows.end - first) & least.less(prediction.max_distance2);
+            let [triplet] = seeds.triplets.ids.load(simd, first);
+            out.ids.push(&mut len, found, [triplet, Single::<S>::from_words(nearest)]);
+        }
+        out.rows.end_frame(frame, len);
+    }
+}
+
+#[inline(always)]
+pub fn fit_tracks<S: Simd, F: Formulas>(
+    simd: S,
+    settings: &Settings,
+    batch: &Batch,
+    (pairs, quadruplets): (&Pairs, &Quadruplets),
+    sieve: &mut Sieve,
+    out: &mut Tracks,
+) {
+    let (count, mut len) = (quadruplets.rows.before(batch.frames), 0);
+    for place in (0..count).step_by(Wide::<S>::LANES) {
+        let [a, b, c] = gather_triplets::<Wide<S>>(simd, batch, pairs, quadruplets.ids.words(0, place));
+        let outer = quadruplets.ids.words(1, place);
+        let d = batch.gather(simd, #[inline(always)] |lane| low(outer[lane]));
+        let mut passed = Passed(Wide::<S>::first(simd, count - place));
+        let helix = F::track([a, b, c, d], settings, &mut passed);
+        sieve.note::<Wide<S>>(place, len, passed.0);
+        out.hits.ids.push(&mut { len }, passed.0, quadruplets.ids.load::<Wide<S>>(simd, place));
+        out.helices.push(&mut len, passed.0, helix.to_row());
+    }
+    out.hits.rows = quadruplets.rows;
+    sieve.map::<Wide<S>>(batch.frames, len, &mut out.hits.rows);
+}

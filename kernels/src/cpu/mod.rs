@@ -1,0 +1,213 @@
+//! The SIMD backend.
+//!
+//! A mean frame has too few combinations to fill a vector, so a batch of frames goes through one stage
+//! after another, and each stage packs its survivors into a list for the next:
+//!
+//! ```text
+//! hits -> pairs -> windows -> triplets -> seeds -> quadruplets -> tracks -> couples -> triples -> vertices
+//!       search    fit      search      fit     search         fit       search     search     fit
+//! ```
+//!
+//! A search works within one frame. A fit runs straight across frames, with every lane full.
+//!
+//! Everything below a stage is `#[inline(always)]`, closures too: code that is not inlined into
+//! `vectorize` is compiled without the instruction set, and is many times slower.
+
+mod batch;
+mod double;
+mod find_seeds;
+mod find_vertices;
+mod fit_tracks;
+mod level;
+mod queue;
+mod rows;
+mod settle_tracks;
+mod vector;
+
+use std::time::{Duration, Instant};
+
+use fearless_simd::{Level, Simd};
+use thresher_layout::{Chunk, Reason};
+use zerocopy::FromZeros;
+
+use crate::candidate::Kept;
+use crate::formulas::Formulas;
+use crate::formulas::pointing::Pointing;
+use crate::formulas::screen::screen;
+use crate::formulas::thesis::Thesis;
+use crate::settings::{Method, Settings};
+use crate::tally::Tally;
+use batch::Batch;
+use find_seeds::{Pairs, Triplets, Windows, find_pairs, find_triplets, open_windows};
+use find_vertices::{Couples, Findings, Found, Triples, find_couples, find_triples, fit_vertices};
+use fit_tracks::{Quadruplets, Seeds, Tracks, find_outer_hits, fit_tracks, predict};
+pub use level::SimdLevel;
+use queue::Sieve;
+use settle_tracks::{Electrons, Rivals, count_tracks, drop_rivals};
+
+/// The vector of the fits.
+type Wide<S> = double::Double<vector::Single<S>>;
+
+/// Some megabytes of address space, of which ordinary frames touch only the start of each list.
+#[derive(FromZeros)]
+struct Lists {
+    batch: Batch,
+    sieve: Sieve,
+    pairs: Pairs,
+    windows: Windows,
+    triplets: Triplets,
+    seeds: Seeds,
+    quadruplets: Quadruplets,
+    tracks: Tracks,
+    rivals: Rivals,
+    electrons: Electrons,
+    couples: Couples,
+    triples: Triples,
+}
+
+#[derive(Clone, Copy, Debug, strum::Display, strum::EnumCount, strum::EnumIter)]
+#[strum(serialize_all = "snake_case")]
+pub enum Stage {
+    Load,
+    Pairs,
+    Windows,
+    Triplets,
+    Seeds,
+    OuterHits,
+    TrackFit,
+    Rivals,
+    Histograms,
+    Couples,
+    Triples,
+    VertexFit,
+}
+
+/// Adds up the time in each stage, if it has been started.
+#[derive(Default)]
+struct Stopwatch {
+    spent: Option<[Duration; <Stage as strum::EnumCount>::COUNT]>,
+}
+
+impl Stopwatch {
+    #[inline(always)]
+    fn run<S: Simd, R>(&mut self, simd: S, stage: Stage, work: impl FnOnce() -> R) -> R {
+        let start = self.spent.is_some().then(Instant::now);
+        let result = simd.vectorize(work);
+        if let (Some(spent), Some(start)) = (&mut self.spent, start) {
+            spent[stage as usize] += start.elapsed();
+        }
+        result
+    }
+}
+
+pub struct CpuSelector {
+    level: Level,
+    lists: Box<Lists>,
+    findings: Box<Findings>,
+    stopwatch: Stopwatch,
+}
+
+impl CpuSelector {
+    /// Panics if the CPU does not have the level.
+    pub fn new(level: SimdLevel) -> Self {
+        Self {
+            level: level.proof().expect("the level has been checked"),
+            lists: Lists::new_box_zeroed().expect("out of memory"),
+            findings: Box::default(),
+            stopwatch: Stopwatch::default(),
+        }
+    }
+
+    /// The time in each stage since the last call. Nothing is timed before the first.
+    pub fn take_stage_times(&mut self) -> Vec<(Stage, Duration)> {
+        let spent = self.stopwatch.spent.replace(Default::default()).unwrap_or_default();
+        <Stage as strum::IntoEnumIterator>::iter().zip(spent).collect()
+    }
+
+    pub fn select(&mut self, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<Kept> {
+        match self.level {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512(simd) => self.select_with(simd, chunk, settings, tally),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2(simd) => self.select_with(simd, chunk, settings, tally),
+            #[cfg(target_arch = "x86_64")]
+            level => self.select_with(level.as_sse2().expect("x86-64 has SSE2"), chunk, settings, tally),
+            #[cfg(not(target_arch = "x86_64"))]
+            level => fearless_simd::dispatch!(level, simd => self.select_with(simd, chunk, settings, tally)),
+        }
+    }
+
+    fn select_with<S: Simd>(&mut self, simd: S, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<Kept> {
+        let mut kept = Vec::new();
+        let mut first = 0;
+        while first < chunk.frame_count() {
+            let batch = &mut self.lists.batch;
+            self.stopwatch.run(simd, Stage::Load, #[inline(always)] || batch.load(simd, chunk, first, settings));
+            if batch.frames == 0 {
+                // Too large for a batch, and so for any setting of the hit limit.
+                let frame = chunk.frame(first);
+                tally.fill_hits(frame.layers.map(<[_]>::len));
+                kept.extend(screen(frame, settings).map(|reason| Kept::new(first, reason, None)));
+                first += 1;
+                continue;
+            }
+            let threshold = match settings.selection.method {
+                Method::None => 0.0,
+                Method::Pointing => self.search::<S, Pointing>(simd, chunk, settings, tally),
+                Method::Thesis => self.search::<S, Thesis>(simd, chunk, settings, tally),
+            };
+
+            let batch = &self.lists.batch;
+            for frame in 0..batch.frames {
+                tally.fill_hits(std::array::from_fn(|layer| batch.layer(frame, layer).len()));
+                let best = &mut self.findings.best[frame];
+                if let Some(reason) = batch.reason(frame) {
+                    *best = None;
+                    kept.push(Kept::new(first + frame, reason, None));
+                } else if best.is_some() && let Some(best) = best.take() {
+                    tally.fill_vertex(&best);
+                    if best.score < threshold {
+                        kept.push(Kept::new(first + frame, Reason::Vertex, Some(best)));
+                    }
+                }
+            }
+            first += batch.frames;
+        }
+        kept
+    }
+
+    /// Runs the stages on the batch, which they may shorten. Returns the score that keeps a frame.
+    fn search<S: Simd, F: Formulas>(&mut self, simd: S, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> f32 {
+        let Lists { batch, sieve, pairs, windows, triplets, seeds, quadruplets, tracks, rivals, electrons, couples, triples } = &mut *self.lists;
+        let findings = &mut *self.findings;
+        macro_rules! stage {
+            ($stage:ident, $work:expr) => {
+                self.stopwatch.run(simd, Stage::$stage, #[inline(always)] || $work)
+            };
+        }
+
+        stage!(Pairs, find_pairs::<S, F>(simd, settings, batch, pairs));
+        stage!(Windows, open_windows::<S, F>(simd, settings, batch, pairs, sieve, windows));
+        stage!(Triplets, find_triplets(simd, settings, batch, windows, triplets));
+        let pairs = &windows.pairs;
+        stage!(Seeds, predict::<S, F>(simd, settings, batch, (pairs, triplets), sieve, seeds));
+        stage!(OuterHits, find_outer_hits(simd, settings, batch, seeds, tally, quadruplets));
+        stage!(TrackFit, fit_tracks::<S, F>(simd, settings, batch, (pairs, quadruplets), sieve, tracks));
+        let sizes = (batch.frames, pairs.rows.before(batch.frames));
+        stage!(Rivals, drop_rivals::<S, F>(simd, settings, sizes, rivals, sieve, tracks));
+        stage!(Histograms, count_tracks(simd, settings, batch, tracks, tally, electrons));
+
+        let mut found = Found { chunk, batch, pairs, tracks };
+        findings.start_batch();
+        let mut done = 0;
+        while done < electrons.count {
+            done = stage!(Couples, find_couples::<S, F>(simd, settings, &found, (electrons, done), couples));
+            let mut resume = Some((0, 0));
+            while let Some(from) = resume {
+                resume = stage!(Triples, find_triples::<S, F>(simd, settings, couples, from, triples));
+                stage!(VertexFit, fit_vertices::<S, F>(simd, settings, &mut found, triples, findings));
+            }
+        }
+        F::threshold(settings)
+    }
+}

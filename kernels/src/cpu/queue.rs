@@ -1,0 +1,145 @@
+//! The lists between stages: columns of words, filled and read a vector at a time.
+
+use std::ops::Range;
+
+use fearless_simd::Simd;
+use zerocopy::FromZeros;
+
+use super::batch::MOST_FRAMES;
+use super::vector::{MOST_LANES, Single, Vector};
+
+/// A power of two. Places are taken modulo it, which spares the bounds checks; stages never fill it.
+pub const CAPACITY: usize = 1 << 15;
+
+/// The odd number of cache lines keeps the columns out of each other's cache sets.
+const STRIDE: usize = CAPACITY + 2 * MOST_LANES + 16;
+
+#[derive(FromZeros)]
+#[repr(C, align(64))]
+pub struct Columns<const N: usize>([[u32; STRIDE]; N]);
+
+impl<const N: usize> Columns<N> {
+    #[inline(always)]
+    pub fn word(&self, column: usize, place: usize) -> u32 {
+        self.0[column][place % CAPACITY]
+    }
+
+    #[inline(always)]
+    pub fn set_word(&mut self, column: usize, place: usize, word: u32) {
+        self.0[column][place % CAPACITY] = word;
+    }
+
+    #[inline(always)]
+    pub fn words(&self, column: usize, place: usize) -> &[u32] {
+        &self.0[column][place % CAPACITY..][..MOST_LANES]
+    }
+
+    #[inline(always)]
+    pub fn words_mut(&mut self, column: usize, place: usize) -> &mut [u32] {
+        &mut self.0[column][place % CAPACITY..][..MOST_LANES]
+    }
+
+    #[inline(always)]
+    pub fn row(&self, place: usize) -> [f32; N] {
+        std::array::from_fn(|column| f32::from_bits(self.word(column, place)))
+    }
+
+    /// The rows from `place` on. Lanes past the end of the list hold stale values.
+    #[inline(always)]
+    pub fn load<V: Vector>(&self, simd: V::Simd, place: usize) -> [V; N] {
+        let mut row = [V::load(simd, self.words(0, place)); N];
+        for (column, vector) in row.iter_mut().enumerate() {
+            *vector = V::load(simd, self.words(column, place));
+        }
+        row
+    }
+
+    /// One row in every lane.
+    #[inline(always)]
+    pub fn splat<S: Simd>(&self, simd: S, place: usize) -> [Single<S>; N] {
+        let mut row = [Single::splat(simd, 0.0); N];
+        for (vector, value) in row.iter_mut().zip(self.row(place)) {
+            *vector = Single::splat(simd, value);
+        }
+        row
+    }
+
+    /// A row for each lane.
+    #[inline(always)]
+    pub fn gather<S: Simd>(&self, simd: S, places: &[u16; MOST_LANES]) -> [Single<S>; N] {
+        let mut row = [Single::splat(simd, 0.0); N];
+        for (column, vector) in row.iter_mut().enumerate() {
+            *vector = Single::from_fn(simd, #[inline(always)] |lane| self.word(column, places[lane].into()));
+        }
+        row
+    }
+
+    /// Appends the lanes in `mask` to a list of `len` rows.
+    #[inline(always)]
+    pub fn push<V: Vector>(&mut self, len: &mut usize, mask: V::Mask, row: [V; N]) {
+        for (column, vector) in row.into_iter().enumerate() {
+            vector.store_where(mask, self.words_mut(column, *len));
+        }
+        *len += V::bits(mask).count_ones() as usize;
+    }
+}
+
+/// Which rows of a list belong to which frame of the batch.
+#[derive(Clone, Copy, FromZeros)]
+pub struct FrameRows {
+    starts: [usize; MOST_FRAMES + 1],
+}
+
+impl FrameRows {
+    #[inline(always)]
+    pub fn of(&self, frame: usize) -> Range<usize> {
+        self.starts[frame]..self.starts[frame + 1]
+    }
+
+    /// The rows of the frames before `frame`.
+    #[inline(always)]
+    pub fn before(&self, frame: usize) -> usize {
+        self.starts[frame]
+    }
+
+    #[inline(always)]
+    pub fn end_frame(&mut self, frame: usize, len: usize) {
+        self.starts[frame + 1] = len;
+    }
+}
+
+/// Remembers which rows a stage passed on, so that it can run across frames without looking at them.
+#[derive(FromZeros)]
+pub struct Sieve {
+    /// For each vector of the input: the rows passed on before it, and its mask.
+    steps: [[u32; 2]; CAPACITY / 4 + 1],
+}
+
+impl Sieve {
+    #[inline(always)]
+    pub fn note<V: Vector>(&mut self, place: usize, len: usize, mask: V::Mask) {
+        self.steps[place % CAPACITY / V::LANES] = [len as u32, V::bits(mask)];
+    }
+
+    /// Moves `rows` from the stage's input to its output, which has `len` rows.
+    #[inline(always)]
+    pub fn map<V: Vector>(&mut self, frames: usize, len: usize, rows: &mut FrameRows) {
+        self.steps[rows.before(frames).div_ceil(V::LANES)] = [len as u32, 0];
+        for start in &mut rows.starts[..=frames] {
+            let place = *start;
+            let [before, mask] = self.steps[place % CAPACITY / V::LANES];
+            *start = (before + (mask & ((1 << (place % V::LANES)) - 1)).count_ones()) as usize;
+        }
+    }
+}
+
+/// Two indices in one word.
+#[inline(always)]
+pub fn low(word: u32) -> u16 {
+    word as u16
+}
+
+#[inline(always)]
+pub fn high(word: u32) -> u16 {
+    (word >> 16) as u16
+}

@@ -1,0 +1,35 @@
+//! How the formulas' structs lie in the columns of a list.
+
+use crate::formulas::combine::Couple;
+use crate::formulas::geometry::{Point, Xy};
+use crate::formulas::helix::Helix;
+use crate::formulas::seed::{Prediction, Window};
+use crate::formulas::vertex_fit::Vertex;
+
+/// Declares both directions from one list of names.
+macro_rules! row {
+    ($type:ident, $count:literal, [$($name:ident),*], $fields:tt) => {
+        impl<L: Copy> $type<L> {
+            #[inline(always)]
+            pub(super) fn to_row(self) -> [L; $count] {
+                let $type $fields = self;
+                [$($name),*]
+            }
+
+            #[inline(always)]
+            pub(super) fn from_row([$($name),*]: [L; $count]) -> Self {
+                $type $fields
+            }
+        }
+    };
+}
+
+row!(Window, 7, [fx, fy, beyond, sx, sy, offset, half_width], {
+    facing: Xy { x: fx, y: fy }, beyond, slope: Xy { x: sx, y: sy }, offset, half_width
+});
+row!(Prediction, 4, [x, y, z, max_distance2], { point: Point { xy: Xy { x, y }, z }, max_distance2 });
+row!(Helix, 10, [x, y, radius, tan_dip, momentum, relative_variance, chi2, perigee_z, lead, z_spread], {
+    centre: Xy { x, y }, radius, tan_dip, momentum, relative_variance, chi2, perigee_z, lead, z_spread
+});
+row!(Couple, 6, [energy, pz, x, y, perigee_z, z_spread], { energy, pz, balance: Xy { x, y }, perigee_z, z_spread });
+row!(Vertex, 5, [x, y, z, chi2, variance], { point: Point { xy: Xy { x, y }, z }, chi2, variance });

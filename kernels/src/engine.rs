@@ -1,0 +1,122 @@
+//! Chooses a backend, and hands out one selector for each worker thread.
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use thresher_layout::{Chunk, FrameId};
+
+use crate::candidate::Kept;
+use crate::cpu::{CpuSelector, SimdLevel, Stage};
+use crate::settings::Settings;
+use crate::tally::Tally;
+use crate::{prescale, reference};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Backend {
+    /// `Cuda` if it works, and otherwise `Cpu`.
+    #[default]
+    Auto,
+    Cuda,
+    Cpu,
+    Reference,
+}
+
+impl Backend {
+    pub const ALL: [Self; 4] = [Self::Auto, Self::Cuda, Self::Cpu, Self::Reference];
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EngineOptions {
+    pub backend: Backend,
+    /// For the backends on the CPU. By default, one for each core.
+    pub threads: Option<usize>,
+    /// By default, the best that the CPU has.
+    pub simd: Option<SimdLevel>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum EngineError {
+    #[error("this CPU does not have {0}; the best that it has is {best}", best = SimdLevel::best())]
+    NoSimd(SimdLevel),
+}
+
+pub struct Engine {
+    settings: Settings,
+    threads: usize,
+    simd: SimdLevel,
+    kind: Kind,
+}
+
+enum Kind {
+    Reference,
+    Cpu,
+}
+
+impl Engine {
+    pub fn new(settings: &Settings, options: EngineOptions) -> Result<Self, EngineError> {
+        let simd = options.simd.unwrap_or_else(SimdLevel::best);
+        if !simd.is_available() {
+            return Err(EngineError::NoSimd(simd));
+        }
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        let kind = match options.backend {
+            Backend::Reference => Kind::Reference,
+            _ => Kind::Cpu,
+        };
+        Ok(Self { settings: *settings, threads: options.threads.unwrap_or_else(cores).max(1), simd, kind })
+    }
+
+    pub fn description(&self) -> String {
+        let threads = format!("{} thread{}", self.threads, if self.threads == 1 { "" } else { "s" });
+        match &self.kind {
+            Kind::Reference => format!("reference ({threads})"),
+            Kind::Cpu => format!("cpu ({}, {threads})", self.simd),
+        }
+    }
+
+    pub fn selectors(&self) -> Vec<Selector> {
+        (0..self.threads).map(|_| self.selector()).collect()
+    }
+
+    fn selector(&self) -> Selector {
+        let worker = match self.kind {
+            Kind::Reference => Worker::Reference,
+            Kind::Cpu => Worker::Cpu(CpuSelector::new(self.simd)),
+        };
+        Selector { settings: self.settings, worker }
+    }
+}
+
+/// Judges chunks, one at a time, on the thread that calls it.
+pub struct Selector {
+    settings: Settings,
+    worker: Worker,
+}
+
+enum Worker {
+    Reference,
+    Cpu(CpuSelector),
+}
+
+impl Selector {
+    /// Returns the frames to keep, in order, and adds to the histograms. `first` is the chunk's first frame.
+    pub fn select(&mut self, chunk: &Chunk, first: FrameId, tally: &mut Tally) -> Vec<Kept> {
+        let settings = &self.settings;
+        let mut kept = match &mut self.worker {
+            Worker::Reference => reference::select(chunk, settings, tally),
+            Worker::Cpu(cpu) => cpu.select(chunk, settings, tally),
+        };
+        prescale::apply(settings.selection.prescale, first, chunk.frame_count(), &mut kept);
+        tally.fill_verdicts(chunk.frame_count(), kept.iter().map(|frame| frame.reason));
+        kept
+    }
+
+    /// For the `cpu` backend, the time in each stage since the last call. Nothing is timed before the first.
+    pub fn take_stage_times(&mut self) -> Vec<(Stage, Duration)> {
+        match &mut self.worker {
+            Worker::Cpu(cpu) => cpu.take_stage_times(),
+            _ => Vec::new(),
+        }
+    }
+}

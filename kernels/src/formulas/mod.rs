@@ -1,0 +1,61 @@
+//! The mathematics of the selection, written once over [`Lane`]. `cuda/formulas` repeats it under the
+//! same names, operation for operation. docs/selection.md derives it.
+//!
+//! Lengths are in mm and momenta in MeV. A curvature or radius is positive for a track that turns
+//! anticlockwise seen from +z. `a`, `b`, `c` and `d` are a track's hits in layers 0 to 3.
+
+pub mod combine;
+pub mod geometry;
+pub mod helix;
+pub mod kinematics;
+pub mod pointing;
+pub mod score;
+pub mod screen;
+pub mod seed;
+pub mod thesis;
+pub mod triplet_fit;
+pub mod vertex_fit;
+
+use crate::cut::{Cut, Cuts};
+use crate::lane::Lane;
+use crate::settings::Settings;
+use combine::Couple;
+use geometry::Point;
+use helix::Helix;
+use score::Contender;
+use seed::{Prediction, Window};
+use vertex_fit::Vertex;
+
+pub const MUON_MASS_MEV: f32 = 105.658;
+
+/// The formulas in which the methods differ. The loops that call them are shared.
+pub trait Formulas {
+    /// Whether tracks with one charge and one pair of inner hits compete.
+    const HAS_RIVALS: bool;
+
+    /// The quickest cuts on hits in layers 0 and 1.
+    fn pair<L: Lane>(a: Point<L>, b: Point<L>, settings: &Settings, cuts: &mut impl Cuts<L>);
+
+    /// Where a pair's hit in layer 2 may be.
+    fn window<L: Lane>(a: Point<L>, b: Point<L>, settings: &Settings, cuts: &mut impl Cuts<L>) -> Window<L>;
+
+    /// The cuts on a triplet, and where its hit in layer 3 should be.
+    fn seed<L: Lane>(hits: [Point<L>; 3], settings: &Settings, cuts: &mut impl Cuts<L>) -> Prediction<L>;
+
+    fn track<L: Lane>(hits: [Point<L>; 4], settings: &Settings, cuts: &mut impl Cuts<L>) -> Helix<L>;
+
+    /// The cuts on a positron and an electron.
+    fn couple<L: Lane>(positron: &Helix<L>, electron: &Helix<L>, settings: &Settings, cuts: &mut impl Cuts<L>);
+
+    /// The cuts on two couples with one electron. They do not depend on which comes first.
+    fn triple<L: Lane>(one: &Couple<L>, other: &Couple<L>, settings: &Settings, cuts: &mut impl Cuts<L>);
+
+    /// Takes two positrons and then the electron.
+    fn vertex<L: Lane>(tracks: &[Helix<L>; 3], settings: &Settings, cuts: &mut impl Cuts<L>) -> Vertex<L>;
+
+    /// Ranks a vertex that has passed its cuts. Lower is better.
+    fn score(contender: &Contender, settings: &Settings) -> Result<f32, Cut>;
+
+    /// A frame is kept if its best score is under this.
+    fn threshold(settings: &Settings) -> f32;
+}
