@@ -4,12 +4,36 @@
 //! | hit 0 | hit 1 | ... ->    unused    <- | end | ... | start[1] | start[0] | frames |
 //! ```
 
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 pub const LAYERS: usize = 4;
 
 /// The frame count and `end`, which even an empty chunk holds.
-const EMPTY_BYTES: usize = 2 * size_of::<u32>();
+pub const EMPTY_BYTES: usize = 2 * size_of::<u32>();
+pub const DEFAULT_BYTES: usize = 2 << 20;
+pub const MAX_BYTES: usize = 64 << 20;
+
+/// Whether a chunk may have this size.
+pub fn is_valid_size(bytes: usize) -> bool {
+    (EMPTY_BYTES..=MAX_BYTES).contains(&bytes) && bytes.is_multiple_of(size_of::<u32>())
+}
+
+/// Copies bytes into words, which are aligned for [`Chunk::parse`]. Leaves out a last, short word.
+pub fn to_words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
+}
+
+/// The bytes before and after the unused middle. A broken chunk has no middle.
+pub fn used_parts(bytes: &[u8]) -> [&[u8]; 2] {
+    match Chunk::parse(bytes) {
+        Ok(chunk) => {
+            let table_bytes = chunk.starts.as_bytes().len() + size_of::<u32>();
+            [chunk.hits.as_bytes(), &bytes[bytes.len() - table_bytes..]]
+        }
+        Err(_) => [bytes, &[]],
+    }
+}
 
 /// A position in mm.
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
@@ -106,6 +130,20 @@ impl<'a> Chunk<'a> {
 
     pub fn hits(&self) -> &'a [Hit] {
         self.hits
+    }
+
+    /// The sum of [`Frame::bytes`], which does not depend on how frames were cut into chunks.
+    pub fn frame_bytes(&self) -> usize {
+        self.hits.as_bytes().len() + self.frame_count() * LAYERS * size_of::<u32>()
+    }
+
+    /// Tells chunks apart by their table and outermost hits. Hashing every hit would cost a tenth of
+    /// the selection's time.
+    pub fn fingerprint(&self) -> u64 {
+        let edge = self.hits.len().min(256);
+        [&self.hits[..edge], &self.hits[self.hits.len() - edge..]]
+            .iter()
+            .fold(xxh3_64(self.starts.as_bytes()), |seed, hits| xxh3_64_with_seed(hits.as_bytes(), seed))
     }
 
     /// Entry `LAYERS * f + l` indexes the first hit of layer `l` of frame `f`; the last is the hit count.

@@ -25,3 +25,20 @@ impl Histogram {
         self.counts.iter().sum()
     }
 }
+
+/// Two histograms share a name, but not their bins.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the histograms named {0:?} have different bins")]
+pub struct DifferentBins(pub String);
+
+/// Adds `more` to its namesake in `sums`, or appends it if it has none.
+pub fn accumulate(sums: &mut Vec<Histogram>, more: Histogram) -> Result<(), DifferentBins> {
+    match sums.iter_mut().find(|sum| sum.name == more.name) {
+        None => sums.push(more),
+        Some(sum) if sum.axes == more.axes && sum.counts.len() == more.counts.len() => {
+            sum.counts.iter_mut().zip(more.counts).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+        }
+        Some(_) => return Err(DifferentBins(more.name)),
+    }
+    Ok(())
+}

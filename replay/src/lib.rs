@@ -1,5 +1,10 @@
 //! Everything on disk, and offline work. Internal to thresher: no interface here is stable.
 
+pub mod books;
+pub mod input;
+pub mod ledger;
+pub mod recording;
 pub mod simulate;
 pub mod tune;
+pub mod uring;
 pub mod validate;

@@ -1,0 +1,156 @@
+//! Where everything stands in a ring. The atomics that work on it belong to the node.
+//!
+//! ```text
+//! | identity | producer's words | node's words | ... | descriptors | slot 0 | slot 1 | ...
+//! ```
+
+use xxhash_rust::xxh3::xxh3_64;
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+use crate::{Label, chunk};
+
+pub const MIN_SLOTS: usize = 2;
+pub const MAX_SLOTS: usize = 1 << 16;
+
+const MAGIC: [u8; 8] = *b"THRSHRNG";
+const VERSION: u32 = 1;
+const PAGE_BYTES: usize = 4096;
+
+/// The offsets of the header's 64-bit words. Each side writes to cache lines of its own.
+pub mod word {
+    /// Producer: how many chunks it has ever written.
+    pub const PUBLISHED: usize = 128;
+    /// Producer: not 0 if it overwrites slots without waiting for their release.
+    pub const FREE_RUNNING: usize = 136;
+    /// Node: how many chunks are safely stored.
+    pub const RELEASED: usize = 256;
+
+    pub const DESCRIPTORS: usize = 8192;
+}
+
+pub const DESCRIPTOR_WORDS: usize = 4;
+const LAST_OF_RUN: u64 = 1 << 32;
+const LOST: u64 = 1 << 33;
+
+/// What the producer says about a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Descriptor {
+    pub label: Label,
+    pub holds: Holds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holds {
+    Chunk {
+        bytes: u64,
+    },
+    /// Nothing: the slot stands for this many chunks that the producer lost.
+    Loss {
+        chunks: u64,
+    },
+}
+
+impl Descriptor {
+    pub fn to_words(self) -> [u64; DESCRIPTOR_WORDS] {
+        let Label { run, sequence, first_frame, last } = self.label;
+        let (flag, size) = match self.holds {
+            Holds::Chunk { bytes } => (0, bytes),
+            Holds::Loss { chunks } => (LOST, chunks),
+        };
+        [u64::from(run) | flag | if last { LAST_OF_RUN } else { 0 }, sequence, first_frame, size]
+    }
+
+    /// Any words will do. Counters have 63 bits, so that adding to them cannot overflow.
+    pub fn from_words([run_and_flags, counters @ ..]: [u64; DESCRIPTOR_WORDS]) -> Self {
+        let [sequence, first_frame, size] = counters.map(|counter| counter & (u64::MAX >> 1));
+        let last = run_and_flags & LAST_OF_RUN != 0;
+        let holds = match run_and_flags & LOST {
+            0 => Holds::Chunk { bytes: size },
+            _ => Holds::Loss { chunks: size.max(1) },
+        };
+        Self { label: Label { run: run_and_flags as u32, sequence, first_frame, last }, holds }
+    }
+
+    /// The sequence number that comes next.
+    pub fn next_sequence(self) -> u64 {
+        self.label.sequence + if let Holds::Loss { chunks } = self.holds { chunks } else { 1 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub slots: usize,
+    /// The largest chunk that a slot holds.
+    pub chunk_bytes: usize,
+}
+
+impl Shape {
+    pub fn slot_stride(self) -> usize {
+        self.chunk_bytes.next_multiple_of(PAGE_BYTES)
+    }
+
+    pub fn descriptor_offset(self, slot: usize) -> usize {
+        word::DESCRIPTORS + slot * DESCRIPTOR_WORDS * size_of::<u64>()
+    }
+
+    pub fn slot_offset(self, slot: usize) -> usize {
+        self.descriptor_offset(self.slots).next_multiple_of(PAGE_BYTES) + slot * self.slot_stride()
+    }
+
+    pub fn bytes(self) -> usize {
+        self.slot_offset(self.slots)
+    }
+}
+
+/// The start of a ring file, which never changes.
+#[derive(Clone, Copy, PartialEq, Eq, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct Identity {
+    magic: [u8; 8],
+    version: u32,
+    slots: u32,
+    chunk_bytes: u64,
+    first_slot: u64,
+    slot_stride: u64,
+    checksum: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadRing {
+    #[error("it is not a thresher ring")]
+    Foreign,
+    #[error("it is a ring of version {0}, and this build speaks version {VERSION}")]
+    Version(u32),
+    #[error("its header is damaged")]
+    Damaged,
+}
+
+impl Identity {
+    pub fn of(shape: Shape) -> Self {
+        let mut identity = Self {
+            magic: MAGIC,
+            version: VERSION,
+            slots: shape.slots as u32,
+            chunk_bytes: shape.chunk_bytes as u64,
+            first_slot: shape.slot_offset(0) as u64,
+            slot_stride: shape.slot_stride() as u64,
+            checksum: 0,
+        };
+        identity.checksum = xxh3_64(&identity.as_bytes()[..std::mem::offset_of!(Self, checksum)]);
+        identity
+    }
+
+    /// The shape of the ring that `bytes` begin.
+    pub fn parse(bytes: &[u8]) -> Result<Shape, BadRing> {
+        let (identity, _) = Self::read_from_prefix(bytes).map_err(|_| BadRing::Foreign)?;
+        if identity.magic != MAGIC {
+            return Err(BadRing::Foreign);
+        }
+        if identity.version != VERSION {
+            return Err(BadRing::Version(identity.version));
+        }
+        let shape = Shape { slots: identity.slots as usize, chunk_bytes: identity.chunk_bytes as usize };
+        let possible = (MIN_SLOTS..=MAX_SLOTS).contains(&shape.slots) && chunk::is_valid_size(shape.chunk_bytes);
+        if possible && identity == Self::of(shape) { Ok(shape) } else { Err(BadRing::Damaged) }
+    }
+}

@@ -1,0 +1,80 @@
+//! Sums of outcomes.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use thresher_layout::{Counts, Fate, Reason};
+
+/// Frames in = dropped + kept, always.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Books {
+    pub frames: u64,
+    pub dropped: u64,
+    /// Every reason is present, even at zero.
+    pub kept: BTreeMap<Reason, u64>,
+    /// The frames that the prescale chose, whatever they were kept for.
+    pub prescaled: u64,
+    pub bytes: u64,
+    pub kept_bytes: u64,
+    /// Judged and damaged ones, not lost ones.
+    pub chunks: u64,
+    pub damaged_chunks: u64,
+    pub lost_chunks: u64,
+}
+
+impl Default for Books {
+    fn default() -> Self {
+        Self::of(&Counts::default(), 0)
+    }
+}
+
+impl Books {
+    /// The books of one outcome that stands for so many chunks.
+    fn of(counts: &Counts, chunks: u64) -> Self {
+        let lost = matches!(counts.fate, Fate::Lost { .. });
+        Self {
+            frames: counts.frames,
+            dropped: counts.frames - counts.kept_frames(),
+            kept: Reason::ALL.into_iter().zip(counts.kept).collect(),
+            prescaled: counts.prescaled,
+            bytes: counts.bytes,
+            kept_bytes: counts.kept_bytes,
+            chunks: if lost { 0 } else { chunks },
+            damaged_chunks: (counts.fate == Fate::Damaged).into(),
+            lost_chunks: if lost { chunks } else { 0 },
+        }
+    }
+
+    pub fn enter(&mut self, counts: &Counts) {
+        let sequences = counts.sequences();
+        self.add(&Self::of(counts, sequences.end - sequences.start));
+    }
+
+    /// Sums saturate, since a producer or a file may claim any number.
+    pub fn add(&mut self, more: &Self) {
+        for (sum, more) in [
+            (&mut self.frames, more.frames),
+            (&mut self.dropped, more.dropped),
+            (&mut self.prescaled, more.prescaled),
+            (&mut self.bytes, more.bytes),
+            (&mut self.kept_bytes, more.kept_bytes),
+            (&mut self.chunks, more.chunks),
+            (&mut self.damaged_chunks, more.damaged_chunks),
+            (&mut self.lost_chunks, more.lost_chunks),
+        ] {
+            *sum = sum.saturating_add(more);
+        }
+        for (&reason, &more) in &more.kept {
+            let sum = self.kept.entry(reason).or_default();
+            *sum = sum.saturating_add(more);
+        }
+    }
+
+    pub fn kept_frames(&self) -> u64 {
+        self.frames - self.dropped
+    }
+
+    pub fn damaged_frames(&self) -> u64 {
+        self.kept.get(&Reason::Damaged).copied().unwrap_or(0)
+    }
+}

@@ -1,0 +1,78 @@
+//! Finds the input files and tells raw dumps from recordings, before any data is read.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::recording::{Header, PARTIAL, Reader};
+
+const RECORDING_SUFFIXES: [&str; 3] = [".mid", ".mid.lz4", ".mid.partial"];
+const RAW_SUFFIX: &str = ".chunks";
+
+#[derive(Clone, Debug)]
+pub struct InputFile {
+    pub path: PathBuf,
+    pub bytes: u64,
+    pub is_recording: bool,
+    /// That of a recording, unless it is damaged.
+    pub header: Option<Header>,
+}
+
+impl InputFile {
+    /// The settings that its chunks were judged with.
+    pub fn settings(&self) -> Option<&serde_json::Value> {
+        self.header.as_ref()?.settings.as_ref()
+    }
+}
+
+/// The files named, with each folder replaced by its recordings and raw dumps in order of name.
+fn list(inputs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for input in inputs {
+        if !input.is_dir() {
+            paths.push(input.clone());
+            continue;
+        }
+        let mut found = fs::read_dir(input)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
+            .with_context(|| format!("cannot list {}", input.display()))?;
+        found.retain(|path| ends_with(path, &RECORDING_SUFFIXES) || ends_with(path, &[RAW_SUFFIX]));
+        if found.is_empty() {
+            log::warn!("{} holds no .mid, .mid.lz4 or {RAW_SUFFIX} file", input.display());
+        }
+        found.sort();
+        paths.append(&mut found);
+    }
+    Ok(paths)
+}
+
+pub fn survey(inputs: &[PathBuf]) -> Result<Vec<InputFile>> {
+    list(inputs)?.into_iter().map(examine).collect()
+}
+
+/// Not even `--force` replaces an input.
+pub fn ensure_not_among(output: &Path, inputs: &[InputFile]) -> Result<()> {
+    for output in [output.to_owned(), output.with_added_extension(PARTIAL)] {
+        let Ok(real) = output.canonicalize() else { continue };
+        let is_input = inputs.iter().any(|input| input.path.canonicalize().is_ok_and(|input| input == real));
+        ensure!(!is_input, "{} is an input: choose another name for the output", output.display());
+    }
+    Ok(())
+}
+
+fn examine(path: PathBuf) -> Result<InputFile> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let metadata = fs::metadata(&path).with_context(cannot_read)?;
+    ensure!(metadata.is_file(), "{} is not a regular file: save the data to one first", path.display());
+    let mut start = Vec::new();
+    File::open(&path).and_then(|file| file.take(4).read_to_end(&mut start)).with_context(cannot_read)?;
+    let is_recording = Reader::recognises(&start) || ends_with(&path, &RECORDING_SUFFIXES);
+    let header = if is_recording { Reader::open(&path)?.header().cloned() } else { None };
+    Ok(InputFile { path, bytes: metadata.len(), is_recording, header })
+}
+
+fn ends_with(path: &Path, suffixes: &[&str]) -> bool {
+    suffixes.iter().any(|suffix| path.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes()))
+}

@@ -1,0 +1,57 @@
+//! The output of one offline command. A file holds one run under one configuration, so after
+//! `kept.mid` may come `kept.1.mid`, `kept.2.mid` and so on.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::writer::Sealed;
+use super::{Context, Existing, Header, Place, Writer};
+
+/// None of its files loses its `.partial` suffix before [`Series::finish`].
+pub struct Series {
+    first: PathBuf,
+    existing: Existing,
+    open: Option<Writer>,
+    sealed: Vec<Sealed>,
+}
+
+impl Series {
+    /// Refuses at once if the first file is in the way.
+    pub fn new(first: &Path, existing: Existing) -> Result<Self> {
+        existing.check(first)?;
+        Ok(Self { first: first.into(), existing, open: None, sealed: Vec::new() })
+    }
+
+    /// The open file if it has this header, or else the next.
+    pub fn writer(&mut self, header: &Header) -> Result<&mut Writer> {
+        if self.open.as_ref().is_none_or(|open| open.header() != header) {
+            self.seal(false)?;
+            self.open = Some(Writer::create(&self.next_path(), header.clone(), self.existing)?);
+        }
+        Ok(self.open.as_mut().expect("a file has just been opened"))
+    }
+
+    /// Returns the files written.
+    pub fn finish(mut self) -> Result<Vec<PathBuf>> {
+        self.seal(true)?;
+        self.sealed.into_iter().map(Sealed::publish).collect()
+    }
+
+    fn seal(&mut self, last: bool) -> Result<()> {
+        if let Some(writer) = self.open.take() {
+            let series = Some(Place { index: self.sealed.len(), last });
+            self.sealed.push(writer.seal(Context { series, ..Context::default() })?);
+        }
+        Ok(())
+    }
+
+    fn next_path(&self) -> PathBuf {
+        if self.sealed.is_empty() {
+            return self.first.clone();
+        }
+        let name = self.first.file_name().unwrap_or_default().to_string_lossy();
+        let (stem, suffix) = name.split_at(name.rfind(".mid").unwrap_or(name.len()));
+        self.first.with_file_name(format!("{stem}.{}{suffix}", self.sealed.len()))
+    }
+}
