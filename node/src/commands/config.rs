@@ -1,0 +1,21 @@
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::config::SettingsFlags;
+
+/// Print every setting, with its meaning and unit, as a file for --config
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  thresher config --set detector.field_tesla=1 > mirrored.toml")]
+pub struct Config {
+    #[command(flatten)]
+    settings: SettingsFlags,
+}
+
+impl Config {
+    pub fn run(self) -> Result<ExitCode> {
+        io::stdout().write_all(self.settings.resolve()?.to_commented_toml().as_bytes())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,62 @@
+//! The command line: one thin file for each command.
+
+mod config;
+mod demo;
+mod dump;
+mod physics;
+mod replay;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A streaming filter-farm node for the Mu3e experiment: chunks of hits in, kept frames out.
+#[derive(Parser)]
+#[command(
+    name = "thresher",
+    version = thresher_replay::recording::build(),
+    after_help = "Example:\n  thresher demo\n\n\
+        Exit status: 0 done, 1 error, 2 wrong usage, 3 finished but met damaged data or lost some."
+)]
+enum Command {
+    Demo(demo::Demo),
+    Replay(replay::Replay),
+    Dump(dump::Dump),
+    Config(config::Config),
+    #[command(flatten)]
+    Physics(physics::Command),
+}
+
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    env_logger::Builder::from_env(env_logger::Env::new().filter_or("THRESHER_LOG", "info"))
+        .format(|out, record| writeln!(out, "{}: {}", level_name(record.level()), record.args()))
+        .init();
+    let result = match command {
+        Command::Demo(command) => command.run(),
+        Command::Replay(command) => command.run(),
+        Command::Dump(command) => command.run(),
+        Command::Config(command) => command.run(),
+        Command::Physics(command) => command.run(),
+    };
+    result.unwrap_or_else(|error| {
+        if error.chain().filter_map(|cause| cause.downcast_ref()).any(is_closed_pipe) {
+            return ExitCode::SUCCESS;
+        }
+        log::error!("{error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}
+
+fn level_name(level: log::Level) -> &'static str {
+    match level {
+        log::Level::Error => "error",
+        log::Level::Warn => "warning",
+        _ => "note",
+    }
+}

@@ -1,0 +1,138 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use thresher_kernels::Settings;
+use thresher_replay::input::{self, InputFile, Options, Stream};
+use thresher_replay::ledger::hash_text;
+use thresher_replay::recording::{Existing, Header, Series};
+
+use crate::compare::Comparison;
+use crate::config::{self, ChunkBytesFlag, EngineFlags, Selection, SettingsFlags};
+use crate::pipeline::{Judged, Pipeline};
+use crate::progress::Progress;
+use crate::sink::Offline;
+use crate::status::{Role, Status};
+use crate::stop::Stop;
+use crate::summary::{Summary, SummaryFlag};
+
+/// Filter raw dumps or recordings
+///
+/// A recording is replayed with its own settings, unless --preset or --config gives others.
+/// --set changes either.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  thresher replay beam.chunks --out kept.mid --summary summary.json")]
+pub struct Replay {
+    /// Raw dumps (.chunks), recordings (.mid, .mid.lz4) or folders of them
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// Record the kept frames and the histograms; compressed if the name ends in .lz4
+    #[arg(long, value_name = "FILE.mid")]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    summary: SummaryFlag,
+
+    /// Replace output files that exist
+    #[arg(long)]
+    force: bool,
+
+    /// List the verdicts that differ from those recorded, and fail if any does
+    #[arg(long)]
+    compare: bool,
+
+    /// The run number [default: a recording's own, and 0 for raw dumps]
+    #[arg(long, value_name = "N")]
+    run: Option<u32>,
+
+    #[command(flatten)]
+    raw: ChunkBytesFlag,
+
+    /// Drop every frame unseen, to time the pipeline alone
+    #[arg(long, hide = true, conflicts_with = "out")]
+    no_selection: bool,
+
+    #[command(flatten)]
+    settings: SettingsFlags,
+
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+impl Replay {
+    pub fn run(self) -> Result<ExitCode> {
+        let status = Status::new(Role::Replay, self.out.clone());
+        let mut settings = self.settings.resolve()?;
+        self.summary.check(self.force)?;
+        let files = input::survey(&self.inputs)?;
+        let output = self.output(&files)?;
+        let options = Options { chunk_bytes: self.raw.chunk_bytes, run: self.run, looping: false, shard: None };
+        let mut stream = Stream::new(files, options)?;
+        let chunk_bytes = stream.largest_chunk();
+        let header = |settings: &Settings| -> Header { config::header(settings, self.run.unwrap_or(0), chunk_bytes) };
+
+        // No more verdicts wait here than there are chunks in the ring.
+        let (expect, expected) = crossbeam_channel::unbounded();
+        let mut comparison = Comparison::default();
+        let mut sink = Offline::new(output, header(&settings), |judged: &Judged| match expected.try_recv() {
+            Ok(Some::<Vec<_>>(recorded)) => Ok(comparison.add(&recorded, judged)?),
+            _ => Ok(()),
+        });
+
+        let mut progress = Progress::of_bytes(stream.progress().1);
+        while let Some(file) = stream.next_stretch()? {
+            settings = self.settings_for(file)?;
+            sink.begin(header(&settings))?;
+            let (selection, stop) = (Selection::new(settings, self.engine)?, Stop::default());
+            let pipeline = Pipeline { skip_selection: self.no_selection, ..Pipeline::new(&selection, &status, &stop) };
+            pipeline.run_source(&mut stream, chunk_bytes, &mut sink, |stream, filled| {
+                progress.set(stream.progress().0);
+                let _ = expect.send(filled.recorded.filter(|_| self.compare));
+            })?;
+        }
+        drop(progress);
+
+        let (ledger, written) = sink.finish()?;
+        for path in written.iter().skip(1) {
+            log::info!("a file holds one run under one configuration, so there is also {}", path.display());
+        }
+        let mut summary = Summary::new(&status, &settings, ledger.runs());
+        summary.add(stream.blemishes());
+        let exit = summary.report(&self.summary)?;
+        if self.compare {
+            comparison.finish()?;
+        }
+        Ok(exit)
+    }
+
+    fn output(&self, inputs: &[InputFile]) -> Result<Option<Series>> {
+        let Some(out) = &self.out else { return Ok(None) };
+        input::ensure_not_among(out, inputs)?;
+        Series::new(out, Existing::replace_if(self.force)).map(Some)
+    }
+
+    /// Says which settings it chose, where there is a choice.
+    fn settings_for(&self, file: &InputFile) -> Result<Settings> {
+        let name = file.path.display();
+        let Some(recorded) = file.settings() else {
+            if file.is_recording {
+                log::info!("using the command line's settings, as {name} names none");
+            }
+            return self.settings.resolve();
+        };
+        let (settings, whose) = if self.settings.name_a_base() {
+            (self.settings.resolve()?, "the command line's settings, not those recorded in")
+        } else {
+            let recorded = serde_json::from_value(recorded.clone())
+                .with_context(|| format!("cannot use the settings in {name} (give others with --preset)"))?;
+            let whose = match self.settings.set[..] {
+                [] => "the settings recorded in",
+                _ => "--set on top of the settings recorded in",
+            };
+            (self.settings.adjust(recorded)?, whose)
+        };
+        log::info!("using {whose} {name} (hash {})", hash_text(settings.hash()));
+        Ok(settings)
+    }
+}

@@ -1,0 +1,16 @@
+//! The `thresher` command: threads and sockets. Internal: only the command line is a stable interface.
+//!
+//! There is one pipeline. Live running, replay and the demo differ only in what fills the ring and in
+//! the sink that takes the outcomes.
+
+pub mod commands;
+pub mod compare;
+pub mod config;
+pub mod pipeline;
+pub mod progress;
+pub mod ring;
+pub mod simulated;
+pub mod sink;
+pub mod status;
+pub mod stop;
+pub mod summary;

@@ -1,0 +1,120 @@
+//! All the wiring: from claimed slots, through the workers, to a sink and the slots' release.
+//!
+//! ```text
+//! intake --> board --> workers --> commit --> sink
+//!              ^                     |
+//!              +---- safely stored --+
+//! ```
+
+mod board;
+mod commit;
+mod worker;
+
+use std::num::NonZeroU64;
+use std::thread;
+
+use anyhow::{Result, anyhow};
+use thresher_layout::ring::Shape;
+use thresher_replay::input::{Filled, Source};
+
+pub use board::Board;
+pub use worker::Judged;
+
+use crate::config::Selection;
+use crate::ring::{Releaser, Ring};
+use crate::sink::Sink;
+use crate::status::Status;
+use crate::stop::Stop;
+use worker::Worker;
+
+pub struct Pipeline<'a> {
+    pub selection: &'a Selection,
+    pub status: &'a Status,
+    pub stop: &'a Stop,
+    /// Store one chunk in so many whole.
+    pub record_every: Option<NonZeroU64>,
+    /// Drop every frame unseen, to time the pipeline alone.
+    pub skip_selection: bool,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(selection: &'a Selection, status: &'a Status, stop: &'a Stop) -> Self {
+        Self { selection, status, stop, record_every: None, skip_selection: false }
+    }
+
+    /// Runs `intake`, which hands claims to the board, and then waits until they have all been
+    /// released or the stop is overdue.
+    pub fn run<'r>(
+        &self,
+        releaser: &mut Releaser<'r>,
+        sink: &mut (impl Sink + Send),
+        intake: impl FnOnce(&Board<'_, 'r>) -> Result<()>,
+    ) -> Result<()> {
+        let engine = &self.selection.engine;
+        // SAFETY: the ring outlives `releaser`, and so these guards.
+        let pin = |(start, bytes)| unsafe { engine.pin(start, bytes) };
+        let _pinned: Vec<_> = releaser.regions().into_iter().map(pin).collect();
+        let selectors = engine.selectors();
+        let slots = releaser.shape().slots;
+        self.status.begin(self.selection, slots);
+        let (board, jobs, results) = Board::new(releaser, selectors.len(), self.status);
+
+        thread::scope(|scope| {
+            for selector in selectors {
+                let (worker, jobs, board) = (Worker::new(selector, self), jobs.clone(), &board);
+                scope.spawn(move || worker.serve(&jobs, board));
+            }
+            let commit = scope.spawn(|| {
+                let _on_any_end = AbortUnlessClosed(&board, self.stop);
+                commit::commit(self, results, slots, sink, &board)
+            });
+            let _on_panic = AbortUnlessClosed(&board, self.stop);
+            let taken_in = intake(&board);
+            board.drain(self.stop);
+            commit.join().map_err(|_| anyhow!("the thread that stores outcomes has panicked"))?.and(taken_in)
+        })
+    }
+
+    /// Judges all that `source` has, through a ring of its own. `watch` sees each chunk go in.
+    pub fn run_source<S: Source>(
+        &self,
+        source: &mut S,
+        chunk_bytes: usize,
+        sink: &mut (impl Sink + Send),
+        mut watch: impl FnMut(&S, Filled),
+    ) -> Result<()> {
+        let workers = self.selection.workers;
+        // Enough to keep every worker busy, and few enough to stay in the cache.
+        let mut ring = Ring::private(Shape { slots: 2 * workers + 2, chunk_bytes })?;
+        let (mut producer, mut claimer, mut releaser) = ring.ends();
+        self.run(&mut releaser, sink, |board| {
+            while !self.stop.is_requested() {
+                let mut slots = producer.free_slots(workers.div_ceil(2));
+                if slots.is_empty() {
+                    continue;
+                }
+                let batch = source.fill(&mut slots)?;
+                if batch.is_empty() {
+                    break;
+                }
+                for filled in batch {
+                    producer.publish(filled.descriptor);
+                    watch(source, filled);
+                    board.arrive(claimer.claim().expect("it has just been published"));
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Brings the other threads to an end when one ends before the work is done.
+struct AbortUnlessClosed<'a, 'b, 'r>(&'a Board<'b, 'r>, &'a Stop);
+
+impl Drop for AbortUnlessClosed<'_, '_, '_> {
+    fn drop(&mut self) {
+        if self.0.close() {
+            self.1.abort();
+        }
+    }
+}

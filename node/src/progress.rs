@@ -1,0 +1,38 @@
+//! Progress on standard error: a bar on a terminal, and a line now and then in a log.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
+
+/// The bar goes away when this is dropped.
+pub struct Progress {
+    bar: ProgressBar,
+    logged: Instant,
+}
+
+impl Progress {
+    pub fn of_bytes(total: u64) -> Self {
+        Self::new(total, "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left")
+    }
+
+    /// For work in any other unit.
+    pub fn of_steps(total: u64) -> Self {
+        Self::new(total, "{wide_bar} {percent} %, {eta} left")
+    }
+
+    fn new(total: u64, template: &str) -> Self {
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        let bar = ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear);
+        Self { bar, logged: Instant::now() }
+    }
+
+    pub fn set(&mut self, done: u64) {
+        self.bar.set_position(done);
+        if self.bar.is_hidden() && self.logged.elapsed() >= LOG_INTERVAL {
+            log::info!("{:.0} % done", 100.0 * done as f64 / self.bar.length().unwrap_or(0).max(1) as f64);
+            self.logged = Instant::now();
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Where outcomes go.
+
+mod offline;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use thresher_replay::ledger::Accounts;
+
+pub use offline::Offline;
+
+use crate::pipeline::Judged;
+
+pub trait Sink {
+    /// How long an outcome may wait for others to share its sync.
+    const GATHER: Duration;
+
+    fn accept(&mut self, judged: &Judged) -> Result<()>;
+
+    /// Makes all that was accepted safe, so that its slots can be released. It is also called now and
+    /// then while nothing arrives. Returns false if the node had to stop first.
+    fn sync(&mut self) -> Result<bool>;
+
+    fn accounts(&self) -> &Accounts;
+}

@@ -1,0 +1,229 @@
+//! What the node is doing, for the summary and for monitoring.
+//!
+//! The data path takes its lock about twice a chunk. A snapshot holds the lock only while it copies.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use hdrhistogram::Histogram as Latencies;
+use serde::Serialize;
+use thresher_kernels::{Candidate, Tally};
+use thresher_layout::{Histogram, KeptFrame, LAYERS, Reason};
+use thresher_replay::dump::candidate_of;
+use thresher_replay::ledger::{Accounts, hash_text};
+
+use crate::config::Selection;
+use crate::pipeline::Judged;
+
+const RECENT_FRAMES: usize = 16;
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
+const LONGEST_LATENCY_US: u64 = 3_600_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Replay,
+    Demo,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// From a chunk's arrival until a worker takes it.
+    Queue,
+    /// The worker's time.
+    Select,
+    /// From arrival until the verdicts exist.
+    Judged,
+    /// From arrival until the outcome is safe.
+    Stored,
+}
+
+impl Stage {
+    pub const ALL: [Self; 4] = [Self::Queue, Self::Select, Self::Judged, Self::Stored];
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Snapshot {
+    pub role: Role,
+    /// That of the latest chunk.
+    pub run: Option<u32>,
+    #[serde(flatten)]
+    pub accounts: Accounts,
+    pub passed_on_chunks: u64,
+    /// Written into the ring and not yet released.
+    pub pending_chunks: u64,
+    pub ring_slots: usize,
+    pub seconds: f64,
+    pub output: Option<PathBuf>,
+    pub backend: String,
+    pub gpu_fallbacks: u64,
+    pub settings_hash: String,
+    pub settings: serde_json::Value,
+    pub latency_ms: BTreeMap<Stage, Latency>,
+    pub histograms: Vec<Histogram>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Latency {
+    pub median: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RecentFrame {
+    pub run: u32,
+    pub frame: u64,
+    pub reason: Reason,
+    /// For each layer, x, y and z in mm.
+    pub hits: [Vec<[f32; 3]>; LAYERS],
+    pub candidate: Option<Candidate>,
+}
+
+pub struct Status {
+    started: Instant,
+    pending: AtomicU64,
+    state: Mutex<State>,
+    sample: Mutex<Sample>,
+}
+
+struct State {
+    /// The fields that need no working out.
+    plain: Snapshot,
+    latencies: [Latencies<u64>; Stage::ALL.len()],
+    tally: Tally,
+    recent: VecDeque<Arc<KeptFrame>>,
+}
+
+#[derive(Default)]
+struct Sample {
+    /// `None` until somebody asks.
+    due: Option<Instant>,
+    words: Option<Vec<u32>>,
+}
+
+impl Status {
+    pub fn new(role: Role, output: Option<PathBuf>) -> Arc<Self> {
+        let plain = Snapshot {
+            role,
+            run: None,
+            accounts: Accounts::default(),
+            passed_on_chunks: 0,
+            pending_chunks: 0,
+            ring_slots: 0,
+            seconds: 0.0,
+            output,
+            backend: String::new(),
+            gpu_fallbacks: 0,
+            settings_hash: String::new(),
+            settings: serde_json::Value::Null,
+            latency_ms: BTreeMap::new(),
+            histograms: Vec::new(),
+        };
+        let latencies = Stage::ALL.map(|_| Latencies::new_with_max(LONGEST_LATENCY_US, 2).expect("valid bounds"));
+        let state = Mutex::new(State { plain, latencies, tally: Tally::default(), recent: VecDeque::new() });
+        Arc::new(Self { started: Instant::now(), pending: AtomicU64::new(0), state, sample: Mutex::default() })
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let mut snapshot = self.lock().plain.clone();
+        snapshot.seconds = self.started.elapsed().as_secs_f64();
+        snapshot.pending_chunks = self.pending.load(Ordering::Relaxed);
+        snapshot.histograms = self.tally().histograms();
+        for (stage, latencies) in Stage::ALL.into_iter().zip(self.latencies_us()) {
+            let [median, p99, max] = [0.5, 0.99, 1.0].map(|share| latencies.value_at_quantile(share) as f64 / 1e3);
+            snapshot.latency_ms.insert(stage, Latency { median, p99, max });
+        }
+        snapshot
+    }
+
+    /// Since the start, in the order of [`Stage::ALL`].
+    pub fn latencies_us(&self) -> [Latencies<u64>; Stage::ALL.len()] {
+        self.lock().latencies.clone()
+    }
+
+    /// The sum over all chunks that this process has judged.
+    pub fn tally(&self) -> Tally {
+        self.lock().tally.clone()
+    }
+
+    /// The latest kept frames, oldest first.
+    pub fn recent_frames(&self) -> Vec<RecentFrame> {
+        let recent = self.lock().recent.clone();
+        let unpack = |kept: &KeptFrame| {
+            let layers = kept.chunk().ok()?.frames().next()?.layers;
+            let hits = layers.map(|hits| hits.iter().map(|hit| [hit.x, hit.y, hit.z]).collect());
+            let (run, frame) = (kept.id.run, kept.id.frame);
+            Some(RecentFrame { run, frame, reason: kept.reason, hits, candidate: candidate_of(kept) })
+        };
+        recent.iter().filter_map(|kept| unpack(kept)).collect()
+    }
+
+    /// A packed copy of a recent chunk, if one has been made since the last call. Each call asks for
+    /// one more, and gets at most 20 a second.
+    pub fn take_sample(&self) -> Option<Vec<u32>> {
+        let mut sample = self.sample.lock().unwrap();
+        let words = sample.words.take();
+        sample.due.get_or_insert(Instant::now());
+        words
+    }
+
+    pub(crate) fn offer_sample(&self, copy: impl FnOnce() -> Vec<u32>) {
+        // A worker never waits for this.
+        if let Ok(mut sample) = self.sample.try_lock()
+            && sample.words.is_none()
+            && sample.due.is_some_and(|due| due <= Instant::now())
+        {
+            *sample = Sample { due: Some(Instant::now() + SAMPLE_INTERVAL), words: Some(copy()) };
+        }
+    }
+
+    pub(crate) fn begin(&self, selection: &Selection, ring_slots: usize) {
+        let plain = &mut self.lock().plain;
+        plain.backend = selection.engine.description();
+        plain.settings = serde_json::json!(selection.settings);
+        plain.settings_hash = hash_text(selection.hash);
+        plain.ring_slots = ring_slots;
+    }
+
+    pub(crate) fn set_pending(&self, chunks: u64) {
+        self.pending.store(chunks, Ordering::Relaxed);
+    }
+
+    pub(crate) fn record(&self, Judged { counts, kept, tally, arrived, started, finished, .. }: Judged) {
+        let mut state = self.lock();
+        state.time(Stage::Queue, started - arrived);
+        state.time(Stage::Select, finished - started);
+        state.time(Stage::Judged, finished - arrived);
+        state.tally.add(&tally);
+        state.remember(counts.label.run, kept);
+    }
+
+    pub(crate) fn record_stored(&self, accounts: &Accounts, fallbacks: u64, arrivals: impl Iterator<Item = Instant>) {
+        let mut state = self.lock();
+        state.plain.accounts.clone_from(accounts);
+        state.plain.gpu_fallbacks = fallbacks;
+        arrivals.for_each(|arrived| state.time(Stage::Stored, arrived.elapsed()));
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+}
+
+impl State {
+    fn time(&mut self, stage: Stage, time: Duration) {
+        self.latencies[stage as usize].saturating_record(time.as_micros() as u64);
+    }
+
+    fn remember(&mut self, run: u32, kept: Vec<KeptFrame>) {
+        self.plain.run = Some(run);
+        let older = kept.len().saturating_sub(RECENT_FRAMES);
+        self.recent.extend(kept.into_iter().skip(older).map(Arc::new));
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT_FRAMES));
+    }
+}

@@ -1,0 +1,48 @@
+//! The request to stop, which every wait in the node looks at.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use signal_hook::consts::SIGTERM;
+use signal_hook::iterator::Signals;
+
+/// The longest that a thread sleeps before it looks for a request to stop.
+pub const POLL: Duration = Duration::from_millis(100);
+/// Half a second short of the 4 s promised, which leaves time for the last poll.
+const DRAIN: Duration = Duration::from_millis(3500);
+
+/// Once requested, no more chunks are claimed. Once overdue, those in hand are given up as pending.
+#[derive(Clone, Default)]
+pub struct Stop {
+    deadline: Arc<Mutex<Option<Instant>>>,
+}
+
+impl Stop {
+    /// Requested by SIGINT and SIGTERM.
+    pub fn on_signals() -> Result<Self> {
+        let stop = Self::default();
+        let (on_interrupt, on_terminate) = (stop.clone(), stop.clone());
+        ctrlc::set_handler(move || on_interrupt.request()).context("cannot catch SIGINT")?;
+        let mut signals = Signals::new([SIGTERM]).context("cannot catch SIGTERM")?;
+        std::thread::spawn(move || signals.forever().for_each(|_| on_terminate.request()));
+        Ok(stop)
+    }
+
+    pub fn request(&self) {
+        self.deadline.lock().unwrap().get_or_insert(Instant::now() + DRAIN);
+    }
+
+    /// Stops without draining.
+    pub fn abort(&self) {
+        *self.deadline.lock().unwrap() = Some(Instant::now());
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.deadline.lock().unwrap().is_some()
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.deadline.lock().unwrap().is_some_and(|deadline| deadline <= Instant::now())
+    }
+}
