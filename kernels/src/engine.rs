@@ -75,6 +75,24 @@ impl Engine {
         }
     }
 
+    /// How many selectors there are.
+    pub fn workers(&self) -> usize {
+        self.threads
+    }
+
+    /// How many GPUs an error has retired.
+    pub fn gpu_fallbacks(&self) -> u64 {
+        0
+    }
+
+    /// Lets the GPUs copy from this memory by DMA, for as long as the result lives.
+    ///
+    /// # Safety
+    /// The memory must stay mapped for as long.
+    pub unsafe fn pin(&self, _start: *const u8, _bytes: usize) -> Option<()> {
+        None
+    }
+
     pub fn selectors(&self) -> Vec<Selector> {
         (0..self.threads).map(|_| self.selector()).collect()
     }

@@ -26,7 +26,8 @@ impl Tally {
         }
 
         // Positive muons give positrons. Even with loopers on their way in, those are four tracks in five.
-        let (positrons, electrons) = (self.entries(Plot::PositronMomentum), self.entries(Plot::ElectronMomentum));
+        let (positrons, electrons) =
+            (self.entries(Plot::PositronMomentum), self.entries(Plot::ElectronMomentum));
         if electrons >= ENOUGH && electrons as f64 > 1.5 * positrons as f64 {
             warnings.push(format!(
                 "{electrons} tracks look like electrons and only {positrons} like positrons, so the sign of the \

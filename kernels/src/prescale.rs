@@ -16,7 +16,8 @@ pub fn apply(one_in: u32, first: FrameId, frames: usize, kept: &mut Vec<Kept>) {
     const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
     let Some(greatest) = u64::MAX.checked_div(one_in.into()) else { return };
     let run = mix(u64::from(first.run).wrapping_add(GOLDEN));
-    let hash = |index: usize| mix(first.frame.wrapping_add(index as u64).wrapping_mul(GOLDEN).wrapping_add(run));
+    let hash =
+        |index: usize| mix(first.frame.wrapping_add(index as u64).wrapping_mul(GOLDEN).wrapping_add(run));
 
     let selected = kept.len();
     for index in (0..frames).filter(|&index| hash(index) <= greatest) {

@@ -107,7 +107,8 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
         let triples = self.combine_tracks(&tracks)?;
         let best = self.fit_vertices(&triples, &tracks);
         best.iter().for_each(|best| tally.fill_vertex(best));
-        let reason = best.is_some_and(|best| best.score < F::threshold(self.settings)).then_some(Reason::Vertex);
+        let reason =
+            best.is_some_and(|best| best.score < F::threshold(self.settings)).then_some(Reason::Vertex);
         Ok(Judgement { reason, best })
     }
 
@@ -144,7 +145,10 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
         Ok(pairs)
     }
 
-    fn find_seeds(&mut self, pairs: &[([u32; 2], Window<f32>)]) -> Result<Vec<([u32; 3], Prediction<f32>)>, Reason> {
+    fn find_seeds(
+        &mut self,
+        pairs: &[([u32; 2], Window<f32>)],
+    ) -> Result<Vec<([u32; 3], Prediction<f32>)>, Reason> {
         let (mut seeds, mut combinations) = (Vec::new(), 0);
         for &([i, j], window) in pairs {
             for (k, c) in self.hits_of(2) {
@@ -204,14 +208,17 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
     /// The tracks are in the order of their hits, and so are the positrons of each triple.
     fn combine_tracks(&mut self, tracks: &[Track]) -> Result<Vec<[Track; 3]>, Reason> {
         let settings = self.settings;
-        let with_charge = |charge| tracks.iter().filter(move |track| track.helix.charge(&settings.detector) == charge);
+        let with_charge =
+            |charge| tracks.iter().filter(move |track| track.helix.charge(&settings.detector) == charge);
         let mut triples = Vec::new();
         for electron in with_charge(-1) {
             let mut couples = Vec::new();
             for positron in with_charge(1) {
-                let (_, failure) = attempt(|cuts| F::couple(&positron.helix, &electron.helix, settings, cuts));
+                let (_, failure) =
+                    attempt(|cuts| F::couple(&positron.helix, &electron.helix, settings, cuts));
                 if self.passes(Step::Couple([positron, electron]), failure) {
-                    couples.push((positron, Couple::of(&positron.helix, &electron.helix, &settings.detector)));
+                    couples
+                        .push((positron, Couple::of(&positron.helix, &electron.helix, &settings.detector)));
                 }
             }
             for (place, (first, one)) in couples.iter().enumerate() {
@@ -232,7 +239,8 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
         let settings = self.settings;
         let mut best: Option<Candidate> = None;
         for &tracks in triples {
-            let (vertex, failure) = attempt(|cuts| F::vertex(&tracks.map(|track| track.helix), settings, cuts));
+            let (vertex, failure) =
+                attempt(|cuts| F::vertex(&tracks.map(|track| track.helix), settings, cuts));
             let contender = Contender { tracks, vertex, frame: self.frame, neighbours };
             match failure.map_or_else(|| F::score(&contender, settings), Err) {
                 Ok(score) => {

@@ -118,7 +118,11 @@ impl Tally {
         let histogram = |plot: Plot| {
             let (label, low, width) = plot.axis();
             let axis = Axis { label: label.into(), bins: BINS as u32, low, high: low + width * BINS as f32 };
-            Histogram { name: <&str>::from(plot).into(), axes: vec![axis], counts: self.counts(plot).to_vec() }
+            Histogram {
+                name: <&str>::from(plot).into(),
+                axes: vec![axis],
+                counts: self.counts(plot).to_vec(),
+            }
         };
         Plot::iter().map(histogram).collect()
     }

@@ -131,7 +131,8 @@ impl Encoder<'_> {
 
     fn chunk(&mut self, id: u16, label: Label, words: &[u32]) {
         let stored = label_words(label);
-        let banks = [Bank(LABEL_BANK, Kind::U64, stored.as_bytes()), Bank(CHUNK_BANK, Kind::U32, words.as_bytes())];
+        let banks =
+            [Bank(LABEL_BANK, Kind::U64, stored.as_bytes()), Bank(CHUNK_BANK, Kind::U32, words.as_bytes())];
         self.push(id, label.sequence, &banks);
     }
 
@@ -198,14 +199,16 @@ fn counts(event: &Checked) -> Option<Part> {
         _ => return None,
     };
     let (label, kept) = (label(event)?, fields(event, KEPT_BANK)?);
-    let counts = Counts { label, fate, settings_hash, fingerprint, frames, bytes, kept, kept_bytes, prescaled };
+    let counts =
+        Counts { label, fate, settings_hash, fingerprint, frames, bytes, kept, kept_bytes, prescaled };
     (counts.kept_frames() <= frames && !counts.sequences().is_empty())
         .then_some(Part::Counts { counts, has_whole_chunk: stored.has_whole_chunk != 0 })
 }
 
 fn histogram(event: &Checked) -> Option<Histogram> {
     let Definition { name, axes } = serde_json::from_slice(event.bank(AXES_BANK)?).ok()?;
-    let counts: Vec<u64> = event.bank(BINS_BANK)?.as_chunks().0.iter().map(|bin| u64::from_le_bytes(*bin)).collect();
+    let counts: Vec<u64> =
+        event.bank(BINS_BANK)?.as_chunks().0.iter().map(|bin| u64::from_le_bytes(*bin)).collect();
     let bins = axes.iter().try_fold(1_usize, |bins, axis| bins.checked_mul(axis.bins as usize + 2))?;
     (bins == counts.len()).then_some(Histogram { name, axes, counts })
 }
@@ -232,10 +235,12 @@ impl Assembler {
             Part::Counts { counts, has_whole_chunk } => {
                 let content = std::mem::take(&mut self.pending);
                 let Label { run, first_frame, .. } = counts.label;
-                let belongs = |id: FrameId| id.run == run && id.frame.wrapping_sub(first_frame) < counts.frames;
+                let belongs =
+                    |id: FrameId| id.run == run && id.frame.wrapping_sub(first_frame) < counts.frames;
                 let complete = content.kept.len() as u64 == counts.kept_frames()
                     && content.kept.iter().all(|kept| belongs(kept.id))
-                    && content.whole.as_ref().map(|whole| whole.label) == has_whole_chunk.then_some(counts.label);
+                    && content.whole.as_ref().map(|whole| whole.label)
+                        == has_whole_chunk.then_some(counts.label);
                 Some(if complete { Ok(Outcome { counts, content }) } else { Err(content) })
             }
         }

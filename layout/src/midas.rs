@@ -92,7 +92,9 @@ pub fn push_banks(out: &mut Vec<u8>, stamp: Stamp, banks: &[Bank]) {
     out.extend(stamp.header(0, bytes + size_of::<BanksHeader>()).as_bytes());
     out.extend(BanksHeader { bytes: bytes as u32, flags: BANK_FLAGS }.as_bytes());
     for Bank(name, kind, data) in banks.iter().chain([&Bank(CHECKSUM_BANK, Kind::U64, &[0; 8])]) {
-        out.extend(BankHeader { name: *name, kind: *kind as u32, bytes: data.len() as u32, zero: 0 }.as_bytes());
+        out.extend(
+            BankHeader { name: *name, kind: *kind as u32, bytes: data.len() as u32, zero: 0 }.as_bytes(),
+        );
         out.extend(*data);
         out.extend(&[0; ALIGNMENT][..data.len().next_multiple_of(ALIGNMENT) - data.len()]);
     }

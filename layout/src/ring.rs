@@ -150,7 +150,8 @@ impl Identity {
             return Err(BadRing::Version(identity.version));
         }
         let shape = Shape { slots: identity.slots as usize, chunk_bytes: identity.chunk_bytes as usize };
-        let possible = (MIN_SLOTS..=MAX_SLOTS).contains(&shape.slots) && chunk::is_valid_size(shape.chunk_bytes);
+        let possible =
+            (MIN_SLOTS..=MAX_SLOTS).contains(&shape.slots) && chunk::is_valid_size(shape.chunk_bytes);
         if possible && identity == Self::of(shape) { Ok(shape) } else { Err(BadRing::Damaged) }
     }
 }

@@ -34,7 +34,10 @@ impl Comparison {
 
     pub fn finish(self) -> Result<()> {
         let Self { frames, differences } = self;
-        ensure!(frames > 0, "there is nothing to compare: the input holds no frame that has been judged before");
+        ensure!(
+            frames > 0,
+            "there is nothing to compare: the input holds no frame that has been judged before"
+        );
         ensure!(differences == 0, "{differences} of {frames} verdicts differ from those recorded");
         Ok(writeln!(io::stdout(), "all {frames} verdicts agree with those recorded")?)
     }

@@ -95,8 +95,9 @@ pub fn one_of<T>(choices: &'static [T]) -> impl TypedValueParser<Value = T>
 where
     T: ToString + Copy + Send + Sync,
 {
-    PossibleValuesParser::new(choices.iter().map(T::to_string))
-        .map(|name| *choices.iter().find(|choice| choice.to_string() == name).expect("it is a possible value"))
+    PossibleValuesParser::new(choices.iter().map(T::to_string)).map(|name| {
+        *choices.iter().find(|choice| choice.to_string() == name).expect("it is a possible value")
+    })
 }
 
 /// Reads a small file of UTF-8.
@@ -105,7 +106,11 @@ pub fn read_text(path: &Path) -> Result<String> {
     File::open(path)
         .and_then(|file| file.take(LARGEST_TEXT_BYTES + 1).read_to_string(&mut text))
         .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
-    ensure!(text.len() as u64 <= LARGEST_TEXT_BYTES, "{} is over 1 MiB: is it the right file?", path.display());
+    ensure!(
+        text.len() as u64 <= LARGEST_TEXT_BYTES,
+        "{} is over 1 MiB: is it the right file?",
+        path.display()
+    );
     Ok(text)
 }
 

@@ -124,9 +124,15 @@ impl Status {
             latency_ms: BTreeMap::new(),
             histograms: Vec::new(),
         };
-        let latencies = Stage::ALL.map(|_| Latencies::new_with_max(LONGEST_LATENCY_US, 2).expect("valid bounds"));
+        let latencies =
+            Stage::ALL.map(|_| Latencies::new_with_max(LONGEST_LATENCY_US, 2).expect("valid bounds"));
         let state = Mutex::new(State { plain, latencies, tally: Tally::default(), recent: VecDeque::new() });
-        Arc::new(Self { started: Instant::now(), pending: AtomicU64::new(0), state, sample: Mutex::default() })
+        Arc::new(Self {
+            started: Instant::now(),
+            pending: AtomicU64::new(0),
+            state,
+            sample: Mutex::default(),
+        })
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -135,7 +141,8 @@ impl Status {
         snapshot.pending_chunks = self.pending.load(Ordering::Relaxed);
         snapshot.histograms = self.tally().histograms();
         for (stage, latencies) in Stage::ALL.into_iter().zip(self.latencies_us()) {
-            let [median, p99, max] = [0.5, 0.99, 1.0].map(|share| latencies.value_at_quantile(share) as f64 / 1e3);
+            let [median, p99, max] =
+                [0.5, 0.99, 1.0].map(|share| latencies.value_at_quantile(share) as f64 / 1e3);
             snapshot.latency_ms.insert(stage, Latency { median, p99, max });
         }
         snapshot
@@ -203,7 +210,12 @@ impl Status {
         state.remember(counts.label.run, kept);
     }
 
-    pub(crate) fn record_stored(&self, accounts: &Accounts, fallbacks: u64, arrivals: impl Iterator<Item = Instant>) {
+    pub(crate) fn record_stored(
+        &self,
+        accounts: &Accounts,
+        fallbacks: u64,
+        arrivals: impl Iterator<Item = Instant>,
+    ) {
         let mut state = self.lock();
         state.plain.accounts.clone_from(accounts);
         state.plain.gpu_fallbacks = fallbacks;

@@ -48,7 +48,9 @@ impl SummaryFlag {
 fn may_replace(path: &Path) -> bool {
     match fs::metadata(path) {
         Ok(file) if file.len() > LARGEST_SUMMARY => false,
-        Ok(file) if file.len() > 0 => fs::read(path).is_ok_and(|json| serde_json::from_slice::<Books>(&json).is_ok()),
+        Ok(file) if file.len() > 0 => {
+            fs::read(path).is_ok_and(|json| serde_json::from_slice::<Books>(&json).is_ok())
+        }
         _ => true,
     }
 }
@@ -117,7 +119,11 @@ impl Summary {
         row("frames", books.frames, "")?;
         row("dropped", books.dropped, "")?;
         let shares = [percent(books.kept_frames(), books.frames), percent(books.kept_bytes, books.bytes)];
-        row("kept", books.kept_frames(), &format!("{:.4} % of frames, {:.4} % of bytes", shares[0], shares[1]))?;
+        row(
+            "kept",
+            books.kept_frames(),
+            &format!("{:.4} % of frames, {:.4} % of bytes", shares[0], shares[1]),
+        )?;
         for (reason, &count) in books.kept.iter().filter(|&(_, &count)| count > 0) {
             row(&format!("  {reason}"), count, "")?;
         }
@@ -140,7 +146,11 @@ impl Summary {
             let [frames, bytes] = [books.frames - self.earlier.frames, books.bytes - self.earlier.bytes]
                 .map(|count| count as f64 / seconds / 1e6);
             writeln!(text, "{frames:.3} million frames/s, {bytes:.0} MB/s over {seconds:.2} s on {backend}")?;
-            writeln!(text, "a chunk is judged in {:.1} ms; 99 % within {:.1} ms", latency.median, latency.p99)?;
+            writeln!(
+                text,
+                "a chunk is judged in {:.1} ms; 99 % within {:.1} ms",
+                latency.median, latency.p99
+            )?;
         }
         Ok(text)
     }

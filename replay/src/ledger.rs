@@ -197,7 +197,10 @@ mod tests {
         assert_eq!([5, 0, 2, 5].map(|n| ledger.admit(&chunk(n))), [true, true, true, false]);
         let run = ledger.run(7).unwrap();
         assert_eq!(Vec::from_iter(run.missing.clone()), [1..2, 3..5]);
-        assert_eq!((run.books.frames, run.announced_chunks, ledger.accounts().repeated_chunks), (30, None, 1));
+        assert_eq!(
+            (run.books.frames, run.announced_chunks, ledger.accounts().repeated_chunks),
+            (30, None, 1)
+        );
     }
 
     #[test]

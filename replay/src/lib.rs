@@ -1,6 +1,7 @@
 //! Everything on disk, and offline work. Internal to thresher: no interface here is stable.
 
 pub mod books;
+pub mod dump;
 pub mod input;
 pub mod ledger;
 pub mod recording;

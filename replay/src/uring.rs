@@ -44,12 +44,17 @@ impl Disk {
         // From the page cache a read is a copy, which the kernel would do one after the other.
         let flags = if reads.len() > 1 { squeue::Flags::ASYNC } else { squeue::Flags::empty() };
         let entries = reads.iter_mut().map(|Read { file, offset, buffer }| {
-            let read = opcode::Read::new(types::Fd(file.as_raw_fd()), buffer.as_mut_ptr(), buffer.len() as u32);
+            let read =
+                opcode::Read::new(types::Fd(file.as_raw_fd()), buffer.as_mut_ptr(), buffer.len() as u32);
             read.offset(*offset).build().flags(flags)
         });
         // SAFETY: `reads` borrows the files and buffers for the whole call.
         let started = unsafe { self.run(entries.collect()) };
-        reads.iter_mut().zip(started).map(|(read, done)| finish_reading(read, done.unwrap_or(Ok(0))?)).collect()
+        reads
+            .iter_mut()
+            .zip(started)
+            .map(|(read, done)| finish_reading(read, done.unwrap_or(Ok(0))?))
+            .collect()
     }
 
     pub fn write(&mut self, file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -90,7 +95,8 @@ impl Disk {
                 std::process::exit(1);
             }
             for done in ring.completion() {
-                let result = done.result().try_into().map_err(|_| io::Error::from_raw_os_error(-done.result()));
+                let result =
+                    done.result().try_into().map_err(|_| io::Error::from_raw_os_error(-done.result()));
                 results[done.user_data() as usize] = Some(result);
                 waiting -= 1;
             }

@@ -10,7 +10,8 @@ use tempfile::{TempDir, tempdir};
 use thresher_layout::event::Event;
 use thresher_layout::midas::{self, Bank, Kind, Stamp};
 use thresher_layout::{
-    Axis, ChunkWriter, Content, Counts, Frame, FrameId, Histogram, Hit, KeptFrame, Label, Outcome, Reason, WholeChunk,
+    Axis, ChunkWriter, Content, Counts, Frame, FrameId, Histogram, Hit, KeptFrame, Label, Outcome, Reason,
+    WholeChunk,
 };
 use thresher_replay::recording::{self, Existing, Header, Reader, Record, Series};
 use zerocopy::IntoBytes;
@@ -75,7 +76,10 @@ fn kept_frames(records: &[Record]) -> Vec<&KeptFrame> {
 }
 
 fn faults(records: &[Record]) -> Vec<u64> {
-    records.iter().filter_map(|record| if let Record::Fault(fault) = record { Some(fault.offset) } else { None }).collect()
+    records
+        .iter()
+        .filter_map(|record| if let Record::Fault(fault) = record { Some(fault.offset) } else { None })
+        .collect()
 }
 
 #[test]
@@ -103,7 +107,8 @@ fn midasio_reads_our_files() {
     assert_eq!(json(file.final_odb())["kept"]["vertex"], 6);
 
     let banks = file.iter().filter(|event| event.id() == 3).flat_map(|event| event.iter());
-    let chunks: Vec<_> = banks.filter(|bank| bank.name() == *b"CHNK").map(|bank| bank.data().to_vec()).collect();
+    let chunks: Vec<_> =
+        banks.filter(|bank| bank.name() == *b"CHNK").map(|bank| bank.data().to_vec()).collect();
     let expected = outcomes().into_iter().flat_map(|outcome| outcome.content.kept);
     assert_eq!(chunks, Vec::from_iter(expected.map(|kept| kept.words.as_bytes().to_vec())));
 }
@@ -119,7 +124,10 @@ fn a_flipped_bit_anywhere_is_found_and_costs_at_most_one_frame() {
         let records = read(&path);
         assert!(matches!(faults(&records)[..], [offset, ..] if offset <= place as u64), "byte {place}");
         let frames = kept_frames(&records);
-        assert!(frames.len() >= 5 && frames.iter().all(|frame| kept_frames(&all).contains(frame)), "byte {place}");
+        assert!(
+            frames.len() >= 5 && frames.iter().all(|frame| kept_frames(&all).contains(frame)),
+            "byte {place}"
+        );
     }
 }
 
@@ -173,7 +181,9 @@ fn a_later_format_and_a_foreign_file_are_refused() {
     let path = folder.path().join("other.mid");
     let mut later = Vec::new();
     recording::encoder(&mut later).text(midas::OPENING, RUN, r#"{"format":2}"#);
-    for (bytes, why) in [(later, "format version 2"), (b"frame,layer\n".repeat(50), "not a thresher recording")] {
+    for (bytes, why) in
+        [(later, "format version 2"), (b"frame,layer\n".repeat(50), "not a thresher recording")]
+    {
         fs::write(&path, bytes).unwrap();
         let error = format!("{:#}", Reader::open(&path).err().unwrap());
         assert!(error.contains(why) && error.contains("other.mid"), "{error}");

@@ -83,7 +83,11 @@ impl Batch {
         let mut strays = S::mask32s::splat(simd, false);
         for place in (0..count).step_by(Single::<S>::LANES) {
             let homes = &self.homes[place as u16 as usize..][..Single::<S>::LANES];
-            let homes = S::u32s::from_fn(simd, #[inline(always)] |lane| homes[lane].into());
+            let homes = S::u32s::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| homes[lane].into(),
+            );
             let bytes = ((homes & (LAYERS as u32 - 1)) * 0x0404_0404 + 0x0302_0100).bitcast::<S::u8s>();
             let shell = Shell {
                 least_radius2: Single(least.swizzle_dyn_within_blocks(bytes)),
@@ -117,9 +121,11 @@ impl Batch {
 
     #[inline(always)]
     pub fn gather<V: Vector>(&self, simd: V::Simd, hit: impl Fn(usize) -> u16) -> Point<V> {
-        V::gather(simd, #[inline(always)] |lane| {
-            self.words[3 * usize::from(hit(lane))..].first_chunk().expect("the list is padded")
-        })
+        V::gather(
+            simd,
+            #[inline(always)]
+            |lane| self.words[3 * usize::from(hit(lane))..].first_chunk().expect("the list is padded"),
+        )
     }
 
     #[inline(always)]

@@ -122,12 +122,23 @@ impl<V: Vector> Vector for Double<V> {
     #[inline(always)]
     fn gather<'a>(simd: V::Simd, row: impl Fn(usize) -> &'a [u32; 4]) -> Point<Self> {
         let low = V::gather(simd, &row);
-        let high = V::gather(simd, #[inline(always)] |lane| row(V::LANES + lane));
+        let high = V::gather(
+            simd,
+            #[inline(always)]
+            |lane| row(V::LANES + lane),
+        );
         Point::new(Self(low.xy.x, high.xy.x), Self(low.xy.y, high.xy.y), Self(low.z, high.z))
     }
 
     #[inline(always)]
     fn from_fn(simd: V::Simd, lane: impl Fn(usize) -> u32) -> Self {
-        Self(V::from_fn(simd, &lane), V::from_fn(simd, #[inline(always)] |place| lane(V::LANES + place)))
+        Self(
+            V::from_fn(simd, &lane),
+            V::from_fn(
+                simd,
+                #[inline(always)]
+                |place| lane(V::LANES + place),
+            ),
+        )
     }
 }

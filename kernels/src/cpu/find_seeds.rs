@@ -39,7 +39,13 @@ pub struct Triplets {
 
 /// Ends a search's frame, and returns whether there is room for another.
 #[inline(always)]
-fn end_frame(batch: &mut Batch, frame: usize, rows: &mut FrameRows, len: &mut usize, settings: &Settings) -> bool {
+fn end_frame(
+    batch: &mut Batch,
+    frame: usize,
+    rows: &mut FrameRows,
+    len: &mut usize,
+    settings: &Settings,
+) -> bool {
     if *len - rows.before(frame) > settings.limits.combinations as usize {
         *len = rows.before(frame);
         batch.keep(frame, Reason::TooManyTriplets);
@@ -88,8 +94,16 @@ pub fn open_windows<S: Simd, F: Formulas>(
     let (count, mut len) = (pairs.rows.before(batch.frames), 0);
     for place in (0..count).step_by(Wide::<S>::LANES) {
         let hits = pairs.hits.words(0, place);
-        let a = batch.gather::<Wide<S>>(simd, #[inline(always)] |lane| low(hits[lane]));
-        let b = batch.gather(simd, #[inline(always)] |lane| high(hits[lane]));
+        let a = batch.gather::<Wide<S>>(
+            simd,
+            #[inline(always)]
+            |lane| low(hits[lane]),
+        );
+        let b = batch.gather(
+            simd,
+            #[inline(always)]
+            |lane| high(hits[lane]),
+        );
         let mut passed = Passed(Wide::<S>::first(simd, count - place));
         let window = F::window(a, b, settings, &mut passed);
         sieve.note::<Wide<S>>(place, len, passed.0);
@@ -102,7 +116,13 @@ pub fn open_windows<S: Simd, F: Formulas>(
 
 /// Lanes hold windows, and each hit of layer 2 is tried against them.
 #[inline(always)]
-pub fn find_triplets<S: Simd>(simd: S, settings: &Settings, batch: &mut Batch, from: &Windows, out: &mut Triplets) {
+pub fn find_triplets<S: Simd>(
+    simd: S,
+    settings: &Settings,
+    batch: &mut Batch,
+    from: &Windows,
+    out: &mut Triplets,
+) {
     let mut len = 0;
     for frame in 0..batch.frames {
         let (rows, layer) = (from.pairs.rows.of(frame), batch.layer(frame, 2));

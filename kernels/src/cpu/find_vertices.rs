@@ -50,7 +50,12 @@ pub struct Findings {
 
 impl Default for Findings {
     fn default() -> Self {
-        Self { best: [None; MOST_FRAMES], triples: [0; MOST_FRAMES], neighbours: Vec::new(), neighbours_frame: None }
+        Self {
+            best: [None; MOST_FRAMES],
+            triples: [0; MOST_FRAMES],
+            neighbours: Vec::new(),
+            neighbours_frame: None,
+        }
     }
 }
 
@@ -80,7 +85,9 @@ impl Found<'_> {
     fn track(&self, frame: usize, row: usize) -> Track {
         let hits = self.hits(row);
         Track {
-            hits: std::array::from_fn(|layer| u32::from(hits[layer]) - self.batch.layer(frame, layer).start as u32),
+            hits: std::array::from_fn(|layer| {
+                u32::from(hits[layer]) - self.batch.layer(frame, layer).start as u32
+            }),
             helix: Helix::from_row(self.tracks.helices.row(row)),
         }
     }
@@ -134,7 +141,8 @@ pub fn find_triples<S: Simd, F: Formulas>(
 ) -> Option<(usize, usize)> {
     let mut len = 0;
     while first < couples.count {
-        let ([id], present) = (couples.ids.load::<Single<S>>(simd, first), Single::first(simd, couples.count - first));
+        let ([id], present) =
+            (couples.ids.load::<Single<S>>(simd, first), Single::first(simd, couples.count - first));
         let one = Couple::from_row(couples.sums.load(simd, first));
         loop {
             let [other_id] = couples.ids.load::<Single<S>>(simd, first + offset + 1);
@@ -218,7 +226,9 @@ fn fit_lanes<S: Simd, F: Formulas>(
         }
         let first_row = found.tracks.hits.rows.before(frame);
         let contender = Contender {
-            tracks: std::array::from_fn(|track| findings.neighbours[usize::from(rows[track][lane]) - first_row]),
+            tracks: std::array::from_fn(|track| {
+                findings.neighbours[usize::from(rows[track][lane]) - first_row]
+            }),
             vertex: Vertex::from_row(std::array::from_fn(|field| vertices[field].0[lane])),
             frame: found.chunk.frame(found.batch.first + frame),
             neighbours: &findings.neighbours,

@@ -39,9 +39,21 @@ pub struct Tracks {
 #[inline(always)]
 fn gather_triplets<V: Vector>(simd: V::Simd, batch: &Batch, pairs: &Pairs, ids: &[u32]) -> [Point<V>; 3] {
     [
-        batch.gather(simd, #[inline(always)] |lane| low(pairs.hits.word(0, low(ids[lane]).into()))),
-        batch.gather(simd, #[inline(always)] |lane| high(pairs.hits.word(0, low(ids[lane]).into()))),
-        batch.gather(simd, #[inline(always)] |lane| high(ids[lane])),
+        batch.gather(
+            simd,
+            #[inline(always)]
+            |lane| low(pairs.hits.word(0, low(ids[lane]).into())),
+        ),
+        batch.gather(
+            simd,
+            #[inline(always)]
+            |lane| high(pairs.hits.word(0, low(ids[lane]).into())),
+        ),
+        batch.gather(
+            simd,
+            #[inline(always)]
+            |lane| high(ids[lane]),
+        ),
     ]
 }
 
@@ -118,7 +130,11 @@ pub fn fit_tracks<S: Simd, F: Formulas>(
     for place in (0..count).step_by(Wide::<S>::LANES) {
         let [a, b, c] = gather_triplets::<Wide<S>>(simd, batch, pairs, quadruplets.ids.words(0, place));
         let outer = quadruplets.ids.words(1, place);
-        let d = batch.gather(simd, #[inline(always)] |lane| low(outer[lane]));
+        let d = batch.gather(
+            simd,
+            #[inline(always)]
+            |lane| low(outer[lane]),
+        );
         let mut passed = Passed(Wide::<S>::first(simd, count - place));
         let helix = F::track([a, b, c, d], settings, &mut passed);
         sieve.note::<Wide<S>>(place, len, passed.0);

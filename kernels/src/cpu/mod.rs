@@ -137,12 +137,23 @@ impl CpuSelector {
         }
     }
 
-    fn select_with<S: Simd>(&mut self, simd: S, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<Kept> {
+    fn select_with<S: Simd>(
+        &mut self,
+        simd: S,
+        chunk: &Chunk,
+        settings: &Settings,
+        tally: &mut Tally,
+    ) -> Vec<Kept> {
         let mut kept = Vec::new();
         let mut first = 0;
         while first < chunk.frame_count() {
             let batch = &mut self.lists.batch;
-            self.stopwatch.run(simd, Stage::Load, #[inline(always)] || batch.load(simd, chunk, first, settings));
+            self.stopwatch.run(
+                simd,
+                Stage::Load,
+                #[inline(always)]
+                || batch.load(simd, chunk, first, settings),
+            );
             if batch.frames == 0 {
                 // Too large for a batch, and so for any setting of the hit limit.
                 let frame = chunk.frame(first);
@@ -164,7 +175,9 @@ impl CpuSelector {
                 if let Some(reason) = batch.reason(frame) {
                     *best = None;
                     kept.push(Kept::new(first + frame, reason, None));
-                } else if best.is_some() && let Some(best) = best.take() {
+                } else if best.is_some()
+                    && let Some(best) = best.take()
+                {
                     tally.fill_vertex(&best);
                     if best.score < threshold {
                         kept.push(Kept::new(first + frame, Reason::Vertex, Some(best)));
@@ -177,12 +190,36 @@ impl CpuSelector {
     }
 
     /// Runs the stages on the batch, which they may shorten. Returns the score that keeps a frame.
-    fn search<S: Simd, F: Formulas>(&mut self, simd: S, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> f32 {
-        let Lists { batch, sieve, pairs, windows, triplets, seeds, quadruplets, tracks, rivals, electrons, couples, triples } = &mut *self.lists;
+    fn search<S: Simd, F: Formulas>(
+        &mut self,
+        simd: S,
+        chunk: &Chunk,
+        settings: &Settings,
+        tally: &mut Tally,
+    ) -> f32 {
+        let Lists {
+            batch,
+            sieve,
+            pairs,
+            windows,
+            triplets,
+            seeds,
+            quadruplets,
+            tracks,
+            rivals,
+            electrons,
+            couples,
+            triples,
+        } = &mut *self.lists;
         let findings = &mut *self.findings;
         macro_rules! stage {
             ($stage:ident, $work:expr) => {
-                self.stopwatch.run(simd, Stage::$stage, #[inline(always)] || $work)
+                self.stopwatch.run(
+                    simd,
+                    Stage::$stage,
+                    #[inline(always)]
+                    || $work,
+                )
             };
         }
 

@@ -69,7 +69,11 @@ impl<const N: usize> Columns<N> {
     pub fn gather<S: Simd>(&self, simd: S, places: &[u16; MOST_LANES]) -> [Single<S>; N] {
         let mut row = [Single::splat(simd, 0.0); N];
         for (column, vector) in row.iter_mut().enumerate() {
-            *vector = Single::from_fn(simd, #[inline(always)] |lane| self.word(column, places[lane].into()));
+            *vector = Single::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| self.word(column, places[lane].into()),
+            );
         }
         row
     }

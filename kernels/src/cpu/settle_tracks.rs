@@ -40,7 +40,8 @@ pub fn drop_rivals<S: Simd, F: Formulas>(
     #[inline(always)]
     fn family(tracks: &Tracks, row: usize) -> usize {
         let radius = Helix::from_row(tracks.helices.row(row)).radius;
-        (2 * usize::from(low(tracks.hits.ids.word(0, row))) + usize::from(radius.is_sign_negative())) % (2 * CAPACITY)
+        (2 * usize::from(low(tracks.hits.ids.word(0, row))) + usize::from(radius.is_sign_negative()))
+            % (2 * CAPACITY)
     }
 
     let (count, mut len) = (tracks.hits.rows.before(frames), 0);
@@ -50,7 +51,11 @@ pub fn drop_rivals<S: Simd, F: Formulas>(
         *least = Helix::from_row(tracks.helices.row(row)).chi2.to_bits().min(*least);
     }
     for place in (0..count).step_by(Single::<S>::LANES) {
-        let least = Single::from_fn(simd, #[inline(always)] |lane| rivals.0[family(tracks, place + lane)]);
+        let least = Single::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| rivals.0[family(tracks, place + lane)],
+        );
         let (ids, helix) = (tracks.hits.ids.load::<Single<S>>(simd, place), tracks.helices.load(simd, place));
         let beaten = (least + settings.track.rival_chi2_margin).less(Helix::from_row(helix).chi2);
         let stays = Single::first(simd, count - place) & !beaten;
@@ -75,7 +80,11 @@ pub fn count_tracks<S: Simd>(
         let helix = Helix::from_row(tracks.helices.load::<Single<S>>(simd, place));
         let turn = helix.radius * settings.detector.positron_turn();
         let is_electron = Single::first(simd, count - place) & turn.less(turn.constant(0.0));
-        electrons.tracks.push(&mut len, is_electron, [Single::<S>::from_words(Single::counting(simd, place))]);
+        electrons.tracks.push(
+            &mut len,
+            is_electron,
+            [Single::<S>::from_words(Single::counting(simd, place))],
+        );
 
         let mut slots = [[0; MOST_LANES]; 4];
         for (vector, words) in track_slots(&helix, &settings.detector).into_iter().zip(&mut slots) {

@@ -105,7 +105,11 @@ impl<S: Simd> Single<S> {
     /// `first`, `first + 1` and so on.
     #[inline(always)]
     pub fn counting(simd: S, first: usize) -> S::u32s {
-        S::u32s::from_fn(simd, #[inline(always)] |lane| lane as u32) + first as u32
+        S::u32s::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| lane as u32,
+        ) + first as u32
     }
 
     /// Points that lie one after another, as x, y and z.
@@ -113,9 +117,21 @@ impl<S: Simd> Single<S> {
     pub fn load_points(simd: S, words: &[u32]) -> Point<Self> {
         let words = &words[..3 * Self::LANES];
         Point::new(
-            Self::from_fn(simd, #[inline(always)] |lane| words[3 * lane]),
-            Self::from_fn(simd, #[inline(always)] |lane| words[3 * lane + 1]),
-            Self::from_fn(simd, #[inline(always)] |lane| words[3 * lane + 2]),
+            Self::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| words[3 * lane],
+            ),
+            Self::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| words[3 * lane + 1],
+            ),
+            Self::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| words[3 * lane + 2],
+            ),
         )
     }
 
@@ -168,9 +184,11 @@ impl<S: Simd> Vector for Single<S> {
             *place = *row(lane);
         }
         let words = rows.as_flattened();
-        let (xz_low, y_low) = Self::load(simd, words).0.deinterleave(Self::load(simd, &words[Self::LANES..]).0);
+        let (xz_low, y_low) =
+            Self::load(simd, words).0.deinterleave(Self::load(simd, &words[Self::LANES..]).0);
         let words = &words[2 * Self::LANES..];
-        let (xz_high, y_high) = Self::load(simd, words).0.deinterleave(Self::load(simd, &words[Self::LANES..]).0);
+        let (xz_high, y_high) =
+            Self::load(simd, words).0.deinterleave(Self::load(simd, &words[Self::LANES..]).0);
         let (x, z) = xz_low.deinterleave(xz_high);
         Point::new(Self(x), Self(y_low.unzip_low(y_high)), Self(z))
     }

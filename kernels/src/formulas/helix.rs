@@ -52,7 +52,11 @@ pub struct Approach<L> {
 
 /// Fits four hits, makes the cuts that both methods make, and follows the track back to the axis.
 #[inline(always)]
-pub fn fit_helix<L: Lane>(hits: [Point<L>; 4], settings: &Settings, cuts: &mut impl Cuts<L>) -> (Helix<L>, Perigee<L>) {
+pub fn fit_helix<L: Lane>(
+    hits: [Point<L>; 4],
+    settings: &Settings,
+    cuts: &mut impl Cuts<L>,
+) -> (Helix<L>, Perigee<L>) {
     let fit = fit_triplets(hits, &settings.detector);
     cuts.above(Cut::TrackMomentum, fit.momentum, 0.0);
     cuts.below(Cut::TrackMomentum, fit.momentum, settings.track.max_momentum_mev);
@@ -67,7 +71,8 @@ pub fn fit_helix<L: Lane>(hits: [Point<L>; 4], settings: &Settings, cuts: &mut i
     let centre_distance = centre.norm2().sqrt();
     let inverse = (centre_distance * radius).inverse();
     let inverse_radius = inverse * centre_distance;
-    let perigee = Perigee { distance2: (centre_distance - radius).squared(), stretch: radius.squared() * inverse };
+    let perigee =
+        Perigee { distance2: (centre_distance - radius).squared(), stretch: radius.squared() * inverse };
     let lead_chord2 = (a.xy.norm2() - perigee.distance2).at_least(0.0) * perigee.stretch;
     let lead = lead_chord2.sqrt() * arc_over_chord(lead_chord2 * (inverse_radius * 0.5).squared());
     let tan_dip = fit.sin_dip * fit.momentum * inverse_radius * settings.detector.mev_per_mm().inverse();
@@ -112,7 +117,10 @@ impl<L: Lane> Helix<L> {
         let path = angle * self.radius;
         let scatter = (self.lead - path) * detector.scattering_mev[0] / self.momentum;
         Approach {
-            point: Point { xy: outward.fma(self.radius.abs(), self.centre), z: self.tan_dip.fma(path, self.perigee_z) },
+            point: Point {
+                xy: outward.fma(self.radius.abs(), self.centre),
+                z: self.tan_dip.fma(path, self.perigee_z),
+            },
             heading: outward.left() * path.constant(1.0).times_sign_of(self.radius),
             variance: scatter.squared().fma(self.secant2(), detector.hit_error_mm.squared()),
         }

@@ -31,7 +31,8 @@ pub fn kinematics(contender: &Contender, detector: &DetectorSettings) -> Kinemat
     let (mut with_energy, mut energy_variance, mut energy) = (Point::default(), 0.0, 0.0);
     for track in &contender.tracks {
         let helix = &track.helix;
-        let [a, b] = [0, 1].map(|layer| Point::from(contender.frame.layers[layer][track.hits[layer] as usize]));
+        let [a, b] =
+            [0, 1].map(|layer| Point::from(contender.frame.layers[layer][track.hits[layer] as usize]));
         // The inner hits pin the direction of their chord, so an error in momentum lies along it.
         let chord2 = (b - a).norm2();
         let direction = (b - a) * chord2.sqrt().inverse();
@@ -52,6 +53,8 @@ pub fn kinematics(contender: &Contender, detector: &DetectorSettings) -> Kinemat
     Kinematics {
         momentum_chi2: momentum.dot(stiffness.times(momentum)).abs(),
         energy_chi2: excess.squared() / variance,
-        excess, variance, volume: covariance.trace(),
+        excess,
+        variance,
+        volume: covariance.trace(),
     }
 }

@@ -45,7 +45,12 @@ pub trait Formulas {
     fn track<L: Lane>(hits: [Point<L>; 4], settings: &Settings, cuts: &mut impl Cuts<L>) -> Helix<L>;
 
     /// The cuts on a positron and an electron.
-    fn couple<L: Lane>(positron: &Helix<L>, electron: &Helix<L>, settings: &Settings, cuts: &mut impl Cuts<L>);
+    fn couple<L: Lane>(
+        positron: &Helix<L>,
+        electron: &Helix<L>,
+        settings: &Settings,
+        cuts: &mut impl Cuts<L>,
+    );
 
     /// The cuts on two couples with one electron. They do not depend on which comes first.
     fn triple<L: Lane>(one: &Couple<L>, other: &Couple<L>, settings: &Settings, cuts: &mut impl Cuts<L>);

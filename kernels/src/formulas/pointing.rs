@@ -39,7 +39,14 @@ impl<L: Lane> Chord<L> {
         let step = b - a;
         let inverse = step.xy.norm2().sqrt().inverse();
         let heading = step.xy * inverse;
-        Self { a, b, heading, tan_dip: step.z * inverse, offset: heading.cross(a.xy), product: a.xy.dot(b.xy) }
+        Self {
+            a,
+            b,
+            heading,
+            tan_dip: step.z * inverse,
+            offset: heading.cross(a.xy),
+            product: a.xy.dot(b.xy),
+        }
     }
 
     /// How far from the axis a track along this chord may pass and still touch the target,
@@ -49,9 +56,11 @@ impl<L: Lane> Chord<L> {
         let detector = &settings.detector;
         let widest = detector.target_radius_mm + settings.seed.target_margin_mm;
         // A track that grazes the target's rim still has this far to go to layer 0.
-        let shortest_lead = (detector.layer_radius_mm[0].squared() - detector.target_radius_mm.squared()).sqrt();
+        let shortest_lead =
+            (detector.layer_radius_mm[0].squared() - detector.target_radius_mm.squared()).sqrt();
         let lead = self.heading.dot(self.a.xy).at_least(shortest_lead);
-        let z = self.tan_dip.abs().fma(-settings.seed.path_margin_mm, self.tan_dip.fma(-lead, self.a.z).abs());
+        let z =
+            self.tan_dip.abs().fma(-settings.seed.path_margin_mm, self.tan_dip.fma(-lead, self.a.z).abs());
         // A steep track meets the cone well before or after its perigee, where the cone is wider.
         let widening = (self.tan_dip * detector.target_slope()).squared() + 1.0;
         (z.fma(-detector.target_slope(), widest) * widening).at_most(widest)
@@ -159,7 +168,10 @@ impl Formulas for Pointing {
         let gap = detector.layer_radius_mm[3] - detector.layer_radius_mm[2];
         let lever2 = crossing.chord2.squared() * secant2 * (settings.track.max_miss_mev / gap).squared();
         let inverse_pt2 = seed.inverse_diameter2 * (4.0 / detector.mev_per_mm().squared());
-        Prediction { point: crossing.point, max_distance2: lever2 * inverse_pt2.at_least(ENDPOINT_MEV.squared().inverse()) }
+        Prediction {
+            point: crossing.point,
+            max_distance2: lever2 * inverse_pt2.at_least(ENDPOINT_MEV.squared().inverse()),
+        }
     }
 
     #[inline(always)]
@@ -180,7 +192,12 @@ impl Formulas for Pointing {
     }
 
     #[inline(always)]
-    fn couple<L: Lane>(positron: &Helix<L>, electron: &Helix<L>, settings: &Settings, cuts: &mut impl Cuts<L>) {
+    fn couple<L: Lane>(
+        positron: &Helix<L>,
+        electron: &Helix<L>,
+        settings: &Settings,
+        cuts: &mut impl Cuts<L>,
+    ) {
         let (detector, limits) = (&settings.detector, &settings.vertex);
         let z_gap = (positron.perigee_z - electron.perigee_z).abs();
         cuts.below(Cut::ZOverlap, z_gap, positron.z_spread + electron.z_spread);
@@ -195,10 +212,18 @@ impl Formulas for Pointing {
     #[inline(always)]
     fn triple<L: Lane>(one: &Couple<L>, other: &Couple<L>, settings: &Settings, cuts: &mut impl Cuts<L>) {
         let limits = &settings.vertex;
-        cuts.below(Cut::PositronZOverlap, (one.perigee_z - other.perigee_z).abs(), one.z_spread + other.z_spread);
+        cuts.below(
+            Cut::PositronZOverlap,
+            (one.perigee_z - other.perigee_z).abs(),
+            one.z_spread + other.z_spread,
+        );
         cuts.below(Cut::Energy, (one.energy + other.energy).abs(), limits.max_energy_error_mev);
         cuts.below(Cut::Pz, (one.pz + other.pz).abs(), limits.max_pz_mev);
-        cuts.below(Cut::Balance, (one.balance + other.balance).norm2(), limits.max_balance_radius_mm.squared());
+        cuts.below(
+            Cut::Balance,
+            (one.balance + other.balance).norm2(),
+            limits.max_balance_radius_mm.squared(),
+        );
     }
 
     #[inline(always)]

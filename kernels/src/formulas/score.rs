@@ -41,7 +41,9 @@ impl Contender<'_> {
             tracks: self.tracks.map(|Track { hits, helix }| CandidateTrack {
                 hits,
                 charge: helix.charge(detector),
-                momentum_mev: helix.momentum_along(helix.approach(point.xy, detector).heading, detector).to_array(),
+                momentum_mev: helix
+                    .momentum_along(helix.approach(point.xy, detector).heading, detector)
+                    .to_array(),
                 chi2: helix.chi2,
             }),
         }
@@ -50,7 +52,9 @@ impl Contender<'_> {
     /// The most hits that any two of the tracks share.
     #[inline(always)]
     fn shared_hits(&self) -> usize {
-        let shared = |i: usize, j: usize| self.tracks[i].hits.iter().zip(self.tracks[j].hits).filter(|(a, b)| **a == *b).count();
+        let shared = |i: usize, j: usize| {
+            self.tracks[i].hits.iter().zip(self.tracks[j].hits).filter(|(a, b)| **a == *b).count()
+        };
         shared(0, 1).max(shared(0, 2)).max(shared(1, 2))
     }
 }
@@ -70,9 +74,11 @@ fn logarithm(x: f32) -> f32 {
 fn continuation_chi2(track: &Helix<f32>, other: &Helix<f32>, detector: &DetectorSettings) -> f32 {
     let (distance, other_distance) = (track.centre.norm2().sqrt(), other.centre.norm2().sqrt());
     let secant2 = track.secant2();
-    let azimuth2 = (track.centre * distance.inverse() - other.centre * other_distance.inverse()).norm2() / secant2;
+    let azimuth2 =
+        (track.centre * distance.inverse() - other.centre * other_distance.inverse()).norm2() / secant2;
     let dip2 = ((track.tan_dip + other.tan_dip) / secant2).squared();
-    let perigee2 = ((distance - track.radius.abs()) - (other_distance - other.radius.abs())).squared() / secant2;
+    let perigee2 =
+        ((distance - track.radius.abs()) - (other_distance - other.radius.abs())).squared() / secant2;
     let z2 = ((track.perigee_z - other.perigee_z) / secant2).squared();
     let angles2 = azimuth2 + dip2 + (perigee2 + z2) / detector.layer_radius_mm[0].squared();
     let momentum2 = (other.momentum / track.momentum - 1.0).squared();
@@ -102,11 +108,15 @@ pub fn terms(contender: &Contender, detector: &DetectorSettings) -> Result<[f32;
     let k = kinematics(contender, detector);
     let l = |x: f32| logarithm(1.0 + x);
     let th = h.map(|h| through(&h, contender.neighbours, detector));
-    let own = h.map(|h| (h.tan_dip * h.radius * h.momentum * 6.28 / 0.76 / 23.8).squared());
+    let own = h.map(|h| (h.tan_dip * h.radius * h.momentum * std::f32::consts::TAU / 0.76 / 23.8).squared());
     let t = [0, 1, 2].map(|i| l(100.0 / (th[i] + 5.0)));
     let u = [0, 1, 2].map(|i| t[i] * own[i] / (own[i] + 30.0));
-    let apart = |a: usize, b: usize| ((h[a].centre - h[b].centre).norm2() + (h[a].radius.abs() - h[b].radius.abs()).squared());
-    let same = |a: usize, b: usize| ((h[a].centre - h[b].centre).norm2() + ((h[a].tan_dip - h[b].tan_dip) * h[a].radius).squared());
+    let apart = |a: usize, b: usize| {
+        ((h[a].centre - h[b].centre).norm2() + (h[a].radius.abs() - h[b].radius.abs()).squared())
+    };
+    let same = |a: usize, b: usize| {
+        ((h[a].centre - h[b].centre).norm2() + ((h[a].tan_dip - h[b].tan_dip) * h[a].radius).squared())
+    };
     Ok([
         l(vertex.chi2 / 6.0),
         l(k.momentum_chi2 / 6.0),

@@ -31,7 +31,9 @@ impl<L: Lane> Shell<L> {
     #[inline(always)]
     pub fn holds(&self, hit: Point<L>) -> L::Mask {
         let radius2 = hit.xy.norm2();
-        self.least_radius2.less(radius2) & radius2.less(self.greatest_radius2) & hit.z.abs().less(self.half_length)
+        self.least_radius2.less(radius2)
+            & radius2.less(self.greatest_radius2)
+            & hit.z.abs().less(self.half_length)
     }
 }
 

@@ -24,14 +24,20 @@ struct CircleCrossing<L: Lane> {
 }
 
 #[inline(always)]
-fn circle_crossing<L: Lane>(one: &Helix<L>, other: &Helix<L>, side: f32, settings: &Settings) -> CircleCrossing<L> {
+fn circle_crossing<L: Lane>(
+    one: &Helix<L>,
+    other: &Helix<L>,
+    side: f32,
+    settings: &Settings,
+) -> CircleCrossing<L> {
     let between = other.centre - one.centre;
     let inverse = between.norm2().inverse();
     let along = ((one.radius.squared() - other.radius.squared()) * inverse).fma(0.5, 0.5);
     // NaN if the circles miss each other, which then fails the comparison below.
     let across = one.radius.squared().fma(inverse, -along.squared()).sqrt() * side;
     let xy = between.left().fma(across, between.fma(along, one.centre));
-    let variance = one.approach(xy, &settings.detector).variance + other.approach(xy, &settings.detector).variance;
+    let variance =
+        one.approach(xy, &settings.detector).variance + other.approach(xy, &settings.detector).variance;
     let usable = xy.norm2().less(along.constant(settings.thesis.max_crossing_radius_mm.squared()));
     CircleCrossing { xy, weight: variance.inverse(), usable }
 }
@@ -40,7 +46,8 @@ fn circle_crossing<L: Lane>(one: &Helix<L>, other: &Helix<L>, side: f32, setting
 #[inline(always)]
 fn vertex_at<L: Lane>(xy: Xy<L>, tracks: &[Helix<L>; 3], detector: &DetectorSettings) -> Vertex<L> {
     let [one, other, electron] = tracks;
-    let approaches = [one.approach(xy, detector), other.approach(xy, detector), electron.approach(xy, detector)];
+    let approaches =
+        [one.approach(xy, detector), other.approach(xy, detector), electron.approach(xy, detector)];
     let zero = xy.x.constant(0.0);
     let (mut weight, mut weighted_z, mut chi2) = (zero, zero, zero);
     for approach in &approaches {
@@ -116,7 +123,11 @@ impl Formulas for Thesis {
             for v in crossings[1].iter().flatten() {
                 for w in crossings[2].iter().flatten() {
                     let sum = u.xy * u.weight + v.xy * v.weight + w.xy * w.weight;
-                    let vertex = vertex_at(sum * (u.weight + v.weight + w.weight).inverse(), tracks, &settings.detector);
+                    let vertex = vertex_at(
+                        sum * (u.weight + v.weight + w.weight).inverse(),
+                        tracks,
+                        &settings.detector,
+                    );
                     let better = u.usable & v.usable & w.usable & vertex.chi2.less(best.chi2);
                     best = Vertex {
                         point: Point::new(

@@ -38,7 +38,8 @@ impl<L: Lane> Symmetric<L> {
     #[inline(always)]
     pub fn add(&mut self, identity: L, weight: L, v: Point<L>) {
         let ([x, y, z], [wx, wy, wz]) = (v.to_array(), (v * weight).to_array());
-        self.diagonal = self.diagonal + Point::new(wx.fma(x, identity), wy.fma(y, identity), wz.fma(z, identity));
+        self.diagonal =
+            self.diagonal + Point::new(wx.fma(x, identity), wy.fma(y, identity), wz.fma(z, identity));
         self.off = self.off + Point::new(wy * z, wx * z, wx * y);
     }
 
@@ -54,7 +55,11 @@ impl<L: Lane> Symmetric<L> {
     #[inline(always)]
     pub fn times(&self, v: Point<L>) -> Point<L> {
         let ([xx, yy, zz], [yz, xz, xy]) = (self.diagonal.to_array(), self.off.to_array());
-        Point::new(Point::new(xx, xy, xz).dot(v), Point::new(xy, yy, yz).dot(v), Point::new(xz, yz, zz).dot(v))
+        Point::new(
+            Point::new(xx, xy, xz).dot(v),
+            Point::new(xy, yy, yz).dot(v),
+            Point::new(xz, yz, zz).dot(v),
+        )
     }
 
     #[inline(always)]
@@ -66,13 +71,15 @@ impl<L: Lane> Symmetric<L> {
 #[inline(always)]
 pub fn fit_vertex<L: Lane>(tracks: &[Helix<L>; 3], detector: &DetectorSettings) -> Vertex<L> {
     let zero = tracks[2].perigee_z.constant(0.0);
-    let mut vertex = Vertex { point: Point::new(zero, zero, tracks[2].perigee_z), chi2: zero, variance: zero };
+    let mut vertex =
+        Vertex { point: Point::new(zero, zero, tracks[2].perigee_z), chi2: zero, variance: zero };
     for _ in 0..STEPS {
         let (mut stiffness, mut pull, mut chi2) = (Symmetric::zero(zero), Point::new(zero, zero, zero), zero);
         for track in tracks {
             let approach = track.approach(vertex.point.xy, detector);
             let weight = approach.variance.inverse();
-            let (tangent, cos2_dip) = (Point { xy: approach.heading, z: track.tan_dip }, track.secant2().inverse());
+            let (tangent, cos2_dip) =
+                (Point { xy: approach.heading, z: track.tan_dip }, track.secant2().inverse());
             let offset = approach.point - vertex.point;
             let miss = offset - tangent * (tangent.dot(offset) * cos2_dip);
             stiffness.add(weight, -(weight * cos2_dip), tangent);
@@ -108,7 +115,11 @@ impl<L: Lane> Vertex<L> {
     pub fn cut(&self, tracks: &[Helix<L>; 3], settings: &Settings, cuts: &mut impl Cuts<L>) {
         let (detector, limits) = (&settings.detector, &settings.vertex);
         cuts.below(Cut::VertexChi2, self.chi2, limits.max_chi2);
-        cuts.below(Cut::TargetDistance, detector.target_distance(self.point).abs(), limits.max_target_distance_mm);
+        cuts.below(
+            Cut::TargetDistance,
+            detector.target_distance(self.point).abs(),
+            limits.max_target_distance_mm,
+        );
         let momentum2 = momentum_sum(tracks, self.point.xy, detector).norm2();
         cuts.below(Cut::Momentum, momentum2, limits.max_momentum_mev.squared());
     }

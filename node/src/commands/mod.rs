@@ -1,7 +1,6 @@
 //! The command line: one thin file for each command.
 
 mod config;
-mod demo;
 mod dump;
 mod physics;
 mod replay;
@@ -20,7 +19,6 @@ use clap::Parser;
         Exit status: 0 done, 1 error, 2 wrong usage, 3 finished but met damaged data or lost some."
 )]
 enum Command {
-    Demo(demo::Demo),
     Replay(replay::Replay),
     Dump(dump::Dump),
     Config(config::Config),
@@ -34,7 +32,6 @@ pub fn main() -> ExitCode {
         .format(|out, record| writeln!(out, "{}: {}", level_name(record.level()), record.args()))
         .init();
     let result = match command {
-        Command::Demo(command) => command.run(),
         Command::Replay(command) => command.run(),
         Command::Dump(command) => command.run(),
         Command::Config(command) => command.run(),

@@ -67,10 +67,12 @@ impl Replay {
         self.summary.check(self.force)?;
         let files = input::survey(&self.inputs)?;
         let output = self.output(&files)?;
-        let options = Options { chunk_bytes: self.raw.chunk_bytes, run: self.run, looping: false, shard: None };
+        let options =
+            Options { chunk_bytes: self.raw.chunk_bytes, run: self.run, looping: false, shard: None };
         let mut stream = Stream::new(files, options)?;
         let chunk_bytes = stream.largest_chunk();
-        let header = |settings: &Settings| -> Header { config::header(settings, self.run.unwrap_or(0), chunk_bytes) };
+        let header =
+            |settings: &Settings| -> Header { config::header(settings, self.run.unwrap_or(0), chunk_bytes) };
 
         // No more verdicts wait here than there are chunks in the ring.
         let (expect, expected) = crossbeam_channel::unbounded();
@@ -85,7 +87,8 @@ impl Replay {
             settings = self.settings_for(file)?;
             sink.begin(header(&settings))?;
             let (selection, stop) = (Selection::new(settings, self.engine)?, Stop::default());
-            let pipeline = Pipeline { skip_selection: self.no_selection, ..Pipeline::new(&selection, &status, &stop) };
+            let pipeline =
+                Pipeline { skip_selection: self.no_selection, ..Pipeline::new(&selection, &status, &stop) };
             pipeline.run_source(&mut stream, chunk_bytes, &mut sink, |stream, filled| {
                 progress.set(stream.progress().0);
                 let _ = expect.send(filled.recorded.filter(|_| self.compare));

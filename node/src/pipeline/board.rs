@@ -68,7 +68,8 @@ impl<'a, 'r> Board<'a, 'r> {
         let (job_queue, jobs) = bounded(room);
         let (result_queue, results) = bounded(releaser.most_claims());
         let (held, waiting) = Default::default();
-        let state = State { releaser, held, oldest: 0, waiting, room, queues: Some((job_queue, result_queue)) };
+        let state =
+            State { releaser, held, oldest: 0, waiting, room, queues: Some((job_queue, result_queue)) };
         (Self { state: Mutex::new(state), emptied: Condvar::new(), status }, jobs, results)
     }
 
@@ -143,7 +144,9 @@ impl<'r> State<'_, 'r> {
 
     /// A slot goes back only when its outcome is safe and no thread is reading it.
     fn release(&mut self) {
-        while let Some(held) = self.held.pop_front_if(|held| held.stored && Arc::strong_count(&held.arrival) == 1) {
+        while let Some(held) =
+            self.held.pop_front_if(|held| held.stored && Arc::strong_count(&held.arrival) == 1)
+        {
             self.releaser.release(Arc::into_inner(held.arrival).expect("it is not shared").claim);
             self.oldest += 1;
         }

@@ -27,7 +27,8 @@ pub(super) fn commit<S: Sink>(
         let closed = match in_order.next_before(due) {
             Ok(judged) => {
                 sink.accept(&judged)?;
-                let gather = if RING_SHARE * (unsynced.len() + 1) < slots { S::GATHER } else { Default::default() };
+                let gather =
+                    if RING_SHARE * (unsynced.len() + 1) < slots { S::GATHER } else { Default::default() };
                 due = due.min(Instant::now() + gather);
                 unsynced.push((judged.ticket, judged.arrived));
                 pipeline.status.record(judged);
@@ -39,7 +40,11 @@ pub(super) fn commit<S: Sink>(
             return Ok(());
         }
         let fallbacks = pipeline.selection.engine.gpu_fallbacks();
-        pipeline.status.record_stored(sink.accounts(), fallbacks, unsynced.iter().map(|&(_, arrived)| arrived));
+        pipeline.status.record_stored(
+            sink.accounts(),
+            fallbacks,
+            unsynced.iter().map(|&(_, arrived)| arrived),
+        );
         board.stored(unsynced.drain(..).map(|(ticket, _)| ticket));
         if closed {
             return Ok(());

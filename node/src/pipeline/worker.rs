@@ -92,11 +92,18 @@ impl<'a> Worker<'a> {
         let pack = || to_words(&used_parts(bytes).concat());
         self.pipeline.status.offer_sample(pack);
         let recorded = self.pipeline.record_every.is_some_and(|every| label.sequence % every == 0);
-        Outcome { counts, content: Content { whole: recorded.then(|| WholeChunk { label, words: pack() }), kept } }
+        Outcome {
+            counts,
+            content: Content { whole: recorded.then(|| WholeChunk { label, words: pack() }), kept },
+        }
     }
 
     fn select(&mut self, chunk: &Chunk, label: Label, tally: &mut Tally) -> Vec<Kept> {
-        if self.pipeline.skip_selection { Vec::new() } else { self.selector.select(chunk, label.first(), tally) }
+        if self.pipeline.skip_selection {
+            Vec::new()
+        } else {
+            self.selector.select(chunk, label.first(), tally)
+        }
     }
 
     fn damaged(&mut self, counts: Counts, bytes: &[u8], why: &str) -> Outcome {
@@ -107,7 +114,10 @@ impl<'a> Worker<'a> {
         let (fingerprint, bytes) = (xxh3_64(&padded), padded.len() as u64);
         Outcome {
             counts: Counts { fate: Fate::Damaged, fingerprint, bytes, kept_bytes: bytes, ..counts },
-            content: Content { whole: Some(WholeChunk { label, words: to_words(&padded) }), kept: Vec::new() },
+            content: Content {
+                whole: Some(WholeChunk { label, words: to_words(&padded) }),
+                kept: Vec::new(),
+            },
         }
     }
 

@@ -148,7 +148,9 @@ impl Pieces {
 
     fn find_recorded(&mut self, record: Record, offset: u64) {
         match record {
-            Record::Unjudged(WholeChunk { label, words }) => self.push_chunk(offset, label.first(), words, None),
+            Record::Unjudged(WholeChunk { label, words }) => {
+                self.push_chunk(offset, label.first(), words, None)
+            }
             Record::Outcome(Outcome { counts, content }) => {
                 let conflicts = self.ledger.accounts().conflicting_chunks;
                 if !self.ledger.admit(&counts) {
@@ -170,7 +172,8 @@ impl Pieces {
     fn push_content(&mut self, offset: u64, Content { whole, mut kept }: Content) {
         if let Some(whole) = whole {
             let frames = whole.chunk().map_or(0, |chunk| chunk.frame_count() as u64);
-            let inside = kept.extract_if(.., |kept| kept.id.frame.wrapping_sub(whole.label.first_frame) < frames);
+            let inside =
+                kept.extract_if(.., |kept| kept.id.frame.wrapping_sub(whole.label.first_frame) < frames);
             let verdicts = inside.map(|kept| Verdict::from(&kept)).collect();
             self.push_chunk(offset, whole.label.first(), whole.words, Some(verdicts));
         }

@@ -51,7 +51,8 @@ impl Stream {
         files.sort_by_key(|file| options.run.or(file.header.as_ref().map(|header| header.run)).unwrap_or(0));
         let total: u64 = files.iter().map(|file| file.bytes).sum();
         let Shard { index, count } = options.shard.unwrap_or(Shard { index: 0, count: 1 });
-        let [start, end] = [index, index + 1].map(|n| (u128::from(total) * u128::from(n) / u128::from(count)) as u64);
+        let [start, end] =
+            [index, index + 1].map(|n| (u128::from(total) * u128::from(n) / u128::from(count)) as u64);
         let mut stream = Self {
             pieces: Pieces::new(files, options.chunk_bytes),
             options,
@@ -103,7 +104,9 @@ impl Stream {
     pub fn skip_one(&mut self) -> Result<bool> {
         let Some(taken) = self.take()? else { return Ok(false) };
         let frames = match &taken.0.data {
-            Data::Raw { file, offset } => frames_in_table(file, *offset, self.options.chunk_bytes).unwrap_or(0),
+            Data::Raw { file, offset } => {
+                frames_in_table(file, *offset, self.options.chunk_bytes).unwrap_or(0)
+            }
             Data::Recorded { words, .. } => frames_in(words.as_bytes()),
             Data::Lost { .. } => 0,
         };
@@ -175,7 +178,9 @@ impl Source for Stream {
                 slot.len()
             );
             match &piece.data {
-                Data::Raw { file, offset } => reads.push(Read { file, offset: *offset, buffer: &mut slot[..bytes] }),
+                Data::Raw { file, offset } => {
+                    reads.push(Read { file, offset: *offset, buffer: &mut slot[..bytes] })
+                }
                 Data::Recorded { words, .. } => slot[..bytes].copy_from_slice(words.as_bytes()),
                 Data::Lost { .. } => {}
             }
@@ -188,7 +193,8 @@ impl Source for Stream {
                 Data::Raw { offset, .. } => match results.next().expect("each raw chunk has a read") {
                     Ok(bytes) if bytes == chunk_bytes => frames_in(&slot[..bytes]),
                     result => {
-                        let why = result.map_or_else(|error| error.to_string(), |_| "the file was cut short".into());
+                        let why = result
+                            .map_or_else(|error| error.to_string(), |_| "the file was cut short".into());
                         self.pieces.report(piece.file, offset, format!("a chunk is lost: {why}"));
                         piece.data = Data::Lost { chunks: 1 };
                         0

@@ -44,7 +44,16 @@ impl Header {
     /// For chunks that have not been judged.
     pub fn new(run: u32, chunk_bytes: usize) -> Self {
         let (format, layers) = (FORMAT_VERSION, LAYERS);
-        Self { format, build: build(), layers, run, chunk_bytes, settings: None, settings_hash: None, shard: None }
+        Self {
+            format,
+            build: build(),
+            layers,
+            run,
+            chunk_bytes,
+            settings: None,
+            settings_hash: None,
+            shard: None,
+        }
     }
 }
 

@@ -64,7 +64,8 @@ impl Reader {
         let empty = start.is_empty();
         let file_bytes_read = Arc::default();
         let file = Counted(file, Arc::clone(&file_bytes_read));
-        let source: Box<dyn Read + Send> = if compressed { Box::new(FrameDecoder::new(file)) } else { Box::new(file) };
+        let source: Box<dyn Read + Send> =
+            if compressed { Box::new(FrameDecoder::new(file)) } else { Box::new(file) };
         let mut reader = Self {
             path: path.into(),
             header: None,
@@ -75,7 +76,9 @@ impl Reader {
             closed: false,
         };
         match reader.window.peek_event() {
-            Ok((Event::Opening(json), _)) => reader.header = Some(parse_header(&json).with_context(|| name.to_string())?),
+            Ok((Event::Opening(json), _)) => {
+                reader.header = Some(parse_header(&json).with_context(|| name.to_string())?)
+            }
             Err(BadEvent::CutShort) if recognised || empty => {}
             _ if reader.step_over_damage(SEARCH_BYTES) => {}
             _ => bail!("{name} is not a thresher recording: no sound event lies near byte offset 0"),
@@ -124,7 +127,8 @@ impl Reader {
             // An unfinished file may end anywhere, and what it has not committed is judged again.
             _ if is_partial(&self.path) => return None,
             (None, _) if !self.closed => {
-                let what = if self.offset() == 0 { "the file is empty" } else { "the file ends before its books" };
+                let what =
+                    if self.offset() == 0 { "the file is empty" } else { "the file ends before its books" };
                 Some(self.fault_at(self.offset(), what.into()))
             }
             (fault, _) => fault,
@@ -161,7 +165,9 @@ impl Iterator for Reader {
                 },
                 Event::Closing(json) => match serde_json::from_slice(&json) {
                     Ok(footer) => Record::Footer(footer),
-                    Err(error) => Record::Fault(self.fault_at(offset, format!("the books are unreadable: {error}"))),
+                    Err(error) => {
+                        Record::Fault(self.fault_at(offset, format!("the books are unreadable: {error}")))
+                    }
                 },
                 Event::Opening(_) | Event::Unknown => continue,
             });

@@ -30,9 +30,14 @@ impl Existing {
     pub(super) fn check(self, path: &Path) -> Result<()> {
         for path in [path.to_owned(), path.with_added_extension(PARTIAL)] {
             match fs::metadata(&path) {
-                Ok(found) if !found.is_file() => bail!("{} is not a file: name a file to write", path.display()),
+                Ok(found) if !found.is_file() => {
+                    bail!("{} is not a file: name a file to write", path.display())
+                }
                 Ok(_) if self == Self::Refuse => {
-                    bail!("{} exists already: choose another name, or replace it with --force", path.display())
+                    bail!(
+                        "{} exists already: choose another name, or replace it with --force",
+                        path.display()
+                    )
                 }
                 _ => {}
             }
@@ -69,7 +74,11 @@ impl Writer {
             .open(path.with_added_extension(PARTIAL))
             .with_context(|| format!("cannot create {}", path.display()))?;
         let mut writer = Self::around(file, path, header);
-        encoder(&mut writer.buffer).text(midas::OPENING, writer.header.run, &serde_json::to_string(&writer.header)?);
+        encoder(&mut writer.buffer).text(
+            midas::OPENING,
+            writer.header.run,
+            &serde_json::to_string(&writer.header)?,
+        );
         Ok(writer)
     }
 
@@ -167,7 +176,10 @@ impl Writer {
     }
 
     fn cannot_write(&self) -> String {
-        format!("cannot write {}.{PARTIAL} (what it holds stays readable; check its disk)", self.path.display())
+        format!(
+            "cannot write {}.{PARTIAL} (what it holds stays readable; check its disk)",
+            self.path.display()
+        )
     }
 }
 
@@ -184,5 +196,7 @@ impl Sealed {
 /// A file's name lasts only once its folder is synced.
 fn sync_folder_of(path: &Path) -> Result<()> {
     let folder = folder_of(path);
-    File::open(&folder).and_then(|folder| folder.sync_all()).with_context(|| format!("cannot sync {}", folder.display()))
+    File::open(&folder)
+        .and_then(|folder| folder.sync_all())
+        .with_context(|| format!("cannot sync {}", folder.display()))
 }
