@@ -9,6 +9,7 @@ pub mod config;
 pub mod pipeline;
 pub mod progress;
 pub mod ring;
+pub mod simulated;
 pub mod sink;
 pub mod status;
 pub mod stop;

@@ -43,7 +43,9 @@ pub fn dump(files: &[InputFile], table: Table, mut out: impl Write) -> Result<Bl
     match table {
         Table::Frames => writeln!(out, "{FRAME_COLUMNS},{}", CANDIDATE_COLUMNS.join(",")),
         Table::Hits => writeln!(out, "run,frame,layer,x,y,z"),
-        Table::Tracks => writeln!(out, "run,frame,track,charge,px_mev,py_mev,pz_mev,chi2,hit0,hit1,hit2,hit3"),
+        Table::Tracks => {
+            writeln!(out, "run,frame,track,charge,px_mev,py_mev,pz_mev,chi2,hit0,hit1,hit2,hit3")
+        }
     }?;
     let mut blemishes = Blemishes::default();
     for file in files {
@@ -87,7 +89,8 @@ fn write_hits(out: &mut impl Write, FrameId { run, frame: first }: FrameId, chun
     for (index, frame) in chunk.frames().enumerate() {
         let number = first.wrapping_add(index as u64);
         for (layer, hits) in frame.layers.into_iter().enumerate() {
-            hits.iter().try_for_each(|Hit { x, y, z }| writeln!(out, "{run},{number},{layer},{x},{y},{z}"))?;
+            hits.iter()
+                .try_for_each(|Hit { x, y, z }| writeln!(out, "{run},{number},{layer},{x},{y},{z}"))?;
         }
     }
     Ok(())

@@ -4,6 +4,7 @@ pub mod books;
 pub mod dump;
 pub mod input;
 pub mod ledger;
+pub mod output;
 pub mod recording;
 pub mod simulate;
 pub mod tune;

@@ -1,9 +1,11 @@
 //! The command line: one thin file for each command.
 
 mod config;
+mod demo;
 mod dump;
 mod physics;
 mod replay;
+mod simulate;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -19,8 +21,10 @@ use clap::Parser;
         Exit status: 0 done, 1 error, 2 wrong usage, 3 finished but met damaged data or lost some."
 )]
 enum Command {
+    Demo(demo::Demo),
     Replay(replay::Replay),
     Dump(dump::Dump),
+    Simulate(simulate::Simulate),
     Config(config::Config),
     #[command(flatten)]
     Physics(physics::Command),
@@ -32,8 +36,10 @@ pub fn main() -> ExitCode {
         .format(|out, record| writeln!(out, "{}: {}", level_name(record.level()), record.args()))
         .init();
     let result = match command {
+        Command::Demo(command) => command.run(),
         Command::Replay(command) => command.run(),
         Command::Dump(command) => command.run(),
+        Command::Simulate(command) => command.run(),
         Command::Config(command) => command.run(),
         Command::Physics(command) => command.run(),
     };

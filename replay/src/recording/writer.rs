@@ -27,7 +27,7 @@ impl Existing {
         if force { Self::Replace } else { Self::Refuse }
     }
 
-    pub(super) fn check(self, path: &Path) -> Result<()> {
+    pub(crate) fn check(self, path: &Path) -> Result<()> {
         for path in [path.to_owned(), path.with_added_extension(PARTIAL)] {
             match fs::metadata(&path) {
                 Ok(found) if !found.is_file() => {
