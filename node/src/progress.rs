@@ -1,5 +1,6 @@
 //! Progress on standard error: a bar on a terminal, and a line now and then in a log.
 
+use std::io::{self, Read};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -17,6 +18,13 @@ impl Progress {
         Self::new(total, "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left")
     }
 
+    /// Follows what is read from `source`, whose size may be unknown.
+    pub fn of_reading(source: impl Read, total: Option<u64>) -> impl Read {
+        let progress =
+            total.map_or_else(|| Self::new(0, "{spinner} {bytes}, {bytes_per_sec}"), Self::of_bytes);
+        Reading { source, progress }
+    }
+
     /// For work in any other unit.
     pub fn of_steps(total: u64) -> Self {
         Self::new(total, "{wide_bar} {percent} %, {eta} left")
@@ -31,8 +39,24 @@ impl Progress {
     pub fn set(&mut self, done: u64) {
         self.bar.set_position(done);
         if self.bar.is_hidden() && self.logged.elapsed() >= LOG_INTERVAL {
-            log::info!("{:.0} % done", 100.0 * done as f64 / self.bar.length().unwrap_or(0).max(1) as f64);
+            match self.bar.length() {
+                Some(total @ 1..) => log::info!("{:.0} % done", 100.0 * done as f64 / total as f64),
+                _ => log::info!("{} MB done", done / 1_000_000),
+            }
             self.logged = Instant::now();
         }
+    }
+}
+
+struct Reading<R> {
+    source: R,
+    progress: Progress,
+}
+
+impl<R: Read> Read for Reading<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes = self.source.read(buffer)?;
+        self.progress.set(self.progress.bar.position() + bytes as u64);
+        Ok(bytes)
     }
 }

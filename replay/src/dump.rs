@@ -1,14 +1,15 @@
-//! Recordings as CSV. A float is printed with the fewest digits that read back to the same bits.
+//! Recordings as CSV or JSON. A float is printed with the fewest digits that read back to the same bits.
 
 use std::io::Write;
 
 use anyhow::{Result, ensure};
 use thresher_kernels::Candidate;
-use thresher_layout::{Chunk, Content, FrameId, Hit, KeptFrame, Outcome};
+use thresher_layout::{Chunk, Content, FrameId, Hit, KeptFrame, Outcome, histogram};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::input::{Blemishes, InputFile};
 use crate::recording::{Reader, Record};
+use crate::uhi;
 
 const FRAME_COLUMNS: &str = "run,frame,reason,prescaled,hits";
 const CANDIDATE_COLUMNS: [&str; 10] = [
@@ -36,10 +37,14 @@ pub fn candidate_of(kept: &KeptFrame) -> Option<Candidate> {
     Some(Candidate::read_from_prefix(kept.candidate.as_bytes()).ok()?.0)
 }
 
-pub fn dump(files: &[InputFile], table: Table, mut out: impl Write) -> Result<Blemishes> {
-    for InputFile { path, is_recording, .. } in files {
-        ensure!(is_recording, "{} is not a recording: make one with `thresher replay --out`", path.display());
-    }
+/// `progress` is told how many bytes of the files have been read.
+pub fn dump(
+    files: &[InputFile],
+    table: Table,
+    mut out: impl Write,
+    progress: impl FnMut(u64),
+) -> Result<Blemishes> {
+    ensure_recordings(files)?;
     match table {
         Table::Frames => writeln!(out, "{FRAME_COLUMNS},{}", CANDIDATE_COLUMNS.join(",")),
         Table::Hits => writeln!(out, "run,frame,layer,x,y,z"),
@@ -47,27 +52,65 @@ pub fn dump(files: &[InputFile], table: Table, mut out: impl Write) -> Result<Bl
             writeln!(out, "run,frame,track,charge,px_mev,py_mev,pz_mev,chi2,hit0,hit1,hit2,hit3")
         }
     }?;
-    let mut blemishes = Blemishes::default();
-    for file in files {
-        for record in Reader::open(&file.path)? {
-            match record {
-                Record::Outcome(Outcome { content: Content { kept, .. }, .. })
-                | Record::Remains(Content { kept, .. }) => {
-                    kept.iter().try_for_each(|kept| match table {
-                        Table::Frames => write_frame(&mut out, kept),
-                        Table::Hits => write_hits(&mut out, kept.id, &kept.chunk()?),
-                        Table::Tracks => write_tracks(&mut out, kept),
-                    })?;
-                }
-                Record::Unjudged(whole) if table == Table::Hits => {
-                    write_hits(&mut out, whole.label.first(), &whole.chunk()?)?;
-                }
-                Record::Fault(fault) => blemishes.report(&fault),
-                _ => {}
-            }
+    let blemishes = read(files, progress, |record| match record {
+        Record::Outcome(Outcome { content: Content { kept, .. }, .. })
+        | Record::Remains(Content { kept, .. }) => kept.iter().try_for_each(|kept| match table {
+            Table::Frames => write_frame(&mut out, kept),
+            Table::Hits => write_hits(&mut out, kept.id, &kept.chunk()?),
+            Table::Tracks => write_tracks(&mut out, kept),
+        }),
+        Record::Unjudged(whole) if table == Table::Hits => {
+            write_hits(&mut out, whole.label.first(), &whole.chunk()?)
         }
-    }
+        _ => Ok(()),
+    })?;
     out.flush()?;
+    Ok(blemishes)
+}
+
+/// The histograms of all the files, summed, as UHI JSON.
+pub fn dump_histograms(
+    files: &[InputFile],
+    mut out: impl Write,
+    progress: impl FnMut(u64),
+) -> Result<Blemishes> {
+    ensure_recordings(files)?;
+    let mut sums = Vec::new();
+    let blemishes = read(files, progress, |record| match record {
+        Record::Histogram(more) => Ok(histogram::accumulate(&mut sums, more)?),
+        _ => Ok(()),
+    })?;
+    ensure!(!sums.is_empty(), "there are no histograms: only a finished recording of judged frames has them");
+    writeln!(out, "{}", uhi::to_json(&sums))?;
+    out.flush()?;
+    Ok(blemishes)
+}
+
+pub fn ensure_recordings(files: &[InputFile]) -> Result<()> {
+    for InputFile { path, is_recording, .. } in files {
+        ensure!(is_recording, "{} is not a recording: make one with `thresher replay --out`", path.display());
+    }
+    Ok(())
+}
+
+/// Hands over every sound record, and reports the faults between them.
+pub fn read(
+    files: &[InputFile],
+    mut progress: impl FnMut(u64),
+    mut take: impl FnMut(Record) -> Result<()>,
+) -> Result<Blemishes> {
+    let (mut blemishes, mut bytes_before) = (Blemishes::default(), 0);
+    for file in files {
+        let mut reader = Reader::open(&file.path)?;
+        while let Some(record) = reader.next() {
+            match record {
+                Record::Fault(fault) => blemishes.report(&fault),
+                record => take(record)?,
+            }
+            progress(bytes_before + reader.file_bytes_read());
+        }
+        bytes_before += file.bytes;
+    }
     Ok(blemishes)
 }
 

@@ -2,11 +2,13 @@
 
 pub mod books;
 pub mod dump;
+pub mod import;
 pub mod input;
 pub mod ledger;
 pub mod output;
 pub mod recording;
 pub mod simulate;
 pub mod tune;
+pub mod uhi;
 pub mod uring;
 pub mod validate;

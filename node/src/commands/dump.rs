@@ -1,11 +1,12 @@
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use thresher_replay::dump::{Table, dump};
+use thresher_replay::dump::{Table, dump, dump_histograms};
 use thresher_replay::input;
 
+use crate::progress::Progress;
 use crate::summary::BLEMISHED;
 
 /// Print the kept frames of recordings as CSV
@@ -17,12 +18,16 @@ pub struct Dump {
     inputs: Vec<PathBuf>,
 
     /// A row for each hit of the kept frames, and of imported ones
-    #[arg(long, conflicts_with = "tracks")]
+    #[arg(long, group = "rows")]
     hits: bool,
 
     /// A row for each track of the candidates
-    #[arg(long)]
+    #[arg(long, group = "rows")]
     tracks: bool,
+
+    /// The histograms, summed over the files, as UHI JSON
+    #[arg(long, group = "rows")]
+    histograms: bool,
 }
 
 impl Dump {
@@ -32,7 +37,16 @@ impl Dump {
             Self { tracks: true, .. } => Table::Tracks,
             _ => Table::Frames,
         };
-        let blemishes = dump(&input::survey(&self.inputs)?, table, BufWriter::new(io::stdout().lock()))?;
+        let (files, out) = (input::survey(&self.inputs)?, BufWriter::new(io::stdout().lock()));
+        // A bar would mix with rows on the same terminal.
+        let total = files.iter().map(|file| file.bytes).sum();
+        let mut bar = (!io::stdout().is_terminal()).then(|| Progress::of_bytes(total));
+        let progress = |done| bar.iter_mut().for_each(|bar| bar.set(done));
+        let blemishes = if self.histograms {
+            dump_histograms(&files, out, progress)?
+        } else {
+            dump(&files, table, out, progress)?
+        };
         Ok(if blemishes.faults > 0 { BLEMISHED.into() } else { ExitCode::SUCCESS })
     }
 }

@@ -3,6 +3,8 @@
 mod config;
 mod demo;
 mod dump;
+mod import;
+mod manual;
 mod physics;
 mod replay;
 mod simulate;
@@ -24,10 +26,13 @@ enum Command {
     Demo(demo::Demo),
     Replay(replay::Replay),
     Dump(dump::Dump),
+    Import(import::Import),
     Simulate(simulate::Simulate),
     Config(config::Config),
     #[command(flatten)]
     Physics(physics::Command),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 pub fn main() -> ExitCode {
@@ -39,9 +44,12 @@ pub fn main() -> ExitCode {
         Command::Demo(command) => command.run(),
         Command::Replay(command) => command.run(),
         Command::Dump(command) => command.run(),
+        Command::Import(command) => command.run(),
         Command::Simulate(command) => command.run(),
         Command::Config(command) => command.run(),
         Command::Physics(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
     };
     result.unwrap_or_else(|error| {
         if error.chain().filter_map(|cause| cause.downcast_ref()).any(is_closed_pipe) {

@@ -7,6 +7,7 @@ use thresher_replay::input::{self, InputFile, Options, Stream};
 use thresher_replay::ledger::hash_text;
 use thresher_replay::recording::{Existing, Header, Series};
 
+use super::import::SensorsFlag;
 use crate::compare::Comparison;
 use crate::config::{self, ChunkBytesFlag, EngineFlags, Selection, SettingsFlags};
 use crate::pipeline::{Judged, Pipeline};
@@ -16,14 +17,14 @@ use crate::status::{Role, Status};
 use crate::stop::Stop;
 use crate::summary::{Summary, SummaryFlag};
 
-/// Filter raw dumps or recordings
+/// Filter raw dumps, recordings, or hits in CSV or ROOT files
 ///
 /// A recording is replayed with its own settings, unless --preset or --config gives others.
 /// --set changes either.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  thresher replay beam.chunks --out kept.mid --summary summary.json")]
 pub struct Replay {
-    /// Raw dumps (.chunks), recordings (.mid, .mid.lz4) or folders of them
+    /// Raw dumps (.chunks), recordings (.mid, .mid.lz4) or folders of them; or what `import` takes
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -49,6 +50,9 @@ pub struct Replay {
     #[command(flatten)]
     raw: ChunkBytesFlag,
 
+    #[command(flatten)]
+    sensors: SensorsFlag,
+
     /// Drop every frame unseen, to time the pipeline alone
     #[arg(long, hide = true, conflicts_with = "out")]
     no_selection: bool,
@@ -61,10 +65,12 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn run(self) -> Result<ExitCode> {
-        let status = Status::new(Role::Replay, self.out.clone());
+    pub fn run(mut self) -> Result<ExitCode> {
         let mut settings = self.settings.resolve()?;
         self.summary.check(self.force)?;
+        let _imported =
+            self.sensors.import_tables(&mut self.inputs, self.out.as_deref(), self.raw.chunk_bytes)?;
+        let status = Status::new(Role::Replay, self.out.clone());
         let files = input::survey(&self.inputs)?;
         let output = self.output(&files)?;
         let options =

@@ -11,7 +11,7 @@ use crate::simulated;
 
 /// Write frames of the built-in fast simulation
 ///
-/// It is meant for tests and load. It has no secondary particles, so take physics figures from Geant4.
+/// It is meant for tests and load. It is kinder than a real detector, so take physics figures from Geant4.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  thresher simulate signal --frames 20000 --signal --truth")]
 pub struct Simulate {

@@ -9,7 +9,7 @@ use rand_distr::{StandardNormal, UnitSphere};
 use super::Random;
 
 const MUON_MEV: f64 = 105.658;
-const ELECTRON_MEV: f64 = 0.511;
+pub(super) const ELECTRON_MEV: f64 = 0.511;
 /// The mean spin of the beam along z.
 const POLARISATION: f64 = -0.85;
 /// The r.m.s. width of the beam in x and y.
@@ -22,7 +22,7 @@ pub struct Particle {
     pub charge: i32,
     /// It comes from mu -> eee.
     pub signal: bool,
-    /// It crossed a pixel of every layer on its first way out.
+    /// It comes from a decay, and crossed a pixel of every layer on its first way out.
     pub findable: bool,
     /// In mm.
     pub vertex: [f64; 3],

@@ -88,7 +88,7 @@ impl FromStr for Dead {
 }
 
 pub struct Layer {
-    index: usize,
+    pub index: usize,
     pub distance: f64,
     pub half_length: f64,
     /// Where a ladder begins, measured anticlockwise in its plane from the point nearest to the axis.

@@ -1,7 +1,7 @@
 //! The built-in fast simulation of the central station, for the demo, tests and load.
 //!
-//! It has helices with loopers, scattering, ionisation loss, overlapping flat ladders, pixels and noise.
-//! It has no secondary particles, so it is too kind: published figures come from Geant4 frames.
+//! It has helices with loopers, scattering, ionisation loss, knock-on electrons, flat ladders, pixels and
+//! noise. It has no photons and no tails in scattering, so it is too kind: published figures come from Geant4 frames.
 //! A frame depends only on the conditions and its number.
 
 mod decay;
@@ -150,7 +150,7 @@ impl Simulation {
         chunk
     }
 
-    /// Adds a particle and its hits. Returns whether it is findable.
+    /// Adds a particle of a decay and its hits, then those that it knocks out. Returns whether it is findable.
     fn follow(
         &self,
         mut particle: Particle,
@@ -159,12 +159,19 @@ impl Simulation {
         random: &mut Random,
     ) -> bool {
         let mut on_first_leg = [false; LAYERS];
-        track::follow(&particle, &self.detector, random, |pixel, leg| {
+        let knocked_out = track::follow(&particle, &self.detector, random, |pixel, leg| {
             on_first_leg[pixel.layer] |= leg == 0;
             fired.push((pixel, Origin { particle: Some(particles.len()), leg }));
         });
         particle.findable = on_first_leg == [true; LAYERS];
         particles.push(particle);
+        for electron in knocked_out {
+            let particle = Some(particles.len());
+            track::follow(&electron, &self.detector, random, |pixel, leg| {
+                fired.push((pixel, Origin { particle, leg }))
+            });
+            particles.push(electron);
+        }
         particle.findable
     }
 

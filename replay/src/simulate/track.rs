@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand_distr::Exp1;
 
 use super::Random;
-use super::decay::{Particle, deflect};
+use super::decay::{ELECTRON_MEV, Particle, deflect};
 use super::detector::{Detector, LADDER_WIDTH_MM, Layer, Pixel};
 
 /// Transverse momentum over radius at 1 T. The field points along -z, so positrons turn anticlockwise.
@@ -14,9 +14,12 @@ const MEV_PER_MM: f64 = 0.299_79;
 const HALF_LENGTH_MM: f64 = 230.0;
 const FIBRE_RADIUS_MM: f64 = 61.4;
 const FIBRE_HALF_LENGTH_MM: f64 = 150.0;
-/// The beam pipes stop a particle that reaches the vertex layers' radius this far from the centre.
+/// From here outwards, the steel beam pipes continue layer 1.
 const BEAM_PIPE_Z_MM: f64 = 129.0;
+const BEAM_PIPE_LAYER: usize = 1;
 const STOPPED_MEV: f64 = 0.5;
+/// A sheet knocks out an electron of over T MeV with a chance of this share of its mean loss, over T.
+const KNOCK_ON_SHARE: f64 = 0.055;
 /// A point this near to the last crossing is that crossing.
 const SAME_POINT_MM: f64 = 1e-3;
 /// Bounds the path through a sheet that is grazed, in thicknesses.
@@ -31,6 +34,7 @@ struct Material {
 const TARGET: Material = Material { radiation_lengths: 0.000_3, loss_mev: 0.015 };
 const LADDER: Material = Material { radiation_lengths: 0.001_15, loss_mev: 0.05 };
 const FIBRES: Material = Material { radiation_lengths: 0.001_8, loss_mev: 0.14 };
+const BEAM_PIPE: Material = Material { radiation_lengths: 0.114, loss_mev: 2.4 };
 
 struct Track {
     position: [f64; 3],
@@ -50,19 +54,20 @@ enum Surface<'a> {
     Fibres,
 }
 
-/// Calls `hit` with each pixel that the particle crosses, and the leg of its path.
+/// Calls `hit` with each pixel that the particle crosses, and the leg of its path. Returns the electrons
+/// that it knocks out of the ladders and the fibres.
 pub fn follow(
     particle: &Particle,
     detector: &Detector,
     random: &mut Random,
     mut hit: impl FnMut(Pixel, u32),
-) {
+) -> Vec<Particle> {
     let momentum = particle.momentum.iter().map(|part| part * part).sum::<f64>().sqrt();
     let direction = particle.momentum.map(|part| part / momentum);
     let mut track = Track { position: particle.vertex, direction, momentum, charge: particle.charge.into() };
     track.cross(&TARGET, 1.0, random);
 
-    let mut leg = 0;
+    let (mut leg, mut knocked_out) = (0, Vec::new());
     while track.momentum > STOPPED_MEV
         && let Some(surface) = track.advance(detector)
         && let [x, y, z] = track.position
@@ -76,17 +81,18 @@ pub fn follow(
                     leg += u32::from((cos_incidence > 0.0) != (leg % 2 == 0));
                     hit(pixel, leg);
                 }
-                track.cross(&LADDER, cos_incidence, random);
+                knocked_out.extend(track.cross(&LADDER, cos_incidence, random));
             }
-            Surface::Ladder(layer, _) if layer.distance < FIBRE_RADIUS_MM && z.abs() > BEAM_PIPE_Z_MM => {
-                break;
+            Surface::Ladder(layer, ladder) if layer.index == BEAM_PIPE_LAYER && z.abs() > BEAM_PIPE_Z_MM => {
+                track.cross(&BEAM_PIPE, outward(layer.normals[ladder]), random);
             }
             Surface::Fibres if z.abs() < FIBRE_HALF_LENGTH_MM => {
-                track.cross(&FIBRES, outward([x, y]) / FIBRE_RADIUS_MM, random);
+                knocked_out.extend(track.cross(&FIBRES, outward([x, y]) / FIBRE_RADIUS_MM, random));
             }
             _ => {}
         }
     }
+    knocked_out
 }
 
 impl Track {
@@ -119,14 +125,24 @@ impl Track {
         Some(surface)
     }
 
-    /// Scatters by Highland's formula, and loses energy.
-    fn cross(&mut self, material: &Material, cos_incidence: f64, random: &mut Random) {
+    /// Scatters by Highland's formula, loses energy, and now and then knocks an electron out.
+    fn cross(&mut self, material: &Material, cos_incidence: f64, random: &mut Random) -> Option<Particle> {
         let path = cos_incidence.abs().recip().min(LONGEST_PATH);
         let thickness = material.radiation_lengths * path;
         let width = 13.6 / self.momentum * thickness.sqrt() * (1.0 + 0.038 * thickness.ln());
         let angle = width * (2.0 * random.sample::<f64, _>(Exp1)).sqrt();
         self.direction = deflect(self.direction, angle, TAU * random.random::<f64>());
         self.momentum -= material.loss_mev * path;
+
+        let kinetic = KNOCK_ON_SHARE * material.loss_mev * path / random.random::<f64>();
+        (STOPPED_MEV..self.momentum / 2.0).contains(&kinetic).then(|| {
+            let momentum = (kinetic * (kinetic + 2.0 * ELECTRON_MEV)).sqrt();
+            let direction =
+                deflect(self.direction, (kinetic / momentum).acos(), TAU * random.random::<f64>());
+            self.momentum -= kinetic;
+            let momentum = direction.map(|part| part * momentum);
+            Particle { charge: -1, signal: false, findable: false, vertex: self.position, momentum }
+        })
     }
 }
 

@@ -1,0 +1,103 @@
+//! Sorts rows by run and frame in bounded memory: sorted stretches go to a file, and are then merged.
+//! The rows of a frame keep their order. Input that is in order makes one stretch.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use thresher_layout::{FrameId, Hit};
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+const BATCH_ROWS: usize = 1 << 18;
+/// How many rows of a stretch are read back at a time.
+const WINDOW_ROWS: usize = 1 << 10;
+
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+#[repr(C, packed(4))]
+pub struct Row {
+    pub frame: u64,
+    pub run: u32,
+    /// Past the last layer, the row says only that its frame exists.
+    pub layer: u32,
+    pub hit: Hit,
+}
+
+impl Row {
+    pub fn id(&self) -> FrameId {
+        FrameId { run: self.run, frame: self.frame }
+    }
+}
+
+pub struct Sorter {
+    file: File,
+    batch: Vec<Row>,
+    /// In rows of the file.
+    stretches: Vec<Range<usize>>,
+    last_written: FrameId,
+}
+
+impl Sorter {
+    /// Its file has no name, and goes when the sorter does.
+    pub fn in_folder(folder: &Path) -> io::Result<Self> {
+        let file = tempfile::tempfile_in(folder)?;
+        Ok(Self { file, batch: Vec::new(), stretches: Vec::new(), last_written: FrameId::default() })
+    }
+
+    pub fn push(&mut self, row: Row) -> io::Result<()> {
+        self.batch.push(row);
+        if self.batch.len() < BATCH_ROWS { Ok(()) } else { self.write_batch() }
+    }
+
+    pub fn for_each_sorted(mut self, mut take: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        self.write_batch()?;
+        let open = |unread| Stretch { unread, window: Vec::new() };
+        let mut stretches: Vec<_> = self.stretches.into_iter().map(open).collect();
+        let mut heads: BinaryHeap<_> =
+            (0..stretches.len()).map(|index| Reverse((FrameId::default(), index))).collect();
+        while let Some(Reverse((id, index))) = heads.pop() {
+            while let Some(row) = stretches[index].peek(&self.file)? {
+                if row.id() != id {
+                    heads.push(Reverse((row.id(), index)));
+                    break;
+                }
+                stretches[index].window.pop();
+                take(row)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_batch(&mut self) -> io::Result<()> {
+        self.batch.sort_by_key(Row::id);
+        let (Some(first), Some(last)) = (self.batch.first(), self.batch.last()) else { return Ok(()) };
+        let start = self.stretches.last().map_or(0, |stretch| stretch.end);
+        let continued = self.stretches.pop_if(|_| self.last_written <= first.id());
+        self.stretches.push(continued.map_or(start, |stretch| stretch.start)..start + self.batch.len());
+        self.last_written = last.id();
+        self.file.write_all(self.batch.as_bytes())?;
+        self.batch.clear();
+        Ok(())
+    }
+}
+
+struct Stretch {
+    unread: Range<usize>,
+    /// The next row is the last.
+    window: Vec<Row>,
+}
+
+impl Stretch {
+    fn peek(&mut self, file: &File) -> io::Result<Option<Row>> {
+        if self.window.is_empty() {
+            self.window.resize(self.unread.len().min(WINDOW_ROWS), Row::default());
+            file.read_exact_at(self.window.as_mut_bytes(), (self.unread.start * size_of::<Row>()) as u64)?;
+            self.unread.start += self.window.len();
+            self.window.reverse();
+        }
+        Ok(self.window.last().copied())
+    }
+}

@@ -1,0 +1,214 @@
+//! Reads a CSV table as people and spreadsheets save it. Every error names the file and the line.
+
+use std::fmt::Display;
+use std::io::{Cursor, Read, Take};
+
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use csv::{ByteRecord, ReaderBuilder, Terminator};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+const DELIMITERS: [u8; 3] = *b",;\t";
+/// The header must lie this near the start.
+const SEARCH_BYTES: u64 = 64 << 10;
+const LONGEST_ROW_BYTES: u64 = 1 << 20;
+/// From here on, spreadsheets round whole numbers when they write them with an exponent.
+const LARGEST_WHOLE_FLOAT: f64 = 1e11;
+/// A pipe does not tell its reader that the writer failed, so a writer may promise a last line.
+const PROMISE: &[u8] = b"# whole only with a last line of: # end";
+const END: &[u8] = b"# end";
+
+pub struct Table<'a> {
+    name: String,
+    reader: csv::Reader<Take<Box<dyn Read + 'a>>>,
+    /// In lower case.
+    columns: Vec<String>,
+    delimiter: u8,
+    /// The lines before the first that `reader` sees.
+    lines_above: u64,
+    awaits_end: bool,
+    row: ByteRecord,
+}
+
+/// What the header of a kind of table looks like.
+pub struct Expected {
+    /// It has a column with one of these names.
+    pub keys: &'static [&'static str],
+    /// The first columns of a table that has no header, if it may have none.
+    pub headless: Option<&'static [&'static str]>,
+}
+
+/// Where the rows begin.
+struct Start {
+    columns: Vec<String>,
+    delimiter: u8,
+    lines_above: usize,
+}
+
+impl<'a> Table<'a> {
+    pub fn open(name: String, source: impl Read + 'a, expected: &Expected) -> Result<Self> {
+        let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+        let mut top = Vec::new();
+        (&mut text)
+            .take(SEARCH_BYTES)
+            .read_to_end(&mut top)
+            .with_context(|| format!("cannot read {name}"))?;
+        ensure!(!top.is_empty(), "{name} is empty");
+
+        let newline = if top.contains(&b'\n') { b'\n' } else { b'\r' };
+        let lines: Vec<_> = top.split_inclusive(|&byte| byte == newline).collect();
+        let Some(Start { columns, delimiter, lines_above }) = expected.find(&lines) else {
+            bail!(
+                "{name}, line 1: no header with a `{}` column is in the first 64 KiB. It must be CSV, with \
+                 commas, semicolons or tabs between the columns",
+                expected.keys[0]
+            );
+        };
+        let awaits_end = lines[..lines_above].iter().any(|line| line.trim_ascii() == PROMISE);
+        let rows = lines[lines_above..].concat();
+        // Lines are counted by their ends, so the last one needs one too.
+        let rest: Box<dyn Read> = Box::new(Cursor::new(rows).chain(text).chain(Cursor::new([newline])));
+        let reader = dialect(delimiter).terminator(Terminator::Any(newline)).from_reader(rest.take(0));
+        let lines_above = lines_above as u64;
+        Ok(Self { name, reader, columns, delimiter, lines_above, awaits_end, row: ByteRecord::new() })
+    }
+
+    pub fn find_column(&self, name: &str) -> Result<Option<usize>> {
+        let mut places = (0..self.columns.len()).filter(|&place| self.columns[place] == name);
+        let first = places.next();
+        match places.next() {
+            Some(_) => Err(self.error(format_args!("two columns are named `{name}`: rename one"))),
+            None => Ok(first),
+        }
+    }
+
+    pub fn column(&self, name: &str) -> Result<usize> {
+        let missing =
+            || self.error(format_args!("no column is named `{name}`; there are {:?}", self.columns));
+        self.find_column(name)?.ok_or_else(missing)
+    }
+
+    /// Moves to the next row that holds data. Returns false at the end.
+    pub fn advance(&mut self) -> Result<bool> {
+        loop {
+            self.reader.get_mut().set_limit(LONGEST_ROW_BYTES);
+            let first_line = self.line() + 1;
+            let read = self.reader.read_byte_record(&mut self.row);
+            if !read.with_context(|| format!("cannot read {}", self.name))? {
+                ensure!(!self.awaits_end, "{} is cut short: the program that wrote it failed", self.name);
+                return Ok(false);
+            }
+            let (name, text) = (&self.name, self.row.as_slice());
+            ensure!(!text.contains(&b'\n'), "{name}, line {first_line}: a quote is not closed on its line");
+            ensure!(self.reader.get_ref().limit() > 0, "{name}, line {first_line}: the row is over 1 MiB");
+
+            let (fields, columns) = (self.row.len(), self.columns.len());
+            if text.trim_ascii().is_empty() {
+                continue;
+            } else if fields != columns && text.starts_with(b"#") {
+                self.awaits_end &= text.trim_ascii() != END;
+            } else if fields < columns || (columns..fields).any(|extra| !self.is_blank(extra)) {
+                bail!(
+                    self.error(format_args!("the row has {fields} fields and the table {columns} columns"))
+                );
+            } else {
+                return Ok(true);
+            }
+        }
+    }
+
+    pub fn is_blank(&self, column: usize) -> bool {
+        self.field(column).is_empty()
+    }
+
+    /// A number from 0 to `most`. It may be written as a float, as numpy and pandas often do.
+    pub fn whole(&self, column: usize, most: u64) -> Result<u64> {
+        let text = self.text(column);
+        let as_float = || {
+            // Where semicolons are usual, 1.000 is a thousand.
+            let grouped = self.delimiter == b';' && text.ends_with(".000");
+            let float = text.parse::<f64>().ok().filter(|_| !grouped)?;
+            (float.fract() == 0.0 && (0.0..LARGEST_WHOLE_FLOAT).contains(&float)).then_some(float as u64)
+        };
+        let number = text.parse().ok().or_else(as_float).filter(|&number| number <= most);
+        number.ok_or_else(|| self.bad_field(column, format_args!("plain digits, from 0 to {most}")))
+    }
+
+    /// A length in mm. None reaches 1000, so a comma in one can only be a decimal comma.
+    pub fn length<T: std::str::FromStr>(&self, column: usize) -> Result<T> {
+        let text = self.text(column);
+        let number = text.parse().or_else(|_| text.replacen(',', ".", 1).parse());
+        number.map_err(|_| self.bad_field(column, "a number of mm"))
+    }
+
+    /// An error about the current row, or about the header before the first.
+    pub fn error(&self, what: impl Display) -> Error {
+        anyhow!("{}, line {}: {what}", self.name, self.line().max(1))
+    }
+
+    fn bad_field(&self, column: usize, wanted: impl Display) -> Error {
+        let (name, text) = (&self.columns[column], String::from_utf8_lossy(self.field(column)));
+        if text.eq_ignore_ascii_case(name) {
+            return self
+                .error("the header stands here again. Frames of joined files would mix: import each alone");
+        }
+        self.error(format_args!("`{name}` is {:?}, and must be {wanted}", format!("{text:.40}")))
+    }
+
+    fn field(&self, column: usize) -> &[u8] {
+        self.row[column].trim_ascii()
+    }
+
+    fn text(&self, column: usize) -> &str {
+        str::from_utf8(self.field(column)).unwrap_or_default()
+    }
+
+    fn line(&self) -> u64 {
+        // The reader counts line feeds. Where lines end in CR alone, its count of rows must do.
+        let position = self.reader.position();
+        self.lines_above + position.record().max(position.line() - 1)
+    }
+}
+
+impl Expected {
+    /// The header is the first line that names a key and more. numpy writes it as a comment.
+    fn find(&self, lines: &[&[u8]]) -> Option<Start> {
+        let search = |prefix: &[u8], to_start: &dyn Fn(Vec<String>) -> Option<(Vec<String>, usize)>| {
+            lines.iter().enumerate().find_map(|(index, line)| {
+                let line = line.strip_prefix(prefix).filter(|line| !line.starts_with(b"#"))?;
+                let (fields, delimiter) = DELIMITERS
+                    .map(|delimiter| (split(line, delimiter), delimiter))
+                    .into_iter()
+                    .max_by_key(|(fields, _)| fields.len())?;
+                let (columns, header_lines) = to_start(fields)?;
+                Some(Start { columns, delimiter, lines_above: index + header_lines })
+            })
+        };
+        let named = |fields: Vec<String>| {
+            let is_header = fields.len() > 1 && fields.iter().any(|field| self.keys.contains(&&**field));
+            is_header.then_some((fields, 1))
+        };
+        let headless = |mut fields: Vec<String>| {
+            let names = self.headless?;
+            fields.get(names.len() - 1).and(fields[0].parse::<f64>().ok())?;
+            fields.splice(..names.len(), names.iter().map(|&name| name.into()));
+            Some((fields, 0))
+        };
+        search(b"", &named).or_else(|| search(b"#", &named)).or_else(|| search(b"", &headless))
+    }
+}
+
+fn dialect(delimiter: u8) -> ReaderBuilder {
+    let mut builder = ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(delimiter);
+    builder
+}
+
+/// The fields of one line, in lower case and without the blank ones at its end.
+fn split(line: &[u8], delimiter: u8) -> Vec<String> {
+    let record =
+        dialect(delimiter).from_reader(line).into_byte_records().flatten().next().unwrap_or_default();
+    let mut fields: Vec<_> =
+        record.iter().map(|field| String::from_utf8_lossy(field).trim().to_lowercase()).collect();
+    while fields.pop_if(|field| field.is_empty()).is_some() {}
+    fields
+}
