@@ -15,6 +15,7 @@ pub mod midas;
 pub mod outcome;
 pub mod ring;
 pub mod verdict;
+pub mod wire;
 
 pub use chunk::{BrokenChunk, Chunk, ChunkWriter, Frame, Hit, LAYERS};
 pub use histogram::{Axis, Histogram};

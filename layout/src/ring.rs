@@ -24,7 +24,13 @@ pub mod word {
     pub const FREE_RUNNING: usize = 136;
     /// Node: how many chunks are safely stored.
     pub const RELEASED: usize = 256;
+    /// Node: the run of the latest released chunk, and its sequence number less its position. They
+    /// name the chunks that are overwritten while the node is away.
+    pub const RELEASED_RUN: usize = 264;
+    pub const RELEASED_SHIFT: usize = 272;
 
+    /// Producer: notes of its own, up to the descriptors. The node never looks at them.
+    pub const NOTES: usize = 4096;
     pub const DESCRIPTORS: usize = 8192;
 }
 

@@ -3,11 +3,14 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use rustix::fs::Mode;
 use thresher_kernels::{Backend, Engine, EngineOptions, Preset, Settings, SimdLevel};
 use thresher_layout::chunk;
+use thresher_layout::ring::{MAX_SLOTS, MIN_SLOTS, Shape};
 use thresher_replay::ledger::hash_text;
 use thresher_replay::recording::Header;
 
@@ -82,6 +85,53 @@ pub struct ChunkBytesFlag {
     /// The size of a raw chunk
     #[arg(long, value_name = "N", default_value_t = chunk::DEFAULT_BYTES, value_parser = parse_chunk_bytes)]
     pub chunk_bytes: usize,
+}
+
+#[derive(clap::Args, Clone, Copy, Debug)]
+pub struct RingFlags {
+    /// The slots of a new ring
+    #[arg(long, value_name = "N", default_value_t = 64,
+        value_parser = RangedU64ValueParser::<usize>::new().range(MIN_SLOTS as u64..=MAX_SLOTS as u64))]
+    slots: usize,
+
+    /// The largest chunk that a slot of a new ring holds
+    #[arg(long, value_name = "N", default_value_t = chunk::DEFAULT_BYTES, value_parser = parse_chunk_bytes)]
+    chunk_bytes: usize,
+}
+
+impl RingFlags {
+    pub fn shape(self) -> Shape {
+        Shape { slots: self.slots, chunk_bytes: self.chunk_bytes }
+    }
+}
+
+#[derive(clap::Args, Clone, Copy, Debug)]
+pub struct StoreFlags {
+    /// Start a new file at this size
+    #[arg(long, value_name = "N", default_value_t = 1 << 30, value_parser = clap::value_parser!(u64).range(1..))]
+    pub file_bytes: u64,
+
+    /// Open the ring and the output to the owner's group [default: to the owner alone]
+    #[arg(long)]
+    group_access: bool,
+}
+
+impl StoreFlags {
+    /// Holds for every file that the process creates from now on.
+    pub fn restrict_access(self) {
+        rustix::process::umask(if self.group_access { Mode::RWXO } else { Mode::RWXG | Mode::RWXO });
+    }
+}
+
+pub fn parse_positive(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number| (1e-3..=1e12).contains(number))
+        .ok_or("give a number from 0.001 to 1e12")
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    parse_positive(text).map(Duration::from_secs_f64)
 }
 
 pub fn parse_chunk_bytes(text: &str) -> Result<usize, String> {

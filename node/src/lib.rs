@@ -3,9 +3,13 @@
 //! There is one pipeline. Live running, replay and the demo differ only in what fills the ring and in
 //! the sink that takes the outcomes.
 
+pub mod chain;
 pub mod commands;
 pub mod compare;
 pub mod config;
+pub mod farm;
+pub mod feeder;
+pub mod live;
 pub mod pipeline;
 pub mod progress;
 pub mod ring;

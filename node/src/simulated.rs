@@ -44,7 +44,12 @@ impl Stock {
 
     /// Frame `n` of the run is frame `n % frames` of the stock.
     pub fn repeat(&self, run: u32) -> Simulated<'_> {
-        Simulated { stock: self, next: Label { run, ..Label::default() } }
+        Simulated { stock: self, next: Label { run, ..Label::default() }, end: None }
+    }
+
+    /// A run of the stock's frames alone.
+    pub fn once(&self, run: u32) -> Simulated<'_> {
+        Simulated { end: Some(self.chunks.len() as u64), ..self.repeat(run) }
     }
 }
 
@@ -69,10 +74,13 @@ pub fn events(simulation: &Simulation, frames: u64) -> impl Iterator<Item = Even
 pub struct Simulated<'a> {
     stock: &'a Stock,
     next: Label,
+    /// How many chunks the run has.
+    end: Option<u64>,
 }
 
 impl Source for Simulated<'_> {
     fn fill(&mut self, slots: &mut [&mut [u8]]) -> Result<Vec<Filled>> {
+        let left = self.end.map_or(usize::MAX, |end| (end - self.next.sequence) as usize);
         let fill = |slot: &mut &mut [u8]| {
             let (label, chunks) = (self.next, &self.stock.chunks);
             let chunk = &chunks[label.sequence as usize % chunks.len()];
@@ -80,9 +88,10 @@ impl Source for Simulated<'_> {
             chunk.write_to(&mut slot[..bytes]);
             self.next =
                 Label { sequence: label.sequence + 1, first_frame: label.first_frame + frames, ..label };
+            let label = Label { last: self.end == Some(self.next.sequence), ..label };
             let descriptor = Descriptor { label, holds: Holds::Chunk { bytes: bytes as u64 } };
             Filled { descriptor, frames, recorded: None }
         };
-        Ok(slots.iter_mut().map(fill).collect())
+        Ok(slots.iter_mut().take(left).map(fill).collect())
     }
 }

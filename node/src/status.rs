@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use hdrhistogram::Histogram as Latencies;
 use serde::Serialize;
 use thresher_kernels::{Candidate, Tally};
-use thresher_layout::{Histogram, KeptFrame, LAYERS, Reason};
+use thresher_layout::{Histogram, KeptFrame, LAYERS, Reason, histogram};
 use thresher_replay::dump::candidate_of;
 use thresher_replay::ledger::{Accounts, hash_text};
 
@@ -27,6 +27,35 @@ const LONGEST_LATENCY_US: u64 = 3_600_000_000;
 pub enum Role {
     Replay,
     Demo,
+    Node,
+    Collector,
+    Merge,
+}
+
+/// A connection that this node makes.
+#[derive(Clone, Debug, Serialize)]
+pub struct LinkStatus {
+    pub to: Peer,
+    pub address: String,
+    pub state: LinkState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Peer {
+    Next,
+    Collector,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkState {
+    Up,
+    /// Connected, but it has stored nothing in time, and is skipped.
+    Stalled,
+    Down,
+    /// The handshake found other settings, another secret or another protocol.
+    Refused,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -57,6 +86,11 @@ pub struct Snapshot {
     /// Written into the ring and not yet released.
     pub pending_chunks: u64,
     pub ring_slots: usize,
+    /// Every successor and the collector, from the start.
+    pub links: Vec<LinkStatus>,
+    /// Nodes that are connected to this process, and connections that it has turned away.
+    pub connected_peers: u64,
+    pub refused_peers: u64,
     pub seconds: f64,
     pub output: Option<PathBuf>,
     pub backend: String,
@@ -87,6 +121,7 @@ pub struct RecentFrame {
 pub struct Status {
     started: Instant,
     pending: AtomicU64,
+    passed_on: AtomicU64,
     state: Mutex<State>,
     sample: Mutex<Sample>,
 }
@@ -115,6 +150,9 @@ impl Status {
             passed_on_chunks: 0,
             pending_chunks: 0,
             ring_slots: 0,
+            links: Vec::new(),
+            connected_peers: 0,
+            refused_peers: 0,
             seconds: 0.0,
             output,
             backend: String::new(),
@@ -130,6 +168,7 @@ impl Status {
         Arc::new(Self {
             started: Instant::now(),
             pending: AtomicU64::new(0),
+            passed_on: AtomicU64::new(0),
             state,
             sample: Mutex::default(),
         })
@@ -139,7 +178,10 @@ impl Status {
         let mut snapshot = self.lock().plain.clone();
         snapshot.seconds = self.started.elapsed().as_secs_f64();
         snapshot.pending_chunks = self.pending.load(Ordering::Relaxed);
-        snapshot.histograms = self.tally().histograms();
+        snapshot.passed_on_chunks = self.passed_on.load(Ordering::Relaxed);
+        if snapshot.histograms.is_empty() {
+            snapshot.histograms = self.tally().histograms();
+        }
         for (stage, latencies) in Stage::ALL.into_iter().zip(self.latencies_us()) {
             let [median, p99, max] =
                 [0.5, 0.99, 1.0].map(|share| latencies.value_at_quantile(share) as f64 / 1e3);
@@ -199,6 +241,25 @@ impl Status {
 
     pub(crate) fn set_pending(&self, chunks: u64) {
         self.pending.store(chunks, Ordering::Relaxed);
+    }
+
+    pub(crate) fn count_passed_on(&self) {
+        self.passed_on.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// For the fields that change seldom.
+    pub(crate) fn edit<T>(&self, change: impl FnOnce(&mut Snapshot) -> T) -> T {
+        change(&mut self.lock().plain)
+    }
+
+    /// Takes in what another process has judged.
+    pub(crate) fn record_foreign(&self, run: u32, kept: Vec<KeptFrame>, histograms: &[Histogram]) {
+        let mut state = self.lock();
+        state.remember(run, kept);
+        for more in histograms {
+            // Other bins can only come from another build, and are left out of the display.
+            let _ = histogram::accumulate(&mut state.plain.histograms, more.clone());
+        }
     }
 
     pub(crate) fn record(&self, Judged { counts, kept, tally, arrived, started, finished, .. }: Judged) {

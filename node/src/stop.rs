@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use signal_hook::consts::SIGTERM;
+use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::iterator::Signals;
 
 /// The longest that a thread sleeps before it looks for a request to stop.
@@ -45,4 +45,11 @@ impl Stop {
     pub fn is_overdue(&self) -> bool {
         self.deadline.lock().unwrap().is_some_and(|deadline| deadline <= Instant::now())
     }
+}
+
+/// Calls `react`, on a thread of its own, at each SIGHUP.
+pub fn on_hangup(mut react: impl FnMut() + Send + 'static) -> Result<()> {
+    let mut signals = Signals::new([SIGHUP]).context("cannot catch SIGHUP")?;
+    std::thread::spawn(move || signals.forever().for_each(|_| react()));
+    Ok(())
 }

@@ -71,11 +71,22 @@ pub struct Summary {
 
 impl Summary {
     pub fn new<'a>(status: &Status, settings: &Settings, runs: impl Iterator<Item = &'a RunBooks>) -> Self {
+        let mut summary = Self::of_books(status, runs);
+        summary.warnings.extend(status.tally().warnings(settings));
+        summary
+    }
+
+    /// For a process that judges nothing itself.
+    pub fn of_books<'a>(status: &Status, runs: impl Iterator<Item = &'a RunBooks>) -> Self {
         let snapshot = status.snapshot();
-        let mut warnings = Vec::from_iter(suspect_set_up(&snapshot.accounts.books));
-        warnings.extend(status.tally().warnings(settings));
+        let warnings = Vec::from_iter(suspect_set_up(&snapshot.accounts.books));
         let (build, runs) = (recording::build(), runs.cloned().collect());
         Self { build, input_faults: 0, warnings, runs, status: snapshot, earlier: Books::default() }
+    }
+
+    /// For a process that should have seen every chunk of its runs.
+    pub fn expect_whole_runs(&mut self) {
+        self.warnings.extend(self.runs.iter().filter_map(RunBooks::shortfall));
     }
 
     pub fn add(&mut self, input: Blemishes) {

@@ -13,6 +13,8 @@ use crate::books::Books;
 const FINGERPRINTS: usize = 1 << 14;
 /// How many stretches of lost or missing chunks [`Ledger::bound`] leaves a run.
 const STRETCHES: usize = 10_000;
+/// A message names this many gaps. The books name them all.
+const NAMED_GAPS: usize = 8;
 
 /// The books of one run, and which of its chunks they hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,8 +41,19 @@ impl RunBooks {
         self.announced_chunks.is_some() && self.missing.is_empty()
     }
 
-    pub fn missing_chunks(&self) -> u64 {
-        self.missing.iter().map(|gap| gap.end - gap.start).sum()
+    /// Says what keeps the run from being complete, if anything does.
+    pub fn shortfall(&self) -> Option<String> {
+        let name = |gap: &Range<u64>| match gap.end - gap.start {
+            1 => gap.start.to_string(),
+            _ => format!("{} to {}", gap.start, gap.end - 1),
+        };
+        let mut gaps: Vec<_> = self.missing.iter().take(NAMED_GAPS).map(name).collect();
+        gaps.extend((self.missing.len() > NAMED_GAPS).then(|| "...".into()));
+        let count: u64 = self.missing.iter().map(|gap| gap.end - gap.start).sum();
+        let missing = (count > 0).then(|| format!("{count} chunks are missing ({})", gaps.join(", ")));
+        let open = self.announced_chunks.is_none().then(|| "its end is unknown".into());
+        let lacks: Vec<String> = missing.into_iter().chain(open).collect();
+        (!lacks.is_empty()).then(|| format!("run {} is incomplete: {}", self.run, lacks.join(", and ")))
     }
 
     /// Takes the parts of `sequences` of which nothing had been heard off the missing list.
@@ -197,6 +210,10 @@ mod tests {
         assert_eq!([5, 0, 2, 5].map(|n| ledger.admit(&chunk(n))), [true, true, true, false]);
         let run = ledger.run(7).unwrap();
         assert_eq!(Vec::from_iter(run.missing.clone()), [1..2, 3..5]);
+        assert_eq!(
+            run.shortfall().unwrap(),
+            "run 7 is incomplete: 3 chunks are missing (1, 3 to 4), and its end is unknown"
+        );
         assert_eq!(
             (run.books.frames, run.announced_chunks, ledger.accounts().repeated_chunks),
             (30, None, 1)

@@ -1,12 +1,17 @@
 //! The command line: one thin file for each command.
 
+mod collect;
 mod config;
 mod demo;
 mod dump;
+mod farm;
+mod feed;
 mod import;
 mod manual;
+mod merge;
 mod physics;
 mod replay;
+mod run;
 mod simulate;
 
 use std::io::{self, Write};
@@ -25,6 +30,11 @@ use clap::Parser;
 enum Command {
     Demo(demo::Demo),
     Replay(replay::Replay),
+    Run(run::Run),
+    Feed(feed::Feed),
+    Collect(collect::Collect),
+    Farm(farm::Farm),
+    Merge(merge::Merge),
     Dump(dump::Dump),
     Import(import::Import),
     Simulate(simulate::Simulate),
@@ -43,6 +53,11 @@ pub fn main() -> ExitCode {
     let result = match command {
         Command::Demo(command) => command.run(),
         Command::Replay(command) => command.run(),
+        Command::Run(command) => command.run(),
+        Command::Feed(command) => command.run(),
+        Command::Collect(command) => command.run(),
+        Command::Farm(command) => command.run(),
+        Command::Merge(command) => command.run(),
         Command::Dump(command) => command.run(),
         Command::Import(command) => command.run(),
         Command::Simulate(command) => command.run(),

@@ -3,9 +3,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use thresher_kernels::Settings;
-use thresher_replay::input::{self, InputFile, Options, Stream};
+use thresher_replay::input::{self, InputFile, Options, Shard, Stream};
 use thresher_replay::ledger::hash_text;
-use thresher_replay::recording::{Existing, Header, Series};
+use thresher_replay::recording::{Existing, Header, Series, ShardOfJob};
 
 use super::import::SensorsFlag;
 use crate::compare::Comparison;
@@ -47,6 +47,10 @@ pub struct Replay {
     #[arg(long, value_name = "N")]
     run: Option<u32>,
 
+    /// Do only part I of N, counted from 0; `merge` joins the parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+
     #[command(flatten)]
     raw: ChunkBytesFlag,
 
@@ -72,13 +76,16 @@ impl Replay {
             self.sensors.import_tables(&mut self.inputs, self.out.as_deref(), self.raw.chunk_bytes)?;
         let status = Status::new(Role::Replay, self.out.clone());
         let files = input::survey(&self.inputs)?;
-        let output = self.output(&files)?;
+        let output = Series::apart_from(&files, self.out.as_deref(), Existing::replace_if(self.force))?;
         let options =
-            Options { chunk_bytes: self.raw.chunk_bytes, run: self.run, looping: false, shard: None };
+            Options { chunk_bytes: self.raw.chunk_bytes, run: self.run, looping: false, shard: self.shard };
         let mut stream = Stream::new(files, options)?;
         let chunk_bytes = stream.largest_chunk();
-        let header =
-            |settings: &Settings| -> Header { config::header(settings, self.run.unwrap_or(0), chunk_bytes) };
+        let job = hash_text(stream.identity()? ^ settings.hash());
+        let header = |settings: &Settings| Header {
+            shard: self.shard.map(|shard| ShardOfJob { shard, job: job.clone() }),
+            ..config::header(settings, self.run.unwrap_or(0), chunk_bytes)
+        };
 
         // No more verdicts wait here than there are chunks in the ring.
         let (expect, expected) = crossbeam_channel::unbounded();
@@ -113,12 +120,6 @@ impl Replay {
             comparison.finish()?;
         }
         Ok(exit)
-    }
-
-    fn output(&self, inputs: &[InputFile]) -> Result<Option<Series>> {
-        let Some(out) = &self.out else { return Ok(None) };
-        input::ensure_not_among(out, inputs)?;
-        Series::new(out, Existing::replace_if(self.force)).map(Some)
     }
 
     /// Says which settings it chose, where there is a choice.

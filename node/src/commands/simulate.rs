@@ -45,7 +45,7 @@ pub struct Simulate {
     beam: BeamFlags,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Simulated beam and detector")]
 pub struct BeamFlags {
     /// Muon decays a second

@@ -1,17 +1,18 @@
 //! Gives outcomes to the sink in order, and tells the board once they are safe.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
-use super::board::Results;
+use super::board::{Results, UNSAVED_BYTES};
 use super::{Board, Judged, Pipeline};
 use crate::sink::Sink;
 use crate::stop::POLL;
 
-/// One sync serves many chunks, but no more than this share of the ring should wait for it.
-const RING_SHARE: usize = 4;
+/// One sync serves many chunks, but no more than this share of the ring, or of the memory for outcomes,
+/// should wait for it.
+const SHARE: usize = 4;
 
 pub(super) fn commit<S: Sink>(
     pipeline: &Pipeline,
@@ -22,13 +23,15 @@ pub(super) fn commit<S: Sink>(
 ) -> Result<()> {
     let mut in_order = InOrder { results, next: None };
     let mut unsynced = Vec::new();
+    let mut unsynced_bytes = 0;
     let mut due = Instant::now();
     loop {
         let closed = match in_order.next_before(due) {
             Ok(judged) => {
                 sink.accept(&judged)?;
-                let gather =
-                    if RING_SHARE * (unsynced.len() + 1) < slots { S::GATHER } else { Default::default() };
+                unsynced_bytes += judged.events.len();
+                let can_wait = SHARE * (unsynced.len() + 1) < slots && SHARE * unsynced_bytes < UNSAVED_BYTES;
+                let gather = if can_wait { S::GATHER } else { Duration::ZERO };
                 due = due.min(Instant::now() + gather);
                 unsynced.push((judged.ticket, judged.arrived));
                 pipeline.status.record(judged);
@@ -45,7 +48,7 @@ pub(super) fn commit<S: Sink>(
             fallbacks,
             unsynced.iter().map(|&(_, arrived)| arrived),
         );
-        board.stored(unsynced.drain(..).map(|(ticket, _)| ticket));
+        board.stored(unsynced.drain(..).map(|(ticket, _)| ticket), std::mem::take(&mut unsynced_bytes));
         if closed {
             return Ok(());
         }

@@ -1,6 +1,8 @@
 //! All the wiring: from claimed slots, through the workers, to a sink and the slots' release.
 //!
 //! ```text
+//!              +<--> next node
+//!              |
 //! intake --> board --> workers --> commit --> sink
 //!              ^                     |
 //!              +---- safely stored --+
@@ -8,6 +10,7 @@
 
 mod board;
 mod commit;
+mod neighbours;
 mod worker;
 
 use std::num::NonZeroU64;
@@ -17,7 +20,8 @@ use anyhow::{Result, anyhow};
 use thresher_layout::ring::Shape;
 use thresher_replay::input::{Filled, Source};
 
-pub use board::Board;
+pub use board::{Arrival, Board};
+pub use neighbours::Receipt;
 pub use worker::Judged;
 
 use crate::config::Selection;
@@ -35,11 +39,13 @@ pub struct Pipeline<'a> {
     pub record_every: Option<NonZeroU64>,
     /// Drop every frame unseen, to time the pipeline alone.
     pub skip_selection: bool,
+    /// Judge nothing, and pass every chunk on.
+    pub pass_only: bool,
 }
 
 impl<'a> Pipeline<'a> {
     pub fn new(selection: &'a Selection, status: &'a Status, stop: &'a Stop) -> Self {
-        Self { selection, status, stop, record_every: None, skip_selection: false }
+        Self { selection, status, stop, record_every: None, skip_selection: false, pass_only: false }
     }
 
     /// Runs `intake`, which hands claims to the board, and then waits until they have all been
@@ -57,7 +63,8 @@ impl<'a> Pipeline<'a> {
         let selectors = engine.selectors();
         let slots = releaser.shape().slots;
         self.status.begin(self.selection, slots);
-        let (board, jobs, results) = Board::new(releaser, selectors.len(), self.status);
+        let workers = if self.pass_only { 0 } else { selectors.len() };
+        let (board, jobs, results) = Board::new(releaser, workers, self.status);
 
         thread::scope(|scope| {
             for selector in selectors {
@@ -100,7 +107,7 @@ impl<'a> Pipeline<'a> {
                 for filled in batch {
                     producer.publish(filled.descriptor);
                     watch(source, filled);
-                    board.arrive(claimer.claim().expect("it has just been published"));
+                    board.arrive(claimer.claim().expect("it has just been published"), None);
                 }
             }
             Ok(())

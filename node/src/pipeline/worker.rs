@@ -55,7 +55,7 @@ impl<'a> Worker<'a> {
             drop(arrival);
             let events = recording::encode(&outcome);
             let (counts, kept, finished) = (outcome.counts, outcome.content.kept, Instant::now());
-            board.judged();
+            board.judged(events.len());
             let _ = result.send(Judged { ticket, counts, kept, events, tally, arrived, started, finished });
         }
     }

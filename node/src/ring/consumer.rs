@@ -1,19 +1,29 @@
 //! The end of a ring that reads chunks.
 
-use std::ops::Range;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use thresher_layout::ring::{Descriptor, Holds, Shape};
+use anyhow::Result;
+use thresher_layout::Label;
+use thresher_layout::ring::{Descriptor, Holds, Shape, word};
 
-use super::{Ring, wake};
+use super::{Pace, Ring, copy_slots, sleep_on, wake};
 
 pub(super) fn ends(ring: &Ring) -> (Claimer<'_>, Releaser<'_>) {
     let position = ring.counters().released();
-    (Claimer { ring, position }, Releaser { ring, position })
+    let [run, shift] =
+        [word::RELEASED_RUN, word::RELEASED_SHIFT].map(|at| ring.word(at).load(Ordering::Relaxed));
+    let expected = Label { run: run as u32, sequence: position.wrapping_add(shift), ..Label::default() };
+    let made = ring.returned.load(Ordering::Relaxed);
+    (Claimer { ring, position, made, returned: made, expected, lead: 0 }, Releaser { ring })
 }
 
 /// A chunk that stays as it is until it is released.
 pub struct Claim<'r> {
-    positions: Range<u64>,
+    /// Counts the claims.
+    serial: u64,
+    /// The position after those that it stands for.
+    end: u64,
     pub descriptor: Descriptor,
     bytes: &'r [u8],
 }
@@ -28,21 +38,110 @@ impl Claim<'_> {
 pub struct Claimer<'r> {
     ring: &'r Ring,
     position: u64,
+    /// How many claims have been made, and how many of them had been released at the last look.
+    made: u64,
+    returned: u64,
+    /// The chunk that follows the latest, if its run goes on.
+    expected: Label,
+    /// How far ahead of a producer that has overtaken us to start again. It grows while copies are torn.
+    lead: u64,
 }
 
 impl<'r> Claimer<'r> {
-    /// The next chunk, if it has been published.
+    /// The next chunk, if it has been published and there is room for another claim.
     pub fn claim(&mut self) -> Option<Claim<'r>> {
-        if self.ring.counters().published() == self.position {
-            return None;
+        let (counters, shape) = (self.ring.counters(), self.ring.shape);
+        // Pair "returned".
+        self.returned = self.ring.returned.load(Ordering::Acquire);
+        let out = (self.made - self.returned) as usize;
+        match counters.published().checked_sub(self.position) {
+            Some(0) => None,
+            Some(unread) if unread > shape.slots as u64 || self.ring.pace() == Pace::FreeRunning => {
+                if out < copy_slots(shape) { self.claim_copy() } else { None }
+            }
+            Some(_) => (out < shape.slots).then(|| self.claim_in_place()),
+            None if out > 0 => None,
+            None => {
+                log::error!("the producer has moved its position backwards: reading on from there");
+                self.position = counters.oldest_intact();
+                counters.release(self.position);
+                None
+            }
         }
+    }
+
+    /// After [`Self::claim`] has given nothing, sleeps until it may give something, or for `limit`.
+    pub fn wait(&self, limit: Duration) {
+        let counters = self.ring.counters();
+        if counters.published() == self.position {
+            sleep_on(counters.published, self.position, limit);
+        } else if self.made > self.returned {
+            sleep_on(&self.ring.returned, self.returned, limit);
+        }
+    }
+
+    /// Fails if the ring's file has been removed, so that no producer can come to it.
+    pub fn check_file(&self) -> Result<()> {
+        self.ring.check_file()
+    }
+
+    fn claim_in_place(&mut self) -> Claim<'r> {
         let descriptor = self.ring.descriptor(self.position);
         let length = length_of(descriptor, self.ring.shape);
         // SAFETY: it lies within a published slot, which the producer leaves alone until `Releaser` has
         // consumed the claim, and the bytes cannot outlive the claim.
         let bytes = unsafe { std::slice::from_raw_parts(self.ring.slot(self.position), length) };
-        self.position += 1;
-        Some(Claim { positions: self.position - 1..self.position, descriptor, bytes })
+        self.advance(1, descriptor, bytes)
+    }
+
+    /// Copies first and asks afterwards whether the producer had come round meanwhile.
+    fn claim_copy(&mut self) -> Option<Claim<'r>> {
+        let (counters, shape) = (self.ring.counters(), self.ring.shape);
+        if counters.oldest_intact() <= self.position {
+            let descriptor = self.ring.descriptor(self.position);
+            let length = length_of(descriptor, shape);
+            let offset = self.made as usize % copy_slots(shape) * shape.slot_stride();
+            // SAFETY: both lie within a slot. Fewer claims are out than there are copy slots, so the one
+            // that last pointed here is gone. The source may change meanwhile, and is then never used.
+            let bytes = unsafe {
+                let copy = self.ring.copies.as_mut_ptr().add(offset);
+                copy.copy_from_nonoverlapping(self.ring.slot(self.position), length);
+                std::slice::from_raw_parts(copy, length)
+            };
+            if counters.oldest_intact() <= self.position {
+                self.lead = 0;
+                return Some(self.advance(1, descriptor, bytes));
+            }
+            self.lead = (2 * self.lead + 1).min(counters.slots - 2);
+        }
+        self.claim_loss()
+    }
+
+    /// The overwritten chunks took their labels with them, so they are counted back from an intact one.
+    fn claim_loss(&mut self) -> Option<Claim<'r>> {
+        let counters = self.ring.counters();
+        let intact = counters.oldest_intact() + self.lead;
+        let next = self.ring.descriptor(intact).label;
+        if intact <= self.position || counters.oldest_intact() > intact {
+            return None;
+        }
+        let lost = intact - self.position;
+        let (label, chunks) = match next.sequence.checked_sub(lost) {
+            Some(sequence) => (Label { run: next.run, sequence, ..Label::default() }, lost),
+            // The earlier of them belong to the run before.
+            None => (self.expected, lost - next.sequence),
+        };
+        let loss = Descriptor { label, holds: Holds::Loss { chunks } };
+        // The way through words brings whatever the producer claimed into range.
+        Some(self.advance(chunks, Descriptor::from_words(loss.to_words()), &[]))
+    }
+
+    fn advance(&mut self, positions: u64, descriptor: Descriptor, bytes: &'r [u8]) -> Claim<'r> {
+        self.expected =
+            Label { run: descriptor.label.run, sequence: descriptor.next_sequence(), ..Label::default() };
+        self.position += positions;
+        self.made += 1;
+        Claim { serial: self.made - 1, end: self.position, descriptor, bytes }
     }
 }
 
@@ -56,34 +155,37 @@ fn length_of(descriptor: Descriptor, shape: Shape) -> usize {
 
 pub struct Releaser<'r> {
     ring: &'r Ring,
-    position: u64,
 }
 
 impl<'r> Releaser<'r> {
     /// Panics unless `claim` is the oldest.
-    pub fn release(&mut self, claim: Claim<'r>) {
-        assert_eq!(claim.positions.start, self.position, "slots are released in order");
-        self.position = claim.positions.end;
-        self.ring.counters().release(self.position);
-        wake(self.ring.counters().released);
+    pub fn release(&mut self, Claim { serial, end, descriptor, .. }: Claim<'r>) {
+        let ring = self.ring;
+        assert_eq!(serial, ring.returned.load(Ordering::Relaxed), "slots are released in order");
+        ring.word(word::RELEASED_RUN).store(descriptor.label.run.into(), Ordering::Relaxed);
+        ring.word(word::RELEASED_SHIFT)
+            .store(descriptor.next_sequence().wrapping_sub(end), Ordering::Relaxed);
+        // Pair "returned": the last look at a copy comes before the next copy into its slot.
+        ring.returned.store(serial + 1, Ordering::Release);
+        wake(&ring.returned);
+        // Last, so that whatever is published into the slot can be claimed at once.
+        ring.counters().release(end);
+        wake(ring.counters().released);
     }
 
     pub fn shape(&self) -> Shape {
         self.ring.shape
     }
 
-    /// How many claims can be out at once.
-    pub fn most_claims(&self) -> usize {
-        self.ring.shape.slots
-    }
-
     /// Chunks that have been published and not released.
     pub fn pending(&self) -> u64 {
-        self.ring.counters().published().saturating_sub(self.position)
+        let counters = self.ring.counters();
+        counters.published().saturating_sub(counters.released())
     }
 
     /// All the memory that claims point into.
     pub fn regions(&self) -> Vec<(*const u8, usize)> {
-        vec![(self.ring.map.as_ptr(), self.ring.map.len())]
+        let copies = self.ring.file.is_some().then_some(&self.ring.copies);
+        [&self.ring.map].into_iter().chain(copies).map(|map| (map.as_ptr(), map.len())).collect()
     }
 }

@@ -4,6 +4,8 @@
 //! The other side may be another process, so nothing read from the ring is trusted.
 
 mod consumer;
+mod file;
+mod journal;
 mod producer;
 mod protocol;
 
@@ -16,7 +18,9 @@ use rustix::thread::futex;
 use thresher_layout::ring::{DESCRIPTOR_WORDS, Descriptor, Shape, word};
 
 pub use consumer::{Claim, Claimer, Releaser};
-pub use producer::Producer;
+pub use file::{free_bytes, inspect};
+pub use journal::Journal;
+pub use producer::{Pace, Producer};
 use protocol::Counters;
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
@@ -24,18 +28,45 @@ const HUGE_PAGE_BYTES: usize = 2 << 20;
 pub struct Ring {
     map: MmapRaw,
     shape: Shape,
+    /// `None` for a private ring.
+    file: Option<file::Locked>,
+    /// Slots of our own, for the chunks of a producer that does not wait. Untouched until one comes.
+    copies: MmapRaw,
+    /// How many claims have been released.
+    returned: AtomicU64,
 }
 
 impl Ring {
     /// A ring that only this process sees.
     pub fn private(shape: Shape) -> Result<Self> {
-        Ok(Self { map: huge_pages(shape.bytes())?.into(), shape })
+        Self::around(huge_pages(shape.bytes())?.into(), shape, None)
     }
 
-    /// Both ends of a private ring. The borrow keeps them the only ones.
+    fn around(map: MmapRaw, shape: Shape, file: Option<file::Locked>) -> Result<Self> {
+        let copies = huge_pages(copy_slots(shape) * shape.slot_stride())?.into();
+        Ok(Self { map, shape, file, copies, returned: AtomicU64::new(0) })
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The borrow keeps them the only ones. Claims start at the oldest chunk not yet released.
     pub fn ends(&mut self) -> (Producer<'_>, Claimer<'_>, Releaser<'_>) {
         let (claimer, releaser) = consumer::ends(self);
         (Producer::new(self), claimer, releaser)
+    }
+
+    /// The end of a ring file that `feed` holds.
+    pub fn producer(&mut self) -> (Producer<'_>, Journal<'_>) {
+        (Producer::new(self), Journal::new(self))
+    }
+
+    fn pace(&self) -> Pace {
+        match self.word(word::FREE_RUNNING).load(Ordering::Relaxed) {
+            0 => Pace::Waiting,
+            _ => Pace::FreeRunning,
+        }
     }
 
     fn word(&self, offset: usize) -> &AtomicU64 {
@@ -66,6 +97,10 @@ impl Ring {
     fn descriptor(&self, position: u64) -> Descriptor {
         Descriptor::from_words(self.descriptor_words(position).map(|word| word.load(Ordering::Relaxed)))
     }
+}
+
+fn copy_slots(shape: Shape) -> usize {
+    shape.slots.div_ceil(2)
 }
 
 /// Huge pages spare the selection most of its TLB misses, and start-up most of its page faults.

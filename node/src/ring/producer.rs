@@ -2,10 +2,19 @@
 
 use std::sync::atomic::Ordering;
 
-use thresher_layout::ring::Descriptor;
+use anyhow::Result;
+use thresher_layout::ring::{Descriptor, word};
 
 use super::{Ring, sleep_on, wake};
 use crate::stop::POLL;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// It writes only into slots that have been released.
+    Waiting,
+    /// It writes on regardless, as DMA hardware does.
+    FreeRunning,
+}
 
 pub struct Producer<'r> {
     ring: &'r Ring,
@@ -17,18 +26,46 @@ impl<'r> Producer<'r> {
         Self { ring, position: ring.counters().published() }
     }
 
+    /// Returns false, and changes nothing, while the node may be reading chunks of the other pace.
+    pub fn try_set_pace(&mut self, pace: Pace) -> bool {
+        if self.ring.pace() != pace && self.await_release() == 0 {
+            self.ring.word(word::FREE_RUNNING).store((pace == Pace::FreeRunning).into(), Ordering::Relaxed);
+        }
+        self.ring.pace() == pace
+    }
+
+    /// Waits briefly if chunks are still unreleased, and returns how many are.
+    pub fn await_release(&self) -> u64 {
+        let counters = self.ring.counters();
+        let released = counters.released();
+        if released != self.position {
+            sleep_on(counters.released, released, POLL);
+        }
+        self.position.saturating_sub(counters.released())
+    }
+
+    /// Fails if the ring's file has been removed, so that no node can come to it.
+    pub fn check_file(&self) -> Result<()> {
+        self.ring.check_file()
+    }
+
     /// Up to `most` slots to fill, in order. If there is none it waits briefly, and may return none.
     pub fn free_slots(&mut self, most: usize) -> Vec<&mut [u8]> {
         let counters = self.ring.counters();
-        let released = counters.released();
-        if counters.free_from(self.position) == 0 {
-            sleep_on(counters.released, released, POLL);
-        }
-        let free = counters.free_from(self.position).min(most as u64);
+        let free = if self.ring.pace() == Pace::FreeRunning {
+            // The node takes only the slot after the published ones to be unsafe.
+            1
+        } else {
+            let released = counters.released();
+            if counters.free_from(self.position) == 0 {
+                sleep_on(counters.released, released, POLL);
+            }
+            counters.free_from(self.position).min(most as u64)
+        };
         let slot = |ahead| {
             let start = self.ring.slot(self.position.wrapping_add(ahead));
-            // SAFETY: released slots are the producer's alone, these are distinct, and they stay
-            // borrowed from the one producer until it publishes.
+            // SAFETY: the node reads in place only what is published and unreleased. These slots are
+            // distinct, and stay borrowed from the one producer until it publishes.
             unsafe { std::slice::from_raw_parts_mut(start, self.ring.shape.chunk_bytes) }
         };
         (0..free).map(slot).collect()

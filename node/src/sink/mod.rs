@@ -1,13 +1,17 @@
 //! Where outcomes go.
 
+mod folder;
 mod offline;
+mod remote;
 
 use std::time::Duration;
 
 use anyhow::Result;
 use thresher_replay::ledger::Accounts;
 
+pub use folder::Folder;
 pub use offline::Offline;
+pub use remote::Remote;
 
 use crate::pipeline::Judged;
 

@@ -2,11 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+use zerocopy::IntoBytes;
 
-use crate::recording::{Header, PARTIAL, Reader};
+use crate::recording::{Header, PARTIAL, Reader, Record};
 
 const RECORDING_SUFFIXES: [&str; 3] = [".mid", ".mid.lz4", ".mid.partial"];
 const RAW_SUFFIX: &str = ".chunks";
@@ -24,6 +27,26 @@ impl InputFile {
     /// The settings that its chunks were judged with.
     pub fn settings(&self) -> Option<&serde_json::Value> {
         self.header.as_ref()?.settings.as_ref()
+    }
+
+    /// A hash of its size and of evenly spread samples, both ends among them.
+    pub fn fingerprint(&self) -> Result<u64> {
+        const STEPS: u64 = 16;
+        // Each import of one table has other time stamps, so only its hits can count.
+        if self.is_recording
+            && let Some(Record::Unjudged(first)) = Reader::open(&self.path)?.next()
+        {
+            return Ok(xxh3_64_with_seed(first.words.as_bytes(), self.bytes));
+        }
+        let mut sample = vec![0; self.bytes.min(4096) as usize];
+        let span = self.bytes - sample.len() as u64;
+        let hash = File::open(&self.path).and_then(|file| {
+            (0..=STEPS).try_fold(self.bytes, |hash, step| {
+                file.read_exact_at(&mut sample, span * step / STEPS)?;
+                Ok(xxh3_64_with_seed(&sample, hash))
+            })
+        });
+        hash.with_context(|| format!("cannot read {}", self.path.display()))
     }
 }
 

@@ -19,6 +19,11 @@ pub use stream::{Options, Stream};
 pub trait Source {
     /// Fills some of `slots`, from the first on. It fills none only at its end.
     fn fill(&mut self, slots: &mut [&mut [u8]]) -> Result<Vec<Filled>>;
+
+    /// Passes over a chunk, and says which it was. `scratch` is the size of a slot.
+    fn skip(&mut self, scratch: &mut [u8]) -> Result<Option<Filled>> {
+        Ok(self.fill(&mut [scratch])?.pop())
+    }
 }
 
 pub struct Filled {

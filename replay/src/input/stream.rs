@@ -8,6 +8,7 @@ use std::os::unix::fs::FileExt;
 use anyhow::{Result, ensure};
 use thresher_layout::ring::{Descriptor, Holds};
 use thresher_layout::{Chunk, LAYERS, Label};
+use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
 use super::pieces::{Blemishes, Data, Piece, Pieces};
@@ -48,7 +49,7 @@ impl Stream {
     pub fn new(mut files: Vec<InputFile>, options: Options) -> Result<Self> {
         ensure!(!files.is_empty(), "there is no input");
         // A run must be in one piece for its last chunk to be known.
-        files.sort_by_key(|file| options.run.or(file.header.as_ref().map(|header| header.run)).unwrap_or(0));
+        files.sort_by_key(|file| run_of(file, options));
         let total: u64 = files.iter().map(|file| file.bytes).sum();
         let Shard { index, count } = options.shard.unwrap_or(Shard { index: 0, count: 1 });
         let [start, end] =
@@ -77,6 +78,23 @@ impl Stream {
         &self.pieces.files
     }
 
+    /// The runs that its chunks belong to, in order.
+    pub fn runs(&self) -> Vec<u32> {
+        let mut runs: Vec<_> = self.files().iter().map(|file| run_of(file, self.options)).collect();
+        runs.dedup();
+        runs
+    }
+
+    /// Tells this stream from another, on any machine, without reading all of it. Shards share it.
+    pub fn identity(&self) -> Result<u64> {
+        let Options { chunk_bytes, run, looping, .. } = self.options;
+        let mut words = vec![chunk_bytes as u64, run.map_or(u64::MAX, u64::from), looping.into()];
+        for file in self.files() {
+            words.push(file.fingerprint()?);
+        }
+        Ok(xxh3_64(words.as_bytes()))
+    }
+
     /// The size of slot that any chunk of the inputs fits.
     pub fn largest_chunk(&self) -> usize {
         let sizes = self.files().iter().map(|file| file.header.as_ref().map(|header| header.chunk_bytes));
@@ -100,9 +118,9 @@ impl Stream {
         Ok(self.stretch.map(|file| &self.pieces.files[file]))
     }
 
-    /// Passes over a chunk, reading only what it takes to count its frames. Returns false at the end.
-    pub fn skip_one(&mut self) -> Result<bool> {
-        let Some(taken) = self.take()? else { return Ok(false) };
+    /// Passes over a chunk, reading only what it takes to count its frames.
+    fn skip_one(&mut self) -> Result<Option<Filled>> {
+        let Some(taken) = self.take()? else { return Ok(None) };
         let frames = match &taken.0.data {
             Data::Raw { file, offset } => {
                 frames_in_table(file, *offset, self.options.chunk_bytes).unwrap_or(0)
@@ -110,8 +128,7 @@ impl Stream {
             Data::Recorded { words, .. } => frames_in(words.as_bytes()),
             Data::Lost { .. } => 0,
         };
-        self.label(taken, frames);
-        Ok(true)
+        Ok(Some(self.label(taken, frames)))
     }
 
     fn take(&mut self) -> Result<Option<Taken>> {
@@ -207,6 +224,14 @@ impl Source for Stream {
         }
         Ok(filled)
     }
+
+    fn skip(&mut self, _scratch: &mut [u8]) -> Result<Option<Filled>> {
+        self.skip_one()
+    }
+}
+
+fn run_of(file: &InputFile, options: Options) -> u32 {
+    options.run.or(file.header.as_ref().map(|header| header.run)).unwrap_or(0)
 }
 
 fn frames_in(chunk: &[u8]) -> u64 {

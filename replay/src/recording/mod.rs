@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use thresher_layout::event::Encoder;
 use thresher_layout::{LAYERS, Outcome};
 
-pub use reader::{Fault, Reader, Record};
+pub use reader::{Fault, Reader, Record, read_footer};
 pub use series::Series;
-pub use writer::{Existing, Writer};
+pub use writer::{Existing, Writer, sync_folder_of};
 
 use crate::books::Books;
 use crate::input::Shard;

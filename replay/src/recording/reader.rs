@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,6 +18,8 @@ use super::{FORMAT_VERSION, Footer, Header, is_partial};
 const LZ4_MAGIC: [u8; 4] = [0x04, 0x22, 0x4D, 0x18];
 /// A file with no sound event this near its start is foreign.
 const SEARCH_BYTES: u64 = 1 << 20;
+/// The size of ordinary books, and of those that name all the gaps they can.
+const FOOTER_BYTES: [u64; 2] = [4 << 10, 2 << 20];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Record {
@@ -173,6 +176,20 @@ impl Iterator for Reader {
             });
         }
     }
+}
+
+/// The books of a complete, uncompressed file, found from its end.
+pub fn read_footer(path: &Path) -> Option<Footer> {
+    let file = File::open(path).ok()?;
+    let length = file.metadata().ok()?.len();
+    FOOTER_BYTES.into_iter().find_map(|bytes| {
+        let mut tail = vec![0; bytes.min(length) as usize];
+        file.read_exact_at(&mut tail, length.saturating_sub(bytes)).ok()?;
+        (0..tail.len()).rev().find_map(|start| match Event::parse(&tail[start..]) {
+            Ok((Event::Closing(json), _)) => serde_json::from_slice(&json).ok(),
+            _ => None,
+        })
+    })
 }
 
 fn parse_header(json: &[u8]) -> Result<Header> {

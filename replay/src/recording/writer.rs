@@ -82,6 +82,17 @@ impl Writer {
         Ok(writer)
     }
 
+    /// Carries on after the first `bytes` of an unfinished file, whose outcomes sum to `books`.
+    pub fn resume(path: &Path, header: Header, bytes: u64, books: Books) -> Result<Self> {
+        let partial = path.with_added_extension(PARTIAL);
+        let file = File::options()
+            .write(true)
+            .open(&partial)
+            .and_then(|file| file.set_len(bytes).map(|()| file))
+            .with_context(|| format!("cannot recover {}", partial.display()))?;
+        Ok(Self { written: bytes, books, ..Self::around(file, path, header) })
+    }
+
     fn around(file: File, path: &Path, header: Header) -> Self {
         let compressed = path.extension().is_some_and(|extension| extension == "lz4");
         Self {
@@ -194,7 +205,7 @@ impl Sealed {
 }
 
 /// A file's name lasts only once its folder is synced.
-fn sync_folder_of(path: &Path) -> Result<()> {
+pub fn sync_folder_of(path: &Path) -> Result<()> {
     let folder = folder_of(path);
     File::open(&folder)
         .and_then(|folder| folder.sync_all())

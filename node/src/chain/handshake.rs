@@ -1,0 +1,73 @@
+//! Both ends prove that they know the secret without sending it, and compare versions and settings.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use hmac::{Hmac, Mac};
+use rustix::rand::{GetRandomFlags, getrandom};
+use sha2::Sha256;
+use thresher_layout::wire::{Hello, Refusal};
+use zerocopy::IntoBytes;
+
+use super::Link;
+
+/// For the whole handshake.
+pub(super) const PATIENCE: Duration = Duration::from_secs(1);
+
+type Proof = [u8; 32];
+
+/// An error that is a [`Refusal`] will not pass by itself.
+pub(super) fn as_caller(link: &mut Link, hello: Hello, secret: &str, deadline: Instant) -> Result<()> {
+    let ours = with_nonce(hello)?;
+    link.write([ours.as_bytes()], deadline)?;
+    let theirs: Hello = link.read_value(deadline)?;
+    theirs.check()?;
+    let hellos = [ours, theirs];
+    link.write([&sign(secret, "caller", &hellos).finalize().into_bytes()], deadline)?;
+    if let Some(refusal) = Refusal::from_answer(link.read_value(deadline)?) {
+        return Err(refusal.into());
+    }
+    let proof: Proof = link.read_value(deadline)?;
+    sign(secret, "listener", &hellos).verify_slice(&proof).map_err(|_| Refusal::Secret)?;
+    link.chunk_bytes = ours.chunk_bytes as usize;
+    Ok(())
+}
+
+/// `admit` judges the settings hash of a caller that has proved itself.
+pub(super) fn as_listener<T>(
+    link: &mut Link,
+    hello: Hello,
+    secret: &str,
+    admit: impl FnOnce(u64) -> Result<T, Refusal>,
+) -> Result<T> {
+    let deadline = Instant::now() + PATIENCE;
+    let theirs: Hello = link.read_value(deadline)?;
+    ensure!(theirs.check() != Err(Refusal::Foreign), Refusal::Foreign);
+    // A caller of another version learns ours from this.
+    let ours = with_nonce(hello)?;
+    link.write([ours.as_bytes()], deadline)?;
+    theirs.check()?;
+
+    let (hellos, proof): (_, Proof) = ([theirs, ours], link.read_value(deadline)?);
+    let verdict = (sign(secret, "caller", &hellos).verify_slice(&proof).map_err(|_| Refusal::Secret))
+        .and_then(|()| ours.can_take(&theirs))
+        .and_then(|()| admit(theirs.settings_hash));
+    match verdict {
+        Ok(_) => link
+            .write([0_u64.as_bytes(), &sign(secret, "listener", &hellos).finalize().into_bytes()], deadline),
+        Err(refusal) => link.write([(refusal as u64).as_bytes()], deadline),
+    }?;
+    link.chunk_bytes = theirs.chunk_bytes as usize;
+    Ok(verdict?)
+}
+
+fn with_nonce(mut hello: Hello) -> Result<Hello> {
+    getrandom(&mut hello.nonce, GetRandomFlags::empty())?;
+    Ok(hello)
+}
+
+/// The side's name keeps one side's proof from serving as the other's.
+fn sign(secret: &str, side: &str, hellos: &[Hello; 2]) -> Hmac<Sha256> {
+    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("a key may have any length");
+    mac.chain_update(side).chain_update(hellos.as_bytes())
+}

@@ -1,0 +1,79 @@
+//! The links of a farm: chunks go down the chain, and outcomes go to the collector, over TCP.
+
+mod call;
+mod collector;
+mod handshake;
+mod link;
+mod listen;
+mod pass_on;
+mod take_in;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+pub use call::Caller;
+pub use collector::Collector;
+pub use link::Link;
+pub use listen::Listener;
+pub use pass_on::pass_on;
+pub use take_in::take_in;
+
+use crate::config::{parse_seconds, read_text};
+use crate::status::Status;
+use crate::stop::Stop;
+
+/// How long a node and the collector wait for each other. A sync on a busy disk can take seconds.
+pub const COLLECTOR_PATIENCE: Duration = Duration::from_secs(10);
+const ADVISED_SECRET_BYTES: usize = 16;
+
+#[derive(clap::Args, Clone, Debug)]
+pub struct LinkFlags {
+    /// A file with the secret that the whole farm shares. Listening beyond loopback needs one
+    #[arg(long, value_name = "FILE")]
+    secret_file: Option<PathBuf>,
+
+    /// A chunk that the next node has not stored in this time goes elsewhere
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = parse_seconds)]
+    pub timeout: Duration,
+}
+
+impl LinkFlags {
+    /// Empty if there is none. A byte-order mark and surrounding white space are not part of it.
+    pub fn secret(&self) -> Result<String> {
+        let Some(path) = &self.secret_file else { return Ok(String::new()) };
+        let (name, text) = (path.display(), read_text(path)?);
+        let secret = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+        ensure!(!secret.is_empty(), "{name} is empty: fill it with `head -c 32 /dev/urandom | base64`");
+        if secret.len() < ADVISED_SECRET_BYTES {
+            log::warn!("the secret in {name} is short enough to be guessed");
+        }
+        if path.metadata()?.permissions().mode() & 0o004 != 0 {
+            log::warn!("every user can read the secret in {name}: chmod o-r it");
+        }
+        Ok(secret)
+    }
+}
+
+/// What all the links of one process share.
+pub struct Links<'a> {
+    secret: String,
+    timeout: Duration,
+    status: &'a Status,
+    stop: &'a Stop,
+}
+
+impl<'a> Links<'a> {
+    pub fn new(flags: &LinkFlags, status: &'a Status, stop: &'a Stop) -> Result<Self> {
+        Ok(Self { secret: flags.secret()?, timeout: flags.timeout, status, stop })
+    }
+}
+
+/// Takes `HOST:PORT`, or a port alone for one on this machine's loopback address.
+pub fn parse_address(text: &str) -> Result<String, &'static str> {
+    let (host, port) = text.trim().rsplit_once(':').unwrap_or(("", text.trim()));
+    let port: u16 = port.parse().map_err(|_| "write HOST:PORT, or PORT alone for loopback")?;
+    Ok(format!("{}:{port}", if host.is_empty() { "127.0.0.1" } else { host }))
+}

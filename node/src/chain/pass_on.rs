@@ -1,0 +1,81 @@
+//! Sends chunks to one successor, straight from their slots, and hears its replies.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use crossbeam_channel::{Receiver, bounded};
+use thresher_layout::chunk::used_parts;
+use thresher_layout::ring::{Descriptor, Holds};
+use thresher_layout::wire::Message;
+
+use super::{Caller, Link};
+use crate::pipeline::{Arrival, Board};
+use crate::status::LinkState;
+use crate::stop::POLL;
+
+/// Keeps the link to the successor at `place` in the list, until the stop is overdue.
+pub fn pass_on(caller: &mut Caller, place: usize, slots: usize, board: &Board) {
+    let links = caller.links;
+    while !links.stop.is_overdue() {
+        // A call can take a second, which would delay the end.
+        let Some(link) = (!links.stop.is_requested()).then(|| caller.call()).flatten() else {
+            thread::sleep(POLL);
+            continue;
+        };
+        let (queue, chunks) = bounded(slots);
+        board.with_successor(place, |successor| successor.connect(queue));
+        let ended = thread::scope(|scope| {
+            let sender =
+                scope.spawn(|| send_chunks(&link, chunks, links.timeout, board).inspect_err(|_| link.shut()));
+            let heard = hear_replies(&link, caller, place, board);
+            link.shut();
+            board.with_successor(place, |successor| successor.disconnect());
+            heard.and(sender.join().expect("sending does not panic"))
+        });
+        board.refresh();
+        if let Err(error) = ended {
+            caller.failed(&error);
+        }
+    }
+}
+
+fn send_chunks(link: &Link, chunks: Receiver<Arc<Arrival>>, timeout: Duration, board: &Board) -> Result<()> {
+    for arrival in chunks {
+        let (Descriptor { label, holds }, bytes) = (arrival.claim.descriptor, arrival.claim.bytes());
+        let (holds, body) = match holds {
+            Holds::Chunk { bytes: stated } if stated == bytes.len() as u64 => {
+                let body @ [front, back] = used_parts(bytes);
+                (Holds::Chunk { bytes: (front.len() + back.len()) as u64 }, body)
+            }
+            _ => (holds, [bytes, &[]]),
+        };
+        link.send(
+            Message::Chunk { ticket: arrival.ticket, descriptor: Descriptor { label, holds } },
+            body,
+            timeout,
+        )?;
+        drop(arrival);
+        board.refresh();
+    }
+    Ok(())
+}
+
+fn hear_replies(link: &Link, caller: &mut Caller, place: usize, board: &Board) -> Result<()> {
+    let (timeout, stop) = (caller.links.timeout, caller.links.stop);
+    while !stop.is_overdue() {
+        // Half, so that the node before a frozen one has gone round it before those further up lose patience.
+        let (message, _) = link.receive(timeout / 2)?;
+        let stalled = board.with_successor(place, |successor| {
+            match message {
+                Message::Room { allowed } => successor.allow(allowed),
+                Message::Stored { ticket } => successor.acknowledge(ticket),
+                other => bail!("the peer has sent {other:?} out of turn"),
+            }
+            Ok(successor.check(timeout))
+        })?;
+        caller.report(if stalled { LinkState::Stalled } else { LinkState::Up }, "");
+    }
+    Ok(())
+}

@@ -1,0 +1,61 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use thresher_replay::store::Store;
+
+use crate::chain::{Collector, LinkFlags, Links, Listener, parse_address};
+use crate::config::{SettingsFlags, StoreFlags};
+use crate::live;
+use crate::status::{Role, Status};
+use crate::stop::Stop;
+use crate::summary::{Summary, SummaryFlag};
+
+/// Store the kept frames of a whole farm, once each, until SIGINT or SIGTERM
+///
+/// Given settings, it takes only nodes that have them. Otherwise all must agree with the first.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  thresher collect --listen 7300 --out kept")]
+pub struct Collect {
+    /// Where the nodes call: HOST:PORT, or a PORT on loopback
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    listen: String,
+
+    /// The folder for the recordings
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+
+    #[command(flatten)]
+    store: StoreFlags,
+
+    #[command(flatten)]
+    links: LinkFlags,
+
+    #[command(flatten)]
+    summary: SummaryFlag,
+
+    #[command(flatten)]
+    settings: SettingsFlags,
+}
+
+impl Collect {
+    pub fn run(self) -> Result<ExitCode> {
+        let stop = Stop::on_signals()?;
+        live::no_reloads()?;
+        self.store.restrict_access();
+        self.summary.check(false)?;
+        let given = self.settings.name_a_base() || !self.settings.set.is_empty();
+        let required = given.then_some(self.settings.resolve()?.hash());
+        let status = Status::new(Role::Collector, Some(self.out.clone()));
+        let links = Links::new(&self.links, &status, &stop)?;
+        let listener = Listener::bind(&self.listen, &links)?;
+        let store = Store::open(&self.out, self.store.file_bytes)?;
+        let earlier = store.ledger().accounts().books.clone();
+
+        let ledger = Collector::new(listener, store).run(required)?;
+        let mut summary = Summary::of_books(&status, ledger.runs());
+        summary.earlier = earlier;
+        summary.expect_whole_runs();
+        summary.report(&self.summary)
+    }
+}

@@ -1,0 +1,62 @@
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+
+use crate::farm;
+
+/// Start a member of the farm that a file describes, or print what follows from the file
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  thresher farm /etc/thresher/farm.toml show")]
+pub struct Farm {
+    #[arg(value_name = "FARM.toml")]
+    description: PathBuf,
+
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print the command of every member
+    Show,
+    /// Print the Prometheus targets, as JSON for file_sd_configs
+    Targets,
+    /// Become a node of the chain
+    Node {
+        /// Its entry in `nodes` [default: this machine's name]
+        host: Option<String>,
+    },
+    /// Become the collector
+    Collector,
+}
+
+impl Farm {
+    pub fn run(self) -> Result<ExitCode> {
+        let farm = farm::Farm::read(&self.description)?;
+        let mut out = io::stdout();
+        match self.action {
+            Action::Show => {
+                for (place, host) in farm.nodes.iter().enumerate() {
+                    writeln!(out, "{host}: thresher {}", farm.node_arguments(place).join(" "))?;
+                }
+                writeln!(out, "{}: thresher {}", farm.collector, farm.collector_arguments().join(" "))?;
+            }
+            Action::Targets => writeln!(out, "{:#}", farm.targets())?,
+            Action::Node { host } => {
+                let host =
+                    host.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into());
+                become_member(farm.node_arguments(farm.place_of(&host)?))?;
+            }
+            Action::Collector => become_member(farm.collector_arguments())?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The process keeps its id, so signals reach the member, and `ps` shows its whole command.
+fn become_member(arguments: Vec<String>) -> Result<()> {
+    Err(Command::new(std::env::current_exe()?).args(arguments).exec()).context("cannot start thresher")
+}

@@ -1,0 +1,122 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use thresher_layout::chunk;
+use thresher_replay::input::{self, Options, Stream};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::simulate::BeamFlags;
+use crate::config::{parse_chunk_bytes, parse_positive, parse_seconds};
+use crate::feeder::{Fed, Feeder, await_ring};
+use crate::ring::Pace;
+use crate::simulated::Stock;
+use crate::stop::Stop;
+use crate::summary::BLEMISHED;
+
+/// They are all held in memory.
+const MOST_SIMULATED_FRAMES: u64 = 2_000_000;
+
+/// Stand in for the FPGA: play chunks into a node's ring
+///
+/// It waits for the ring to exist, and ends when the node has released all that it wrote.
+/// If it is interrupted, the same command resumes.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  thresher feed beam.chunks --ring /dev/shm/thresher.ring --run 12")]
+pub struct Feed {
+    /// Raw dumps (.chunks), recordings (.mid, .mid.lz4) or folders of them
+    #[arg(required_unless_present = "simulate", conflicts_with = "BeamFlags", value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// Play so many frames of the built-in simulation instead
+    #[arg(long, value_name = "FRAMES", num_args = 0..=1, default_missing_value = "20000", conflicts_with = "inputs",
+        value_parser = clap::value_parser!(u64).range(1..=MOST_SIMULATED_FRAMES))]
+    simulate: Option<u64>,
+
+    /// Add a signal decay to this share of the simulated frames
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, conflicts_with = "inputs")]
+    signal_share: f64,
+
+    /// The ring that `thresher run` has created
+    #[arg(long, value_name = "PATH")]
+    ring: PathBuf,
+
+    /// The run number, which a ring takes once [default: a recording's own, and else 0]
+    #[arg(long, value_name = "N")]
+    run: Option<u32>,
+
+    /// The detector makes 15.6e6 [default: flat out]
+    #[arg(long, value_name = "R", value_parser = parse_positive)]
+    frames_per_second: Option<f64>,
+
+    /// Start again at the end, with frame numbers that go on rising
+    #[arg(long = "loop")]
+    looping: bool,
+
+    /// End the run after so long
+    #[arg(long, value_name = "N", value_parser = parse_seconds)]
+    seconds: Option<Duration>,
+
+    /// Overwrite slots without waiting for the node, as DMA hardware does
+    #[arg(long)]
+    free_running: bool,
+
+    /// The size of a raw chunk [default: 2097152, or the ring's slots if they are smaller]
+    #[arg(long, value_name = "N", value_parser = parse_chunk_bytes)]
+    chunk_bytes: Option<usize>,
+
+    #[command(flatten)]
+    beam: BeamFlags,
+}
+
+impl Feed {
+    pub fn run(self) -> Result<ExitCode> {
+        let stop = Stop::on_signals()?;
+        let files = input::survey(&self.inputs)?;
+        let Some(mut ring) = await_ring(&self.ring, &stop)? else { return Ok(ExitCode::SUCCESS) };
+        let slot_bytes = ring.shape().chunk_bytes;
+        let chunk_bytes = self.chunk_bytes.unwrap_or(chunk::DEFAULT_BYTES.min(slot_bytes));
+        ensure!(
+            chunk_bytes <= slot_bytes,
+            "a slot of this ring holds {slot_bytes} bytes: give the node --chunk-bytes {chunk_bytes} and a new ring"
+        );
+        if let Some(frames) = self.simulate {
+            let (run, looping, share) = (self.run.unwrap_or(0), self.looping, self.signal_share);
+            let job = format!("{:?}", (&self.beam, share, frames, chunk_bytes, run, looping));
+            let feeder = self.feeder(xxh3_64(job.as_bytes()), vec![run], &stop);
+            let stock = Stock::simulate(&self.beam.simulation(share)?, frames, chunk_bytes)?;
+            report(&feeder.feed(&mut ring, &mut if looping { stock.repeat(run) } else { stock.once(run) })?)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let mut stream =
+            Stream::new(files, Options { chunk_bytes, run: self.run, looping: self.looping, shard: None })?;
+        let fed = self.feeder(stream.identity()?, stream.runs(), &stop).feed(&mut ring, &mut stream)?;
+        report(&fed)?;
+        Ok(if stream.blemishes().faults > 0 { BLEMISHED.into() } else { ExitCode::SUCCESS })
+    }
+
+    fn feeder<'a>(&self, identity: u64, runs: Vec<u32>, stop: &'a Stop) -> Feeder<'a> {
+        let pace = if self.free_running { Pace::FreeRunning } else { Pace::Waiting };
+        Feeder {
+            identity,
+            runs,
+            pace,
+            frames_per_second: self.frames_per_second,
+            duration: self.seconds,
+            stop,
+        }
+    }
+}
+
+fn report(&Fed { chunks, frames, bytes, seconds, pending, whole, .. }: &Fed) -> io::Result<()> {
+    if !whole || pending > 0 {
+        log::warn!("interrupted with {pending} chunks pending; the same command resumes");
+    }
+    let [frame_rate, byte_rate] = [frames, bytes].map(|count| count as f64 / seconds / 1e6);
+    writeln!(
+        io::stdout(),
+        "fed {frames} frames in {chunks} chunks: {frame_rate:.3} million frames/s, {byte_rate:.0} MB/s over {seconds:.2} s"
+    )
+}

@@ -1,0 +1,146 @@
+//! A ring in a file that two processes map. Each holds a lock that the system frees when it dies.
+
+use std::fs::{File, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use memmap2::{MmapMut, MmapOptions};
+use rustix::fs::{FallocateFlags, FlockOperation};
+use signal_hook::consts::SIGBUS;
+use thresher_layout::ring::{Identity, Shape};
+use thresher_replay::recording::folder_of;
+use zerocopy::IntoBytes;
+
+use super::Ring;
+
+/// A process that has just been killed may hold its lock for a moment longer.
+const LOCK_PATIENCE: Duration = Duration::from_millis(500);
+
+pub(super) struct Locked {
+    file: File,
+    path: PathBuf,
+}
+
+impl Ring {
+    /// For the node. Creates the ring unless it exists; one that exists keeps its shape and its chunks.
+    pub fn open_as_node(path: &Path, wanted: Shape) -> Result<Self> {
+        if !path.exists() {
+            create(path, wanted).with_context(|| format!("cannot create the ring {}", path.display()))?;
+        }
+        let ring = Self::open(path, "node", |file| match file.try_lock() {
+            Err(TryLockError::WouldBlock) => Err(ErrorKind::WouldBlock.into()),
+            result => Ok(result?),
+        })?;
+        if ring.shape != wanted {
+            let Shape { slots, chunk_bytes } = ring.shape;
+            log::warn!(
+                "{} keeps its {slots} slots of {chunk_bytes} bytes: to change them, remove it once it is empty",
+                path.display()
+            );
+        }
+        Ok(ring)
+    }
+
+    /// The producer's lock is a record lock, which is independent of the node's `flock`.
+    pub fn open_as_producer(path: &Path) -> Result<Self> {
+        Self::open(path, "producer", |file| {
+            Ok(rustix::fs::fcntl_lock(file, FlockOperation::NonBlockingLockExclusive)?)
+        })
+    }
+
+    fn open(path: &Path, side: &str, lock: impl Fn(&File) -> io::Result<()>) -> Result<Self> {
+        let name = path.display();
+        let (file, shape) = open_checked(path)?;
+        let deadline = Instant::now() + LOCK_PATIENCE;
+        while let Err(error) = lock(&file) {
+            ensure!(error.kind() == ErrorKind::WouldBlock, "cannot lock the ring {name}: {error}");
+            ensure!(
+                Instant::now() < deadline,
+                "another {side} is using the ring {name}: stop it, or give this one a ring of its own"
+            );
+            std::thread::sleep(LOCK_PATIENCE / 50);
+        }
+        reserve(&file, shape).with_context(|| format!("cannot use the ring {name}"))?;
+        let map =
+            MmapOptions::new().populate().map_raw(&file).with_context(|| format!("cannot map {name}"))?;
+        explain_bus_errors(path)?;
+        Self::around(map, shape, Some(Locked { file, path: path.into() }))
+    }
+
+    pub(super) fn check_file(&self) -> Result<()> {
+        let Some(Locked { file, path }) = &self.file else { return Ok(()) };
+        ensure!(file.metadata()?.nlink() > 0, "the ring {} has been removed while in use", path.display());
+        Ok(())
+    }
+}
+
+/// The shape of the ring at `path`, if it is a sound one that this user may use.
+pub fn inspect(path: &Path) -> Result<Shape> {
+    Ok(open_checked(path)?.1)
+}
+
+/// The space on the file system that holds `path`.
+pub fn free_bytes(path: &Path) -> io::Result<u64> {
+    let space = rustix::fs::statvfs(path)?;
+    // One with no limit, as hugetlbfs may be, reports no blocks.
+    Ok(if space.f_blocks == 0 { u64::MAX } else { space.f_bavail * space.f_frsize })
+}
+
+fn open_checked(path: &Path) -> Result<(File, Shape)> {
+    let name = path.display();
+    let file = File::options().read(true).write(true).open(path);
+    let file = file.with_context(|| format!("cannot open the ring {name}"))?;
+    let metadata = file.metadata()?;
+    ensure!(metadata.is_file(), "{name} is not a regular file, so it cannot be a ring");
+    let mut start = Vec::new();
+    (&file).take(size_of::<Identity>() as u64).read_to_end(&mut start)?;
+    let refuse = |why: &dyn std::fmt::Display| {
+        anyhow!("cannot use {name}: {why}. It is left untouched; remove it, or name another path")
+    };
+    match Identity::parse(&start) {
+        Ok(shape) if metadata.len() < shape.bytes() as u64 => Err(refuse(&"the ring has been cut short")),
+        Ok(shape) => Ok((file, shape)),
+        Err(why) => Err(refuse(&why)),
+    }
+}
+
+/// The ring gets its name only when it is whole, so a producer never sees half of one.
+fn create(path: &Path, shape: Shape) -> Result<()> {
+    let folder = folder_of(path);
+    std::fs::create_dir_all(&folder)?;
+    let free = free_bytes(&folder)?;
+    if free < shape.bytes() as u64 {
+        bail!("it needs {} bytes, and its file system has space for {free}: lower --slots", shape.bytes());
+    }
+    let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o660)).tempfile_in(folder)?;
+    reserve(draft.as_file(), shape)?;
+    // SAFETY: no other process knows the file yet. hugetlbfs can only be written through a mapping.
+    let mut map = unsafe { MmapMut::map_mut(draft.as_file()) }?;
+    map[..size_of::<Identity>()].copy_from_slice(Identity::of(shape).as_bytes());
+    match draft.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// A hole that cannot be filled later would be a SIGBUS in the middle of a run.
+fn reserve(file: &File, shape: Shape) -> Result<()> {
+    let bytes = (shape.bytes() as u64).next_multiple_of(file.metadata()?.blksize());
+    rustix::fs::fallocate(file, FallocateFlags::empty(), 0, bytes)
+        .with_context(|| format!("its file system cannot reserve space for {bytes} bytes"))
+}
+
+/// Nothing can stop another process from truncating the file, but we can say what happened.
+fn explain_bus_errors(path: &Path) -> Result<()> {
+    let message = format!("error: the ring {} has been cut short while in use\n", path.display());
+    let explain = move || {
+        let _ = rustix::io::write(rustix::stdio::stderr(), message.as_bytes());
+        signal_hook::low_level::exit(1);
+    };
+    // SAFETY: the handler makes two system calls, both of which are safe in one, and never returns.
+    unsafe { signal_hook::low_level::register(SIGBUS, explain) }.context("cannot catch SIGBUS")?;
+    Ok(())
+}
