@@ -10,6 +10,7 @@ pub mod config;
 pub mod farm;
 pub mod feeder;
 pub mod live;
+pub mod monitor;
 pub mod pipeline;
 pub mod progress;
 pub mod ring;

@@ -7,6 +7,7 @@ use thresher_replay::store::Store;
 use crate::chain::{Collector, LinkFlags, Links, Listener, parse_address};
 use crate::config::{SettingsFlags, StoreFlags};
 use crate::live;
+use crate::monitor::HttpFlags;
 use crate::status::{Role, Status};
 use crate::stop::Stop;
 use crate::summary::{Summary, SummaryFlag};
@@ -35,6 +36,9 @@ pub struct Collect {
     summary: SummaryFlag,
 
     #[command(flatten)]
+    monitor: HttpFlags,
+
+    #[command(flatten)]
     settings: SettingsFlags,
 }
 
@@ -46,10 +50,12 @@ impl Collect {
         self.summary.check(false)?;
         let given = self.settings.name_a_base() || !self.settings.set.is_empty();
         let required = given.then_some(self.settings.resolve()?.hash());
+        let server = self.monitor.prepare()?;
         let status = Status::new(Role::Collector, Some(self.out.clone()));
         let links = Links::new(&self.links, &status, &stop)?;
         let listener = Listener::bind(&self.listen, &links)?;
         let store = Store::open(&self.out, self.store.file_bytes)?;
+        server.resume(&status, store.ledger().accounts())?;
         let earlier = store.ledger().accounts().books.clone();
 
         let ledger = Collector::new(listener, store).run(required)?;

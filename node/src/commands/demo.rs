@@ -8,6 +8,7 @@ use thresher_layout::{Reason, chunk};
 
 use super::simulate::BeamFlags;
 use crate::config::{self, EngineFlags, Selection, SettingsFlags};
+use crate::monitor::HttpFlags;
 use crate::pipeline::{Judged, Pipeline};
 use crate::simulated::Stock;
 use crate::sink::Offline;
@@ -38,6 +39,9 @@ pub struct Demo {
     beam: BeamFlags,
 
     #[command(flatten)]
+    monitor: HttpFlags,
+
+    #[command(flatten)]
     settings: SettingsFlags,
 
     #[command(flatten)]
@@ -50,11 +54,16 @@ impl Demo {
         self.summary.check(false)?;
         let (simulation, selection) =
             (self.beam.simulation(SIGNAL_SHARE)?, Selection::new(settings, self.engine)?);
+        let server = self.monitor.prepare_anyway()?;
         log::info!("simulating {} frames", self.frames);
         let stock = Stock::simulate(&simulation, self.frames, chunk::DEFAULT_BYTES)?;
 
         let (status, stop) = (Status::new(Role::Demo, None), Stop::on_signals()?);
-        log::info!("filtering them again and again for {:?}", self.seconds);
+        server.start(&status)?;
+        log::info!(
+            "filtering them again and again for {:?}; --seconds 600 leaves time to look",
+            self.seconds
+        );
         let mut found = BTreeSet::new();
         let header = config::header(&settings, 0, chunk::DEFAULT_BYTES);
         let mut sink = Offline::new(None, header, |judged: &Judged| {

@@ -10,6 +10,7 @@ use thresher_replay::recording::{Existing, Header, Series, ShardOfJob};
 use super::import::SensorsFlag;
 use crate::compare::Comparison;
 use crate::config::{self, ChunkBytesFlag, EngineFlags, Selection, SettingsFlags};
+use crate::monitor::ReportFlags;
 use crate::pipeline::{Judged, Pipeline};
 use crate::progress::Progress;
 use crate::sink::Offline;
@@ -62,6 +63,9 @@ pub struct Replay {
     no_selection: bool,
 
     #[command(flatten)]
+    report: ReportFlags,
+
+    #[command(flatten)]
     settings: SettingsFlags,
 
     #[command(flatten)]
@@ -72,9 +76,11 @@ impl Replay {
     pub fn run(mut self) -> Result<ExitCode> {
         let mut settings = self.settings.resolve()?;
         self.summary.check(self.force)?;
+        let report = self.report.prepare(self.force)?;
         let _imported =
             self.sensors.import_tables(&mut self.inputs, self.out.as_deref(), self.raw.chunk_bytes)?;
         let status = Status::new(Role::Replay, self.out.clone());
+        let write_report = report.map(|report| report.follow(&status));
         let files = input::survey(&self.inputs)?;
         let output = Series::apart_from(&files, self.out.as_deref(), Existing::replace_if(self.force))?;
         let options =
@@ -116,6 +122,7 @@ impl Replay {
         let mut summary = Summary::new(&status, &settings, ledger.runs());
         summary.add(stream.blemishes());
         let exit = summary.report(&self.summary)?;
+        write_report.map_or(Ok(()), |write| write())?;
         if self.compare {
             comparison.finish()?;
         }

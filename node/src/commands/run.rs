@@ -1,6 +1,7 @@
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::ArgGroup;
@@ -10,6 +11,7 @@ use thresher_replay::store::Store;
 use crate::chain::{Caller, LinkFlags, Links, Listener, parse_address};
 use crate::config::{self, EngineFlags, RingFlags, Selection, SettingsFlags, StoreFlags};
 use crate::live::{self, Node};
+use crate::monitor::{HttpFlags, Server};
 use crate::pipeline::Pipeline;
 use crate::ring::Ring;
 use crate::sink::{Folder, Remote};
@@ -73,6 +75,9 @@ pub struct Run {
     summary: SummaryFlag,
 
     #[command(flatten)]
+    monitor: HttpFlags,
+
+    #[command(flatten)]
     settings: SettingsFlags,
 
     #[command(flatten)]
@@ -90,6 +95,7 @@ impl Run {
         self.store.restrict_access();
         self.summary.check(false)?;
         let selection = Selection::new(self.settings.resolve()?, self.engine)?;
+        let server = self.monitor.prepare()?;
         let status = Status::new(Role::Node, self.out.clone());
         let links = Links::new(&self.links, &status, &stop)?;
 
@@ -104,8 +110,9 @@ impl Run {
         let mut node = Node { ring, listener, successors, reloads };
 
         let summary = match (&self.out, &self.collector) {
-            (Some(out), _) => self.store_here(out, &mut node, selection, &status, &stop)?,
+            (Some(out), _) => self.store_here(out, &mut node, selection, server, &status, &stop)?,
             (None, address) => {
+                server.start(&status)?;
                 let caller = caller(Peer::Collector, address.as_ref().expect("one output is required"));
                 let mut sink =
                     Remote::new(caller, &config::header(&selection.settings, 0, chunk_bytes), &stop)?;
@@ -125,10 +132,12 @@ impl Run {
         out: &Path,
         node: &mut Node,
         mut selection: Selection,
-        status: &Status,
+        server: Server,
+        status: &Arc<Status>,
         stop: &Stop,
     ) -> Result<Summary> {
         let store = Store::open(out, self.store.file_bytes)?;
+        server.resume(status, store.ledger().accounts())?;
         let earlier = store.ledger().accounts().books.clone();
         let chunk_bytes = node.ring.shape().chunk_bytes;
         let mut sink = Folder::new(store, config::header(&selection.settings, 0, chunk_bytes));

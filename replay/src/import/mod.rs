@@ -80,10 +80,10 @@ impl Import<'_> {
         while table.advance()? {
             sorter.push(columns.read(&table, &mut imported)?).with_context(cannot_write)?;
         }
+        ensure!(imported.hits > 0, "{name} holds no frames with hits in the central station");
         let mut packer = Packer::new(&mut series, self.chunk_bytes);
         sorter.for_each_sorted(|row| packer.push(row)).with_context(|| format!("cannot import {name}"))?;
         imported.frames = packer.finish()?;
-        ensure!(imported.frames > 0, "{name} holds no frames");
         imported.files = series.finish()?;
         Ok(imported)
     }

@@ -203,12 +203,14 @@ fn dialect(delimiter: u8) -> ReaderBuilder {
     builder
 }
 
-/// The fields of one line, in lower case and without the blank ones at its end.
+/// The fields of one line, in lower case, with _ for a space, and without the blank ones at its end.
 fn split(line: &[u8], delimiter: u8) -> Vec<String> {
     let record =
         dialect(delimiter).from_reader(line).into_byte_records().flatten().next().unwrap_or_default();
-    let mut fields: Vec<_> =
-        record.iter().map(|field| String::from_utf8_lossy(field).trim().to_lowercase()).collect();
+    let mut fields: Vec<_> = record
+        .iter()
+        .map(|field| String::from_utf8_lossy(field).trim().to_lowercase().replace(' ', "_"))
+        .collect();
     while fields.pop_if(|field| field.is_empty()).is_some() {}
     fields
 }

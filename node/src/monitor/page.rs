@@ -1,0 +1,49 @@
+//! The page as one piece of HTML, which asks for nothing from outside.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::Serialize;
+
+const HTML: &str = include_str!("../../web/index.html");
+const STYLE: &str =
+    concat!(include_str!("../../web/vendor/uPlot.min.css"), include_str!("../../web/style.css"));
+const SCRIPT: &str = concat!(
+    "/* uPlot\n",
+    include_str!("../../web/vendor/uPlot.LICENSE"),
+    "*/\n",
+    include_str!("../../web/vendor/uPlot.iife.min.js"),
+    include_str!("../../web/common.js"),
+    include_str!("../../web/overview.js"),
+    include_str!("../../web/event.js"),
+    include_str!("../../web/detector.js"),
+    include_str!("../../web/main.js"),
+);
+/// How the page begins.
+const SIGNATURE: &[u8] = b"<!doctype html><!-- thresher -->";
+
+/// It fetches its data every second.
+pub fn live() -> String {
+    around("null")
+}
+
+pub fn report(view: &impl Serialize) -> serde_json::Result<String> {
+    // No file name can then end the element that holds the data.
+    Ok(around(&serde_json::to_string(view)?.replace('<', r"\u003c")))
+}
+
+pub fn is_report(path: &Path) -> bool {
+    let mut start = [0; SIGNATURE.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == SIGNATURE
+}
+
+fn around(json: &str) -> String {
+    HTML.replacen("/* STYLE */", STYLE, 1).replacen("/* SCRIPT */", SCRIPT, 1).replacen(
+        "\"SNAPSHOT\"",
+        json,
+        1,
+    )
+}
