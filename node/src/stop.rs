@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGHUP, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 /// The longest that a thread sleeps before it looks for a request to stop.
@@ -26,6 +26,8 @@ impl Stop {
         ctrlc::set_handler(move || on_interrupt.request()).context("cannot catch SIGINT")?;
         let mut signals = Signals::new([SIGTERM]).context("cannot catch SIGTERM")?;
         std::thread::spawn(move || signals.forever().for_each(|_| on_terminate.request()));
+        // Caught, a file past its size limit is a write error like any full disk.
+        signal_hook::flag::register(SIGXFSZ, Arc::default()).context("cannot catch SIGXFSZ")?;
         Ok(stop)
     }
 

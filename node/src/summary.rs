@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use thresher_kernels::Settings;
 use thresher_replay::books::Books;
-use thresher_replay::input::Blemishes;
+use thresher_replay::input::{Blemishes, InputFile};
 use thresher_replay::ledger::RunBooks;
 use thresher_replay::recording;
 
@@ -40,6 +40,22 @@ impl SummaryFlag {
         ensure!(
             force || may_replace(path),
             "{name} exists already, and is not a summary: choose another name, or remove it"
+        );
+        Ok(())
+    }
+
+    /// Not even `--force` lets the summary replace an input, or the recording that is yet to be written.
+    pub fn check_apart_from(&self, inputs: &[InputFile], out: Option<&Path>) -> Result<()> {
+        let Some(path) = &self.summary else { return Ok(()) };
+        let real = |path: &Path| {
+            let unborn = || Some(recording::folder_of(path).canonicalize().ok()?.join(path.file_name()?));
+            path.canonicalize().ok().or_else(unborn)
+        };
+        let mut others = inputs.iter().map(|input| input.path.as_path()).chain(out);
+        ensure!(
+            others.all(|other| real(other) != real(path)),
+            "{} is an input or the output: give the summary a name of its own",
+            path.display()
         );
         Ok(())
     }

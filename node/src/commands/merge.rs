@@ -36,6 +36,7 @@ impl Merge {
         let status = Status::new(Role::Merge, self.out.clone());
         self.summary.check(self.force)?;
         let files = input::survey(&self.inputs)?;
+        self.summary.check_apart_from(&files, self.out.as_deref())?;
         let mut output = Series::apart_from(&files, self.out.as_deref(), Existing::replace_if(self.force))?;
         let mut progress = Progress::of_bytes(files.iter().map(|file| file.bytes).sum());
         let merged = merge::merge(&merge::arrange(files)?, output.as_mut(), |done| progress.set(done))?;

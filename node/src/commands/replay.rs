@@ -82,6 +82,7 @@ impl Replay {
         let status = Status::new(Role::Replay, self.out.clone());
         let write_report = report.map(|report| report.follow(&status));
         let files = input::survey(&self.inputs)?;
+        self.summary.check_apart_from(&files, self.out.as_deref())?;
         let output = Series::apart_from(&files, self.out.as_deref(), Existing::replace_if(self.force))?;
         let options =
             Options { chunk_bytes: self.raw.chunk_bytes, run: self.run, looping: false, shard: self.shard };
