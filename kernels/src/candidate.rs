@@ -4,6 +4,11 @@ use serde::{Deserialize, Serialize};
 use thresher_layout::{LAYERS, Reason};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
+use crate::formulas::geometry::Point;
+use crate::formulas::helix::Helix;
+use crate::formulas::vertex_fit::momentum_sum;
+use crate::settings::DetectorSettings;
+
 /// A frame that is kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Kept {
@@ -75,6 +80,35 @@ impl Kept {
 }
 
 impl Candidate {
+    #[inline(always)]
+    pub(crate) fn new(
+        hits: [[u32; LAYERS]; 3],
+        helices: &[Helix<f32>; 3],
+        (vertex, chi2): (Point<f32>, f32),
+        score: f32,
+        detector: &DetectorSettings,
+    ) -> Self {
+        let mut tracks = [CandidateTrack::default(); 3];
+        for ((track, hits), helix) in tracks.iter_mut().zip(hits).zip(helices) {
+            let heading = helix.approach(vertex.xy, detector).heading;
+            *track = CandidateTrack {
+                hits,
+                charge: if helix.is_electron(detector) { -1 } else { 1 },
+                momentum_mev: helix.momentum_along(heading, detector).to_array(),
+                chi2: helix.chi2,
+            };
+        }
+        Self {
+            position_mm: vertex.to_array(),
+            chi2,
+            target_distance_mm: detector.target_distance(vertex),
+            energy_mev: helices[0].momentum + helices[1].momentum + helices[2].momentum,
+            momentum_mev: momentum_sum(helices, vertex.xy, detector).to_array(),
+            score,
+            tracks,
+        }
+    }
+
     /// Takes the place of `best` if it is better. Ties go by hit index, so the order of finding does not matter.
     pub(crate) fn challenge(self, best: &mut Option<Self>) {
         let rank = |candidate: &Self| (candidate.score, candidate.tracks.map(|track| track.hits));

@@ -37,6 +37,8 @@ pub enum Cut {
     TargetMiss,
     #[strum(to_string = "track.rival_chi2_margin")]
     Rival,
+    #[strum(to_string = "score.track_budget")]
+    Penalty,
     #[strum(to_string = "vertex.z_padding_mm_mev")]
     ZOverlap,
     #[strum(to_string = "vertex.min_centre_distance_mm")]
@@ -47,10 +49,10 @@ pub enum Cut {
     PositronZOverlap,
     #[strum(to_string = "vertex.max_energy_error_mev")]
     Energy,
-    #[strum(to_string = "vertex.max_pz_mev")]
-    Pz,
-    #[strum(to_string = "vertex.max_balance_radius_mm")]
-    Balance,
+    #[strum(to_string = "sums of energy and momentum, with penalties")]
+    Sums,
+    #[strum(to_string = "two tracks share two hits")]
+    SharedHits,
     #[strum(to_string = "thesis.max_crossing_radius_mm")]
     Crossing,
     #[strum(to_string = "vertex.max_chi2")]
@@ -59,8 +61,6 @@ pub enum Cut {
     TargetDistance,
     #[strum(to_string = "vertex.max_momentum_mev")]
     Momentum,
-    #[strum(to_string = "two tracks share two hits")]
-    SharedHits,
     #[strum(to_string = "score.threshold")]
     Score,
 }

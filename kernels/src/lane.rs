@@ -19,10 +19,24 @@ pub trait Lane: Copy + Neg<Output = Self> + With<Self> + With<f32> {
     fn sqrt(self) -> Self;
     fn abs(self) -> Self;
     fn floor(self) -> Self;
+    /// The bits of a positive `f32`, read as an integer.
+    fn bits_as_number(self) -> Self;
     fn fused(self, factor: Self, term: Self) -> Self;
     /// False if either side is NaN.
     fn less(self, other: Self) -> Self::Mask;
     fn select(mask: Self::Mask, if_set: Self, otherwise: Self) -> Self;
+
+    /// `other` if they are equal or either is NaN.
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        Self::select(self.less(other), self, other)
+    }
+
+    /// `other` if they are equal or either is NaN.
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        Self::select(other.less(self), self, other)
+    }
 
     /// `self * factor + term`, rounded once.
     #[inline(always)]
@@ -54,8 +68,7 @@ pub trait Lane: Copy + Neg<Output = Self> + With<Self> + With<f32> {
     where
         Self: With<A>,
     {
-        let limit = self.lift(limit);
-        Self::select(self.less(limit), self, limit)
+        self.lesser(self.lift(limit))
     }
 
     /// NaN gives `limit`.
@@ -64,8 +77,7 @@ pub trait Lane: Copy + Neg<Output = Self> + With<Self> + With<f32> {
     where
         Self: With<A>,
     {
-        let limit = self.lift(limit);
-        Self::select(limit.less(self), self, limit)
+        self.greater(self.lift(limit))
     }
 
     #[inline(always)]
@@ -97,6 +109,11 @@ impl Lane for f32 {
     #[inline(always)]
     fn floor(self) -> f32 {
         f32::floor(self)
+    }
+
+    #[inline(always)]
+    fn bits_as_number(self) -> f32 {
+        self.to_bits() as i32 as f32
     }
 
     #[inline(always)]

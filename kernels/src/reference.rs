@@ -6,22 +6,44 @@
 use std::collections::HashMap;
 use std::marker::PhantomData;
 
-use thresher_layout::{Chunk, Frame, Reason};
+use thresher_layout::{Chunk, Frame, LAYERS, Reason};
 
 use crate::candidate::{Candidate, Kept};
 use crate::cut::{Cut, FirstFailure};
-use crate::formulas::Formulas;
 use crate::formulas::combine::Couple;
 use crate::formulas::geometry::Point;
-use crate::formulas::helix::Track;
+use crate::formulas::helix::Helix;
+use crate::formulas::looper::{Orbit, UNMATCHED_CHI2, continuation_chi2};
 use crate::formulas::pointing::Pointing;
-use crate::formulas::score::Contender;
+use crate::formulas::score::TrackTerms;
 use crate::formulas::screen::screen;
 use crate::formulas::seed::{Prediction, Window};
 use crate::formulas::thesis::Thesis;
+use crate::formulas::vertex_fit::Vertex;
+use crate::formulas::{Contender, Formulas, most_shared_hits};
 use crate::lane::Lane;
 use crate::settings::{Method, Settings};
 use crate::tally::{Plot, Tally};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Track {
+    /// The place of each hit among the frame's hits in that layer.
+    pub hits: [u32; LAYERS],
+    pub helix: Helix<f32>,
+    /// What its penalty is made of.
+    pub terms: TrackTerms<f32>,
+}
+
+/// A triple after its fit.
+pub struct Fitted<'a> {
+    pub tracks: &'a [Track; 3],
+    pub contender: Contender<f32>,
+    pub vertex: Vertex<f32>,
+    pub score: f32,
+}
+
+/// The first `N` hits of a track, and where the next may be.
+type Stub<const N: usize, Next> = ([u32; N], Next);
 
 /// A combination that the selection looked at. Hits are given by their place in their layer.
 #[derive(Clone, Copy)]
@@ -33,8 +55,7 @@ pub enum Step<'a> {
     Couple([&'a Track; 2]),
     /// Two positrons and an electron, before the vertex fit.
     Triple(&'a [Track; 3]),
-    /// With its score, if it got that far.
-    Vertex(&'a Contender<'a>, Option<f32>),
+    Vertex(&'a Fitted<'a>),
 }
 
 /// Hears of each step, with the cut that ended it or `None` if it went on.
@@ -99,13 +120,16 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
         within(seeds.len(), limits.triplets, Reason::TooManyTriplets)?;
 
         let tracks = self.fit_tracks(&seeds);
-        let tracks = self.drop_rivals(tracks);
+        let mut tracks = self.drop_rivals(tracks);
         tally.fill_count(Plot::Tracks, tracks.len());
         tracks.iter().for_each(|track| tally.fill_track(&track.helix, &self.settings.detector));
         within(tracks.len(), limits.tracks, Reason::TooManyTracks)?;
+        if F::COMPARES_TRACKS {
+            self.penalise_tracks(&mut tracks);
+        }
 
         let triples = self.combine_tracks(&tracks)?;
-        let best = self.fit_vertices(&triples, &tracks);
+        let best = self.fit_vertices(&triples);
         best.iter().for_each(|best| tally.fill_vertex(best));
         let reason =
             best.is_some_and(|best| best.score < F::threshold(self.settings)).then_some(Reason::Vertex);
@@ -126,7 +150,7 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
         failure.is_none()
     }
 
-    fn find_pairs(&mut self) -> Result<Vec<([u32; 2], Window<f32>)>, Reason> {
+    fn find_pairs(&mut self) -> Result<Vec<Stub<2, Window<f32>>>, Reason> {
         let (mut pairs, mut combinations) = (Vec::new(), 0);
         for (i, a) in self.hits_of(0) {
             for (j, b) in self.hits_of(1) {
@@ -147,8 +171,8 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
 
     fn find_seeds(
         &mut self,
-        pairs: &[([u32; 2], Window<f32>)],
-    ) -> Result<Vec<([u32; 3], Prediction<f32>)>, Reason> {
+        pairs: &[Stub<2, Window<f32>>],
+    ) -> Result<Vec<Stub<3, Prediction<f32>>>, Reason> {
         let (mut seeds, mut combinations) = (Vec::new(), 0);
         for &([i, j], window) in pairs {
             for (k, c) in self.hits_of(2) {
@@ -168,7 +192,7 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
         Ok(seeds)
     }
 
-    fn fit_tracks(&mut self, seeds: &[([u32; 3], Prediction<f32>)]) -> Vec<Track> {
+    fn fit_tracks(&mut self, seeds: &[Stub<3, Prediction<f32>>]) -> Vec<Track> {
         let mut tracks = Vec::new();
         for &([i, j, k], prediction) in seeds {
             let (mut nearest, mut least) = (None, prediction.max_distance2);
@@ -182,9 +206,11 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
             let Some(l) = nearest else { continue };
 
             let hits = [i, j, k, l];
-            match attempt(|cuts| F::track(self.points(hits), self.settings, cuts)) {
-                (helix, None) => tracks.push(Track { hits, helix }),
-                (helix, failure) => (self.observe)(Step::Track(&Track { hits, helix }), failure),
+            let (helix, failure) = attempt(|cuts| F::track(self.points(hits), self.settings, cuts));
+            let track = Track { hits, helix, ..Track::default() };
+            match failure {
+                None => tracks.push(track),
+                failure => (self.observe)(Step::Track(&track), failure),
             }
         }
         tracks
@@ -200,20 +226,36 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
         }
         tracks.retain(|track| {
             let beaten = best[&family(track)] + self.settings.track.rival_chi2_margin < track.helix.chi2;
-            self.passes(Step::Track(track), (F::HAS_RIVALS && beaten).then_some(Cut::Rival))
+            self.passes(Step::Track(track), (F::COMPARES_TRACKS && beaten).then_some(Cut::Rival))
         });
         tracks
+    }
+
+    fn penalise_tracks(&self, tracks: &mut [Track]) {
+        let detector = &self.settings.detector;
+        let describe = |track: &Track| (track.helix.is_electron(detector), Orbit::of(&track.helix, detector));
+        let orbits: Vec<_> = tracks.iter().map(describe).collect();
+        for (track, (is_electron, orbit)) in tracks.iter_mut().zip(&orbits) {
+            let mut least = UNMATCHED_CHI2;
+            for (_, other) in orbits.iter().filter(|(other_is_electron, _)| other_is_electron != is_electron)
+            {
+                let (positron, electron) = if *is_electron { (other, orbit) } else { (orbit, other) };
+                least = continuation_chi2(positron, electron).at_most(least);
+            }
+            track.terms = TrackTerms::of(&track.helix, least, orbits.len() as f32);
+            track.helix.penalty = track.terms.penalty(*is_electron, &self.settings.score);
+        }
     }
 
     /// The tracks are in the order of their hits, and so are the positrons of each triple.
     fn combine_tracks(&mut self, tracks: &[Track]) -> Result<Vec<[Track; 3]>, Reason> {
         let settings = self.settings;
-        let with_charge =
-            |charge| tracks.iter().filter(move |track| track.helix.charge(&settings.detector) == charge);
+        let (electrons, positrons): (Vec<&Track>, Vec<_>) =
+            tracks.iter().partition(|track| track.helix.is_electron(&settings.detector));
         let mut triples = Vec::new();
-        for electron in with_charge(-1) {
+        for electron in electrons {
             let mut couples = Vec::new();
-            for positron in with_charge(1) {
+            for &positron in &positrons {
                 let (_, failure) =
                     attempt(|cuts| F::couple(&positron.helix, &electron.helix, settings, cuts));
                 if self.passes(Step::Couple([positron, electron]), failure) {
@@ -235,21 +277,19 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
         Ok(triples)
     }
 
-    fn fit_vertices(&mut self, triples: &[[Track; 3]], neighbours: &[Track]) -> Option<Candidate> {
-        let settings = self.settings;
-        let mut best: Option<Candidate> = None;
-        for &tracks in triples {
-            let (vertex, failure) =
-                attempt(|cuts| F::vertex(&tracks.map(|track| track.helix), settings, cuts));
-            let contender = Contender { tracks, vertex, frame: self.frame, neighbours };
-            match failure.map_or_else(|| F::score(&contender, settings), Err) {
-                Ok(score) => {
-                    let failure = (score >= F::threshold(settings)).then_some(Cut::Score);
-                    (self.observe)(Step::Vertex(&contender, Some(score)), failure);
-                    contender.to_candidate(score, &settings.detector).challenge(&mut best);
-                }
-                Err(cut) => (self.observe)(Step::Vertex(&contender, None), Some(cut)),
+    fn fit_vertices(&mut self, triples: &[[Track; 3]]) -> Option<Candidate> {
+        let (settings, mut best) = (self.settings, None);
+        for tracks in triples {
+            let (hits, helices) = (tracks.map(|track| track.hits), tracks.map(|track| track.helix));
+            let chords = hits.map(|hits| self.points(hits)).map(|[a, b, ..]| b - a);
+            let contender = Contender { helices, chords, shared_hits: most_shared_hits(&hits) };
+            let ((vertex, score), failure) = attempt(|cuts| F::vertex(&contender, settings, cuts));
+            if failure.is_none() {
+                Candidate::new(hits, &helices, (vertex.point, vertex.chi2), score, &settings.detector)
+                    .challenge(&mut best);
             }
+            let failure = failure.or((score >= F::threshold(settings)).then_some(Cut::Score));
+            (self.observe)(Step::Vertex(&Fitted { tracks, contender, vertex, score }), failure);
         }
         best
     }

@@ -75,10 +75,9 @@ impl Plot {
 /// The four slots that a track fills.
 #[inline(always)]
 pub(crate) fn track_slots<L: Lane>(helix: &Helix<L>, detector: &DetectorSettings) -> [L; 4] {
-    let is_electron = (helix.radius * detector.positron_turn()).less(helix.radius.constant(0.0));
     let momentum = Plot::PositronMomentum.slot(helix.momentum);
     [
-        L::select(is_electron, momentum + SLOTS_PER_PLOT as f32, momentum),
+        L::select(helix.is_electron(detector), momentum + SLOTS_PER_PLOT as f32, momentum),
         Plot::TrackRadius.slot(helix.radius.abs()),
         Plot::TrackTanDip.slot(helix.tan_dip),
         Plot::TrackChi2.slot(helix.chi2),

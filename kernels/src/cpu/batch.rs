@@ -28,8 +28,6 @@ pub struct Batch {
     /// `LAYERS * frame + layer` of each hit.
     homes: [u8; ADDRESSABLE + HOME_STEP],
     starts: [usize; LAYERS * MOST_FRAMES + 1],
-    /// The first frame's place in the chunk.
-    pub first: usize,
     pub frames: usize,
     /// The code of the reason to keep each frame, or 0. Stages pass over frames that have one.
     reasons: [u8; MOST_FRAMES],
@@ -45,7 +43,7 @@ impl Batch {
         while starts[LAYERS * frames] as usize - base > MOST_HITS {
             frames -= 1;
         }
-        (self.first, self.frames, self.reasons) = (first, frames, [0; MOST_FRAMES]);
+        (self.frames, self.reasons) = (frames, [0; MOST_FRAMES]);
 
         let starts = &starts[..=LAYERS * frames];
         let mut most_hits = 0;
@@ -116,7 +114,12 @@ impl Batch {
 
     #[inline(always)]
     pub fn consecutive<S: Simd>(&self, simd: S, first: usize) -> Point<Single<S>> {
-        Single::load_points(simd, &self.words[3 * (first as u16 as usize)..])
+        let words = &self.words[3 * (first as u16 as usize)..][..3 * MOST_LANES];
+        Single::gather(
+            simd,
+            #[inline(always)]
+            |lane| words[3 * lane..].first_chunk().expect("the list is padded"),
+        )
     }
 
     #[inline(always)]

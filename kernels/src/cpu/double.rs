@@ -67,6 +67,11 @@ impl<V: Lane> Lane for Double<V> {
     }
 
     #[inline(always)]
+    fn bits_as_number(self) -> Self {
+        Self(self.0.bits_as_number(), self.1.bits_as_number())
+    }
+
+    #[inline(always)]
     fn fused(self, factor: Self, term: Self) -> Self {
         Self(self.0.fused(factor.0, term.0), self.1.fused(factor.1, term.1))
     }
@@ -80,6 +85,16 @@ impl<V: Lane> Lane for Double<V> {
     fn select(mask: Self::Mask, if_set: Self, otherwise: Self) -> Self {
         Self(V::select(mask.0, if_set.0, otherwise.0), V::select(mask.1, if_set.1, otherwise.1))
     }
+
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        Self(self.0.lesser(other.0), self.1.lesser(other.1))
+    }
+
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        Self(self.0.greater(other.0), self.1.greater(other.1))
+    }
 }
 
 impl<V: Vector> Vector for Double<V> {
@@ -92,21 +107,9 @@ impl<V: Vector> Vector for Double<V> {
     }
 
     #[inline(always)]
-    fn store(self, words: &mut [u32]) {
-        self.0.store(words);
-        self.1.store(&mut words[V::LANES..]);
-    }
-
-    #[inline(always)]
     fn store_where(self, mask: Self::Mask, words: &mut [u32]) {
         self.0.store_where(mask.0, words);
         self.1.store_where(mask.1, &mut words[V::bits(mask.0).count_ones() as usize..]);
-    }
-
-    #[inline(always)]
-    fn store_whole(self, words: &mut [u32]) {
-        self.0.store_whole(words);
-        self.1.store_whole(&mut words[V::LANES..]);
     }
 
     #[inline(always)]
@@ -128,17 +131,5 @@ impl<V: Vector> Vector for Double<V> {
             |lane| row(V::LANES + lane),
         );
         Point::new(Self(low.xy.x, high.xy.x), Self(low.xy.y, high.xy.y), Self(low.z, high.z))
-    }
-
-    #[inline(always)]
-    fn from_fn(simd: V::Simd, lane: impl Fn(usize) -> u32) -> Self {
-        Self(
-            V::from_fn(simd, &lane),
-            V::from_fn(
-                simd,
-                #[inline(always)]
-                |place| lane(V::LANES + place),
-            ),
-        )
     }
 }

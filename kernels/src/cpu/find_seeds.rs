@@ -6,7 +6,7 @@ use zerocopy::FromZeros;
 
 use super::Wide;
 use super::batch::Batch;
-use super::queue::{CAPACITY, Columns, FrameRows, Sieve, high, low};
+use super::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
 use super::vector::{Single, Vector};
 use crate::cut::Passed;
 use crate::formulas::Formulas;
@@ -97,12 +97,12 @@ pub fn open_windows<S: Simd, F: Formulas>(
         let a = batch.gather::<Wide<S>>(
             simd,
             #[inline(always)]
-            |lane| low(hits[lane]),
+            |lane| pairs.hits.half(0, place % CAPACITY + lane, Half::Low),
         );
         let b = batch.gather(
             simd,
             #[inline(always)]
-            |lane| high(hits[lane]),
+            |lane| pairs.hits.half(0, place % CAPACITY + lane, Half::High),
         );
         let mut passed = Passed(Wide::<S>::first(simd, count - place));
         let window = F::window(a, b, settings, &mut passed);

@@ -3,7 +3,7 @@
 //! These lists grow with the square and the cube of a frame's tracks, so each is drained when it is full.
 
 use fearless_simd::prelude::*;
-use thresher_layout::{Chunk, Reason};
+use thresher_layout::{LAYERS, Reason};
 use zerocopy::FromZeros;
 
 use super::batch::{Batch, MOST_FRAMES};
@@ -14,12 +14,11 @@ use super::settle_tracks::Electrons;
 use super::vector::{MOST_LANES, Single, Vector};
 use crate::candidate::Candidate;
 use crate::cut::Passed;
-use crate::formulas::Formulas;
 use crate::formulas::combine::Couple;
-use crate::formulas::helix::{Helix, Track};
-use crate::formulas::score::Contender;
+use crate::formulas::geometry::Point;
+use crate::formulas::helix::Helix;
 use crate::formulas::vertex_fit::Vertex;
-use crate::lane::Lane;
+use crate::formulas::{Contender, Formulas, most_shared_hits};
 use crate::settings::Settings;
 
 /// A list is drained at this length. One electron or one vector adds much less than the rest.
@@ -29,7 +28,7 @@ const FULL: usize = CAPACITY / 8;
 #[derive(FromZeros)]
 pub struct Couples {
     ids: Columns<1>,
-    sums: Columns<6>,
+    sums: Columns<7>,
     count: usize,
 }
 
@@ -42,26 +41,25 @@ pub struct Triples {
 
 pub struct Findings {
     pub best: [Option<Candidate>; MOST_FRAMES],
-    triples: [u32; MOST_FRAMES],
-    /// The tracks of one frame, as the score reads them.
-    neighbours: Vec<Track>,
-    neighbours_frame: Option<usize>,
+    pub triples: [u32; MOST_FRAMES],
 }
 
 impl Default for Findings {
     fn default() -> Self {
-        Self {
-            best: [None; MOST_FRAMES],
-            triples: [0; MOST_FRAMES],
-            neighbours: Vec::new(),
-            neighbours_frame: None,
-        }
+        Self { best: [None; MOST_FRAMES], triples: [0; MOST_FRAMES] }
     }
+}
+
+/// Triples that wait for the vertex fit, a lane each.
+#[derive(FromZeros)]
+struct Waiting {
+    rows: [[u16; MOST_LANES]; 3],
+    hits: [[[u16; LAYERS]; 3]; MOST_LANES],
+    count: usize,
 }
 
 /// A batch's tracks, and what leads back from them to its hits.
 pub struct Found<'a> {
-    pub chunk: &'a Chunk<'a>,
     pub batch: &'a mut Batch,
     pub pairs: &'a Pairs,
     pub tracks: &'a Tracks,
@@ -70,7 +68,7 @@ pub struct Found<'a> {
 impl Found<'_> {
     #[inline(always)]
     fn frame_of(&self, row: u16) -> usize {
-        self.batch.frame_of(low(self.tracks.hits.ids.word(1, row.into())))
+        self.tracks.frame_of(row, self.batch)
     }
 
     /// Hit indices within the batch.
@@ -79,17 +77,6 @@ impl Found<'_> {
         let ids = &self.tracks.hits.ids;
         let pair = self.pairs.hits.word(0, low(ids.word(0, row)).into());
         [low(pair), high(pair), high(ids.word(0, row)), low(ids.word(1, row))]
-    }
-
-    #[inline(always)]
-    fn track(&self, frame: usize, row: usize) -> Track {
-        let hits = self.hits(row);
-        Track {
-            hits: std::array::from_fn(|layer| {
-                u32::from(hits[layer]) - self.batch.layer(frame, layer).start as u32
-            }),
-            helix: Helix::from_row(self.tracks.helices.row(row)),
-        }
     }
 }
 
@@ -115,7 +102,7 @@ pub fn find_couples<S: Simd, F: Formulas>(
         let rows = found.tracks.hits.rows.of(frame);
         for first in rows.clone().step_by(Single::<S>::LANES) {
             let other = Helix::from_row(found.tracks.helices.load::<Single<S>>(simd, first));
-            let is_positron = (other.radius * electron.radius).less(other.radius.constant(0.0));
+            let is_positron = !other.is_electron(&settings.detector);
             let mut passed = Passed(Single::first(simd, rows.end - first) & is_positron);
             F::couple(&other, &electron, settings, &mut passed);
             let ids = Single::counting(simd, first + (usize::from(row) << 16));
@@ -165,12 +152,6 @@ pub fn find_triples<S: Simd, F: Formulas>(
     None
 }
 
-impl Findings {
-    pub fn start_batch(&mut self) {
-        (self.triples, self.neighbours_frame) = ([0; MOST_FRAMES], None);
-    }
-}
-
 #[inline(always)]
 pub fn fit_vertices<S: Simd, F: Formulas>(
     simd: S,
@@ -179,7 +160,7 @@ pub fn fit_vertices<S: Simd, F: Formulas>(
     triples: &Triples,
     findings: &mut Findings,
 ) {
-    let (mut rows, mut waiting) = ([[0; MOST_LANES]; 3], 0);
+    let mut waiting = Waiting::new_zeroed();
     for place in 0..triples.count {
         let (one, other) = (triples.ids.word(0, place), triples.ids.word(1, place));
         let frame = found.frame_of(high(one));
@@ -187,14 +168,22 @@ pub fn fit_vertices<S: Simd, F: Formulas>(
         if findings.triples[frame] > settings.limits.candidates {
             found.batch.keep(frame, Reason::TooManyCandidates);
         } else {
-            let in_order = found.hits(low(one).into()) < found.hits(low(other).into());
-            let (first, second) = if in_order { (one, other) } else { (other, one) };
-            (rows[0][waiting], rows[1][waiting], rows[2][waiting]) = (low(first), low(second), high(one));
-            waiting += 1;
+            let mut rows = [low(one), low(other), high(one)];
+            let mut hits =
+                [found.hits(rows[0].into()), found.hits(rows[1].into()), found.hits(rows[2].into())];
+            if hits[1] < hits[0] {
+                rows.swap(0, 1);
+                hits.swap(0, 1);
+            }
+            for (lanes, row) in waiting.rows.iter_mut().zip(rows) {
+                lanes[waiting.count] = row;
+            }
+            waiting.hits[waiting.count] = hits;
+            waiting.count += 1;
         }
-        if waiting == Single::<S>::LANES || (waiting > 0 && place + 1 == triples.count) {
-            fit_lanes::<S, F>(simd, settings, found, &rows, waiting, findings);
-            waiting = 0;
+        if waiting.count == Single::<S>::LANES || (waiting.count > 0 && place + 1 == triples.count) {
+            fit_lanes::<S, F>(simd, settings, found, &waiting, findings);
+            waiting.count = 0;
         }
     }
 }
@@ -204,37 +193,53 @@ fn fit_lanes<S: Simd, F: Formulas>(
     simd: S,
     settings: &Settings,
     found: &Found,
-    rows: &[[u16; MOST_LANES]; 3],
-    count: usize,
+    waiting: &Waiting,
     findings: &mut Findings,
 ) {
-    let mut helices = [Helix::from_row([Single::splat(simd, 0.0); 10]); 3];
-    for (helix, rows) in helices.iter_mut().zip(rows) {
-        *helix = Helix::from_row(found.tracks.helices.gather(simd, rows));
+    let zero = Single::splat(simd, 0.0);
+    let mut contender = Contender {
+        helices: [Helix::from_row([zero; _]); 3],
+        chords: [Point::new(zero, zero, zero); 3],
+        shared_hits: Single::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| most_shared_hits(&waiting.hits[lane]).to_bits(),
+        ),
+    };
+    for (track, rows) in waiting.rows.iter().enumerate() {
+        contender.helices[track] = Helix::from_row(found.tracks.helices.gather(simd, rows));
+        let a = found.batch.gather(
+            simd,
+            #[inline(always)]
+            |lane| waiting.hits[lane][track][0],
+        );
+        let b = found.batch.gather(
+            simd,
+            #[inline(always)]
+            |lane| waiting.hits[lane][track][1],
+        );
+        contender.chords[track] = b - a;
     }
-    let mut passed = Passed(Single::first(simd, count));
-    let vertices = F::vertex(&helices, settings, &mut passed).to_row();
+    let mut passed = Passed(Single::first(simd, waiting.count));
+    let (Vertex { point, chi2, .. }, scores) = F::vertex(&contender, settings, &mut passed);
 
     let mut lanes = Single::<S>::bits(passed.0);
     while lanes != 0 {
         let lane = lanes.trailing_zeros() as usize;
         lanes &= lanes - 1;
-        let frame = found.frame_of(rows[2][lane]);
-        if findings.neighbours_frame.replace(frame) != Some(frame) {
-            findings.neighbours.clear();
-            findings.neighbours.extend(found.tracks.hits.rows.of(frame).map(|row| found.track(frame, row)));
+        let (frame, score) = (found.frame_of(waiting.rows[2][lane]), scores.0[lane]);
+        if findings.best[frame].is_some_and(|best| best.score < score) {
+            continue;
         }
-        let first_row = found.tracks.hits.rows.before(frame);
-        let contender = Contender {
-            tracks: std::array::from_fn(|track| {
-                findings.neighbours[usize::from(rows[track][lane]) - first_row]
-            }),
-            vertex: Vertex::from_row(std::array::from_fn(|field| vertices[field].0[lane])),
-            frame: found.chunk.frame(found.batch.first + frame),
-            neighbours: &findings.neighbours,
-        };
-        if let Ok(score) = F::score(&contender, settings) {
-            contender.to_candidate(score, &settings.detector).challenge(&mut findings.best[frame]);
+        let (mut hits, mut helices) = ([[0; LAYERS]; 3], [Helix::default(); 3]);
+        for track in 0..3 {
+            helices[track] = Helix::from_row(found.tracks.helices.row(waiting.rows[track][lane].into()));
+            for (layer, hit) in waiting.hits[lane][track].into_iter().enumerate() {
+                hits[track][layer] = u32::from(hit) - found.batch.layer(frame, layer).start as u32;
+            }
         }
+        let point = Point::new(point.xy.x.0[lane], point.xy.y.0[lane], point.z.0[lane]);
+        Candidate::new(hits, &helices, (point, chi2.0[lane]), score, &settings.detector)
+            .challenge(&mut findings.best[frame]);
     }
 }

@@ -7,7 +7,7 @@ use zerocopy::FromZeros;
 use super::Wide;
 use super::batch::Batch;
 use super::find_seeds::{Pairs, Triplets};
-use super::queue::{Columns, FrameRows, Sieve, high, low};
+use super::queue::{CAPACITY, Columns, FrameRows, Half, Sieve, low};
 use super::vector::{Single, Vector};
 use crate::cut::Passed;
 use crate::formulas::Formulas;
@@ -33,26 +33,44 @@ pub struct Quadruplets {
 #[derive(FromZeros)]
 pub struct Tracks {
     pub hits: Quadruplets,
-    pub helices: Columns<10>,
+    pub helices: Columns<11>,
+}
+
+impl Tracks {
+    #[inline(always)]
+    pub fn frame_of(&self, row: u16, batch: &Batch) -> usize {
+        batch.frame_of(low(self.hits.ids.word(1, row.into())))
+    }
 }
 
 #[inline(always)]
-fn gather_triplets<V: Vector>(simd: V::Simd, batch: &Batch, pairs: &Pairs, ids: &[u32]) -> [Point<V>; 3] {
+fn gather_triplets<V: Vector, const N: usize>(
+    simd: V::Simd,
+    batch: &Batch,
+    pairs: &Pairs,
+    ids: &Columns<N>,
+    place: usize,
+) -> [Point<V>; 3] {
+    let place = place % CAPACITY;
     [
         batch.gather(
             simd,
             #[inline(always)]
-            |lane| low(pairs.hits.word(0, low(ids[lane]).into())),
+            |lane| {
+                pairs.hits.half(0, usize::from(ids.half(0, place + lane, Half::Low)) % CAPACITY, Half::Low)
+            },
         ),
         batch.gather(
             simd,
             #[inline(always)]
-            |lane| high(pairs.hits.word(0, low(ids[lane]).into())),
+            |lane| {
+                pairs.hits.half(0, usize::from(ids.half(0, place + lane, Half::Low)) % CAPACITY, Half::High)
+            },
         ),
         batch.gather(
             simd,
             #[inline(always)]
-            |lane| high(ids[lane]),
+            |lane| ids.half(0, place + lane, Half::High),
         ),
     ]
 }
@@ -70,7 +88,11 @@ pub fn predict<S: Simd, F: Formulas>(
     for place in (0..count).step_by(Wide::<S>::LANES) {
         let ids = triplets.ids.words(0, place);
         let mut passed = Passed(Wide::<S>::first(simd, count - place));
-        let prediction = F::seed(gather_triplets::<Wide<S>>(simd, batch, pairs, ids), settings, &mut passed);
+        let prediction = F::seed(
+            gather_triplets::<Wide<S>, _>(simd, batch, pairs, &triplets.ids, place),
+            settings,
+            &mut passed,
+        );
         sieve.note::<Wide<S>>(place, len, passed.0);
         out.triplets.ids.push(&mut { len }, passed.0, [Wide::<S>::load(simd, ids)]);
         out.predictions.push(&mut len, passed.0, prediction.to_row());
@@ -101,13 +123,11 @@ pub fn find_outer_hits<S: Simd>(
         }
         for first in rows.clone().step_by(Single::<S>::LANES) {
             let prediction = Prediction::from_row(seeds.predictions.load::<Single<S>>(simd, first));
-            let mut index = S::u32s::splat(simd, layer.start as u32);
-            let (mut nearest, mut least) = (index, prediction.max_distance2);
-            for d in batch.hits(layer.clone()) {
+            let (mut nearest, mut least) = (S::u32s::splat(simd, 0), prediction.max_distance2);
+            for (d, index) in batch.hits(layer.clone()).iter().zip(layer.start as u32..) {
                 let distance2 = (Single::splat_point(simd, d) - prediction.point).norm2();
-                nearest = distance2.less(least).select(index, nearest);
+                nearest = distance2.less(least).select(S::u32s::splat(simd, index), nearest);
                 least = distance2.at_most(least);
-                index += 1;
             }
             let found = Single::first(simd, rows.end - first) & least.less(prediction.max_distance2);
             let [triplet] = seeds.triplets.ids.load(simd, first);
@@ -128,12 +148,11 @@ pub fn fit_tracks<S: Simd, F: Formulas>(
 ) {
     let (count, mut len) = (quadruplets.rows.before(batch.frames), 0);
     for place in (0..count).step_by(Wide::<S>::LANES) {
-        let [a, b, c] = gather_triplets::<Wide<S>>(simd, batch, pairs, quadruplets.ids.words(0, place));
-        let outer = quadruplets.ids.words(1, place);
+        let [a, b, c] = gather_triplets::<Wide<S>, _>(simd, batch, pairs, &quadruplets.ids, place);
         let d = batch.gather(
             simd,
             #[inline(always)]
-            |lane| low(outer[lane]),
+            |lane| quadruplets.ids.half(1, place % CAPACITY + lane, Half::Low),
         );
         let mut passed = Passed(Wide::<S>::first(simd, count - place));
         let helix = F::track([a, b, c, d], settings, &mut passed);

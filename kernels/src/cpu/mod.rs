@@ -19,6 +19,7 @@ mod find_seeds;
 mod find_vertices;
 mod fit_tracks;
 mod level;
+mod penalise_tracks;
 mod queue;
 mod rows;
 mod settle_tracks;
@@ -42,6 +43,7 @@ use find_seeds::{Pairs, Triplets, Windows, find_pairs, find_triplets, open_windo
 use find_vertices::{Couples, Findings, Found, Triples, find_couples, find_triples, fit_vertices};
 use fit_tracks::{Quadruplets, Seeds, Tracks, find_outer_hits, fit_tracks, predict};
 pub use level::SimdLevel;
+use penalise_tracks::{Orbits, penalise_tracks};
 use queue::Sieve;
 use settle_tracks::{Electrons, Rivals, count_tracks, drop_rivals};
 
@@ -60,6 +62,7 @@ struct Lists {
     quadruplets: Quadruplets,
     tracks: Tracks,
     rivals: Rivals,
+    orbits: Orbits,
     electrons: Electrons,
     couples: Couples,
     triples: Triples,
@@ -77,6 +80,7 @@ pub enum Stage {
     TrackFit,
     Rivals,
     Histograms,
+    Penalties,
     Couples,
     Triples,
     VertexFit,
@@ -164,8 +168,8 @@ impl CpuSelector {
             }
             let threshold = match settings.selection.method {
                 Method::None => 0.0,
-                Method::Pointing => self.search::<S, Pointing>(simd, chunk, settings, tally),
-                Method::Thesis => self.search::<S, Thesis>(simd, chunk, settings, tally),
+                Method::Pointing => self.search::<S, Pointing>(simd, settings, tally),
+                Method::Thesis => self.search::<S, Thesis>(simd, settings, tally),
             };
 
             let batch = &self.lists.batch;
@@ -190,13 +194,7 @@ impl CpuSelector {
     }
 
     /// Runs the stages on the batch, which they may shorten. Returns the score that keeps a frame.
-    fn search<S: Simd, F: Formulas>(
-        &mut self,
-        simd: S,
-        chunk: &Chunk,
-        settings: &Settings,
-        tally: &mut Tally,
-    ) -> f32 {
+    fn search<S: Simd, F: Formulas>(&mut self, simd: S, settings: &Settings, tally: &mut Tally) -> f32 {
         let Lists {
             batch,
             sieve,
@@ -207,42 +205,68 @@ impl CpuSelector {
             quadruplets,
             tracks,
             rivals,
+            orbits,
             electrons,
             couples,
             triples,
         } = &mut *self.lists;
         let findings = &mut *self.findings;
         macro_rules! stage {
-            ($stage:ident, $work:expr) => {
+            ($stage:ident, |$settings:ident| $work:expr) => {
                 self.stopwatch.run(
                     simd,
                     Stage::$stage,
                     #[inline(always)]
-                    || $work,
+                    || {
+                        // With a copy, the compiler knows that no store changes a setting.
+                        let $settings = &{ *settings };
+                        $work
+                    },
                 )
             };
         }
 
-        stage!(Pairs, find_pairs::<S, F>(simd, settings, batch, pairs));
-        stage!(Windows, open_windows::<S, F>(simd, settings, batch, pairs, sieve, windows));
-        stage!(Triplets, find_triplets(simd, settings, batch, windows, triplets));
+        stage!(Pairs, |settings| find_pairs::<S, F>(simd, settings, batch, pairs));
+        stage!(Windows, |settings| open_windows::<S, F>(simd, settings, batch, pairs, sieve, windows));
+        stage!(Triplets, |settings| find_triplets(simd, settings, batch, windows, triplets));
         let pairs = &windows.pairs;
-        stage!(Seeds, predict::<S, F>(simd, settings, batch, (pairs, triplets), sieve, seeds));
-        stage!(OuterHits, find_outer_hits(simd, settings, batch, seeds, tally, quadruplets));
-        stage!(TrackFit, fit_tracks::<S, F>(simd, settings, batch, (pairs, quadruplets), sieve, tracks));
+        stage!(Seeds, |settings| predict::<S, F>(simd, settings, batch, (pairs, triplets), sieve, seeds));
+        stage!(OuterHits, |settings| find_outer_hits(simd, settings, batch, seeds, tally, quadruplets));
+        stage!(TrackFit, |settings| fit_tracks::<S, F>(
+            simd,
+            settings,
+            batch,
+            (pairs, quadruplets),
+            sieve,
+            tracks
+        ));
         let sizes = (batch.frames, pairs.rows.before(batch.frames));
-        stage!(Rivals, drop_rivals::<S, F>(simd, settings, sizes, rivals, sieve, tracks));
-        stage!(Histograms, count_tracks(simd, settings, batch, tracks, tally, electrons));
+        if F::COMPARES_TRACKS {
+            stage!(Rivals, |settings| drop_rivals(simd, settings, sizes, rivals, sieve, tracks));
+        }
+        stage!(Histograms, |settings| count_tracks(simd, settings, batch, tracks, tally, electrons));
+        if F::COMPARES_TRACKS {
+            stage!(Penalties, |settings| penalise_tracks(simd, settings, batch, orbits, tracks, electrons));
+        }
 
-        let mut found = Found { chunk, batch, pairs, tracks };
-        findings.start_batch();
+        let mut found = Found { batch, pairs, tracks };
+        findings.triples.fill(0);
         let mut done = 0;
         while done < electrons.count {
-            done = stage!(Couples, find_couples::<S, F>(simd, settings, &found, (electrons, done), couples));
+            done = stage!(Couples, |settings| find_couples::<S, F>(
+                simd,
+                settings,
+                &found,
+                (electrons, done),
+                couples
+            ));
             let mut resume = Some((0, 0));
             while let Some(from) = resume {
-                resume = stage!(Triples, find_triples::<S, F>(simd, settings, couples, from, triples));
-                stage!(VertexFit, fit_vertices::<S, F>(simd, settings, &mut found, triples, findings));
+                resume =
+                    stage!(Triples, |settings| find_triples::<S, F>(simd, settings, couples, from, triples));
+                stage!(VertexFit, |settings| fit_vertices::<S, F>(
+                    simd, settings, &mut found, triples, findings
+                ));
             }
         }
         F::threshold(settings)

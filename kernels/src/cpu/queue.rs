@@ -24,9 +24,20 @@ impl<const N: usize> Columns<N> {
         self.0[column][place % CAPACITY]
     }
 
+    /// One of the two indices in a word. Read as `volatile`, or the compiler works out a gather's addresses
+    /// in a vector and then spends longer taking them out again.
     #[inline(always)]
-    pub fn set_word(&mut self, column: usize, place: usize, word: u32) {
-        self.0[column][place % CAPACITY] = word;
+    pub fn half(&self, column: usize, place: usize, half: Half) -> u16 {
+        let halves: &[u16; 2] = zerocopy::transmute_ref!(&self.0[column][place]);
+        // SAFETY: it reads through a reference.
+        unsafe { std::ptr::read_volatile(&halves[half as usize]) }
+    }
+
+    #[inline(always)]
+    pub fn set_row(&mut self, place: usize, row: [f32; N]) {
+        for (column, value) in self.0.iter_mut().zip(row) {
+            column[place % CAPACITY] = value.to_bits();
+        }
     }
 
     #[inline(always)]
@@ -52,6 +63,13 @@ impl<const N: usize> Columns<N> {
             *vector = V::load(simd, self.words(column, place));
         }
         row
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, place: usize, rows: [Single<S>; N]) {
+        for (column, vector) in rows.into_iter().enumerate() {
+            vector.store(self.words_mut(column, place));
+        }
     }
 
     /// One row in every lane.
@@ -135,6 +153,13 @@ impl Sieve {
             *start = (before + (mask & ((1 << (place % V::LANES)) - 1)).count_ones()) as usize;
         }
     }
+}
+
+/// In memory, which is little-endian.
+#[derive(Clone, Copy)]
+pub enum Half {
+    Low,
+    High,
 }
 
 /// Two indices in one word.

@@ -3,8 +3,8 @@
 use crate::formulas::combine::Couple;
 use crate::formulas::geometry::{Point, Xy};
 use crate::formulas::helix::Helix;
+use crate::formulas::looper::Orbit;
 use crate::formulas::seed::{Prediction, Window};
-use crate::formulas::vertex_fit::Vertex;
 
 /// Declares both directions from one list of names.
 macro_rules! row {
@@ -28,8 +28,12 @@ row!(Window, 7, [fx, fy, beyond, sx, sy, offset, half_width], {
     facing: Xy { x: fx, y: fy }, beyond, slope: Xy { x: sx, y: sy }, offset, half_width
 });
 row!(Prediction, 4, [x, y, z, max_distance2], { point: Point { xy: Xy { x, y }, z }, max_distance2 });
-row!(Helix, 10, [x, y, radius, tan_dip, momentum, relative_variance, chi2, perigee_z, lead, z_spread], {
-    centre: Xy { x, y }, radius, tan_dip, momentum, relative_variance, chi2, perigee_z, lead, z_spread
+row!(Helix, 11, [x, y, radius, tan_dip, momentum, relative_variance, chi2, perigee_z, lead, z_spread, penalty], {
+    centre: Xy { x, y }, radius, tan_dip, momentum, relative_variance, chi2, perigee_z, lead, z_spread, penalty
 });
-row!(Couple, 6, [energy, pz, x, y, perigee_z, z_spread], { energy, pz, balance: Xy { x, y }, perigee_z, z_spread });
-row!(Vertex, 5, [x, y, z, chi2, variance], { point: Point { xy: Xy { x, y }, z }, chi2, variance });
+row!(Orbit, 9, [x, y, perigee, tan_dip, perigee_z, momentum, transverse_weight, longitudinal_weight, momentum_weight], {
+    side: Xy { x, y }, perigee, tan_dip, perigee_z, momentum, transverse_weight, longitudinal_weight, momentum_weight
+});
+row!(Couple, 7, [energy, pz, x, y, penalty, perigee_z, z_spread], {
+    energy, pz, balance: Xy { x, y }, penalty, perigee_z, z_spread
+});

@@ -8,7 +8,6 @@ use super::batch::Batch;
 use super::fit_tracks::Tracks;
 use super::queue::{CAPACITY, Columns, Sieve, low};
 use super::vector::{MOST_LANES, Single, Vector};
-use crate::formulas::Formulas;
 use crate::formulas::helix::Helix;
 use crate::lane::Lane;
 use crate::settings::Settings;
@@ -26,7 +25,7 @@ pub struct Electrons {
 
 /// Compacts `tracks` in place: a vector is never written past the one that has just been read.
 #[inline(always)]
-pub fn drop_rivals<S: Simd, F: Formulas>(
+pub fn drop_rivals<S: Simd>(
     simd: S,
     settings: &Settings,
     (frames, pair_count): (usize, usize),
@@ -34,9 +33,6 @@ pub fn drop_rivals<S: Simd, F: Formulas>(
     sieve: &mut Sieve,
     tracks: &mut Tracks,
 ) {
-    if !F::HAS_RIVALS {
-        return;
-    }
     #[inline(always)]
     fn family(tracks: &Tracks, row: usize) -> usize {
         let radius = Helix::from_row(tracks.helices.row(row)).radius;
@@ -78,8 +74,7 @@ pub fn count_tracks<S: Simd>(
     let (count, mut len) = (tracks.hits.rows.before(batch.frames), 0);
     for place in (0..count).step_by(Single::<S>::LANES) {
         let helix = Helix::from_row(tracks.helices.load::<Single<S>>(simd, place));
-        let turn = helix.radius * settings.detector.positron_turn();
-        let is_electron = Single::first(simd, count - place) & turn.less(turn.constant(0.0));
+        let is_electron = Single::first(simd, count - place) & helix.is_electron(&settings.detector);
         electrons.tracks.push(
             &mut len,
             is_electron,

@@ -14,17 +14,13 @@ pub trait Vector: Lane {
     const LANES: usize;
 
     fn load(simd: Self::Simd, words: &[u32]) -> Self;
-    fn store(self, words: &mut [u32]);
     /// Stores the lanes in `mask` side by side, and may write anything over the `LANES` words from the start.
     fn store_where(self, mask: Self::Mask, words: &mut [u32]);
-    /// Stores whole numbers from 0 to 2^31 as integers.
-    fn store_whole(self, words: &mut [u32]);
     /// A mask of the first `count` lanes, or of all.
     fn first(simd: Self::Simd, count: usize) -> Self::Mask;
     fn bits(mask: Self::Mask) -> u32;
     /// Transposes four words for each lane. The fourth is not used, but lets a row be one load.
     fn gather<'a>(simd: Self::Simd, row: impl Fn(usize) -> &'a [u32; 4]) -> Point<Self>;
-    fn from_fn(simd: Self::Simd, lane: impl Fn(usize) -> u32) -> Self;
 }
 
 /// One register of the CPU.
@@ -71,7 +67,20 @@ impl<S: Simd> Lane for Single<S> {
     }
 
     #[inline(always)]
+    fn bits_as_number(self) -> Self {
+        Self(self.0.bitcast::<S::i32s>().to_float())
+    }
+
+    #[inline(always)]
     fn fused(self, factor: Self, term: Self) -> Self {
+        /// SSE2 takes dozens of instructions for it. Inlined everywhere, they double the build time.
+        #[inline(never)]
+        fn in_software<S: Simd>(value: S::f32s, factor: S::f32s, term: S::f32s) -> S::f32s {
+            value.mul_add_precise(factor, term)
+        }
+        if cfg!(target_arch = "x86_64") && Self::LANES == 4 {
+            return Self(in_software::<S>(self.0, factor.0, term.0));
+        }
         Self(self.0.mul_add_precise(factor.0, term.0))
     }
 
@@ -83,6 +92,19 @@ impl<S: Simd> Lane for Single<S> {
     #[inline(always)]
     fn select(mask: S::mask32s, if_set: Self, otherwise: Self) -> Self {
         Self(mask.select(if_set.0, otherwise.0))
+    }
+
+    // On x86 these are `minps` and `maxps`, which treat ties and NaN as `Lane` asks. NEON's do not.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        Self(self.0.min(other.0))
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
     }
 }
 
@@ -102,6 +124,22 @@ impl<S: Simd> Single<S> {
         self.0.bitcast()
     }
 
+    #[inline(always)]
+    pub fn from_fn(simd: S, lane: impl Fn(usize) -> u32) -> Self {
+        Self::from_words(S::u32s::from_fn(simd, lane))
+    }
+
+    #[inline(always)]
+    pub fn store(self, words: &mut [u32]) {
+        self.words().store_slice(&mut words[..Self::LANES]);
+    }
+
+    /// Stores whole numbers from 0 to 2^31 as integers.
+    #[inline(always)]
+    pub fn store_whole(self, words: &mut [u32]) {
+        self.0.to_int::<S::i32s>().bitcast::<S::u32s>().store_slice(&mut words[..Self::LANES]);
+    }
+
     /// `first`, `first + 1` and so on.
     #[inline(always)]
     pub fn counting(simd: S, first: usize) -> S::u32s {
@@ -110,29 +148,6 @@ impl<S: Simd> Single<S> {
             #[inline(always)]
             |lane| lane as u32,
         ) + first as u32
-    }
-
-    /// Points that lie one after another, as x, y and z.
-    #[inline(always)]
-    pub fn load_points(simd: S, words: &[u32]) -> Point<Self> {
-        let words = &words[..3 * Self::LANES];
-        Point::new(
-            Self::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| words[3 * lane],
-            ),
-            Self::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| words[3 * lane + 1],
-            ),
-            Self::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| words[3 * lane + 2],
-            ),
-        )
     }
 
     /// One point in every lane.
@@ -153,18 +168,8 @@ impl<S: Simd> Vector for Single<S> {
     }
 
     #[inline(always)]
-    fn store(self, words: &mut [u32]) {
-        self.words().store_slice(&mut words[..Self::LANES]);
-    }
-
-    #[inline(always)]
     fn store_where(self, mask: S::mask32s, words: &mut [u32]) {
         self.words().compress(mask).store_slice(&mut words[..Self::LANES]);
-    }
-
-    #[inline(always)]
-    fn store_whole(self, words: &mut [u32]) {
-        self.0.to_int::<S::i32s>().bitcast::<S::u32s>().store_slice(&mut words[..Self::LANES]);
     }
 
     #[inline(always)]
@@ -191,10 +196,5 @@ impl<S: Simd> Vector for Single<S> {
             Self::load(simd, words).0.deinterleave(Self::load(simd, &words[Self::LANES..]).0);
         let (x, z) = xz_low.deinterleave(xz_high);
         Point::new(Self(x), Self(y_low.unzip_low(y_high)), Self(z))
-    }
-
-    #[inline(always)]
-    fn from_fn(simd: S, lane: impl Fn(usize) -> u32) -> Self {
-        Self::from_words(S::u32s::from_fn(simd, lane))
     }
 }

@@ -14,6 +14,7 @@ pub struct Couple<L> {
     pub pz: L,
     /// Transverse momenta balance at the positrons' centres less the electron's.
     pub balance: Xy<L>,
+    pub penalty: L,
     /// The positron's.
     pub perigee_z: L,
     pub z_spread: L,
@@ -26,6 +27,7 @@ impl<L: Lane> Couple<L> {
             energy: positron.momentum + (electron.momentum - MUON_MASS_MEV) * 0.5,
             pz: positron.pz(detector) + electron.pz(detector) * 0.5,
             balance: positron.centre - electron.centre * 0.5,
+            penalty: electron.penalty.fma(0.5, positron.penalty),
             perigee_z: positron.perigee_z,
             z_spread: positron.z_spread,
         }

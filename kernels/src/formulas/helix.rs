@@ -1,7 +1,5 @@
 //! A fitted track, inside layer 0.
 
-use thresher_layout::LAYERS;
-
 use super::geometry::{Point, Xy, arc_over_chord};
 use super::triplet_fit::fit_triplets;
 use crate::cut::{Cut, Cuts};
@@ -24,13 +22,8 @@ pub struct Helix<L> {
     pub lead: L,
     /// The track may have started on the target within this distance of `perigee_z`.
     pub z_spread: L,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Track {
-    /// The place of each hit among the frame's hits in that layer.
-    pub hits: [u32; LAYERS],
-    pub helix: Helix<f32>,
+    /// What the track adds to the score of any candidate that it is in.
+    pub penalty: L,
 }
 
 /// How a helix passes the axis.
@@ -86,6 +79,7 @@ pub fn fit_helix<L: Lane>(
         perigee_z: tan_dip.fma(-lead, a.z),
         lead,
         z_spread: lead.constant(0.0),
+        penalty: lead.constant(0.0),
     };
     (helix, perigee)
 }
@@ -130,10 +124,9 @@ impl<L: Lane> Helix<L> {
     pub fn momentum_along(&self, heading: Xy<L>, detector: &DetectorSettings) -> Point<L> {
         Point { xy: heading * self.pt(detector), z: self.pz(detector) }
     }
-}
 
-impl Helix<f32> {
-    pub fn charge(&self, detector: &DetectorSettings) -> i32 {
-        if self.radius * detector.positron_turn() > 0.0 { 1 } else { -1 }
+    #[inline(always)]
+    pub fn is_electron(&self, detector: &DetectorSettings) -> L::Mask {
+        (self.radius * detector.positron_turn()).less(self.radius.constant(0.0))
     }
 }

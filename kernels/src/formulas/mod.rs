@@ -8,6 +8,7 @@ pub mod combine;
 pub mod geometry;
 pub mod helix;
 pub mod kinematics;
+pub mod looper;
 pub mod pointing;
 pub mod score;
 pub mod screen;
@@ -16,22 +17,39 @@ pub mod thesis;
 pub mod triplet_fit;
 pub mod vertex_fit;
 
-use crate::cut::{Cut, Cuts};
+use thresher_layout::LAYERS;
+
+use crate::cut::Cuts;
 use crate::lane::Lane;
 use crate::settings::Settings;
 use combine::Couple;
 use geometry::Point;
 use helix::Helix;
-use score::Contender;
 use seed::{Prediction, Window};
 use vertex_fit::Vertex;
 
 pub const MUON_MASS_MEV: f32 = 105.658;
 
+/// What the vertex fit is given: two positrons, in the order of their hits, and then an electron.
+pub struct Contender<L> {
+    pub helices: [Helix<L>; 3],
+    /// From each track's hit in layer 0 to its hit in layer 1.
+    pub chords: [Point<L>; 3],
+    /// From [`most_shared_hits`].
+    pub shared_hits: L,
+}
+
+/// The most hits that any two of three tracks share.
+#[inline(always)]
+pub fn most_shared_hits<T: PartialEq>([one, other, third]: &[[T; LAYERS]; 3]) -> f32 {
+    let shared = |left: &[T; LAYERS], right| left.iter().zip(right).filter(|(a, b)| a == b).count();
+    shared(one, other).max(shared(one, third)).max(shared(other, third)) as f32
+}
+
 /// The formulas in which the methods differ. The loops that call them are shared.
 pub trait Formulas {
-    /// Whether tracks with one charge and one pair of inner hits compete.
-    const HAS_RIVALS: bool;
+    /// Whether a frame's tracks are compared with each other, to drop rivals and to set penalties.
+    const COMPARES_TRACKS: bool;
 
     /// The quickest cuts on hits in layers 0 and 1.
     fn pair<L: Lane>(a: Point<L>, b: Point<L>, settings: &Settings, cuts: &mut impl Cuts<L>);
@@ -55,11 +73,12 @@ pub trait Formulas {
     /// The cuts on two couples with one electron. They do not depend on which comes first.
     fn triple<L: Lane>(one: &Couple<L>, other: &Couple<L>, settings: &Settings, cuts: &mut impl Cuts<L>);
 
-    /// Takes two positrons and then the electron.
-    fn vertex<L: Lane>(tracks: &[Helix<L>; 3], settings: &Settings, cuts: &mut impl Cuts<L>) -> Vertex<L>;
-
-    /// Ranks a vertex that has passed its cuts. Lower is better.
-    fn score(contender: &Contender, settings: &Settings) -> Result<f32, Cut>;
+    /// The vertex and its score. Lower is better.
+    fn vertex<L: Lane>(
+        contender: &Contender<L>,
+        settings: &Settings,
+        cuts: &mut impl Cuts<L>,
+    ) -> (Vertex<L>, L);
 
     /// A frame is kept if its best score is under this.
     fn threshold(settings: &Settings) -> f32;

@@ -7,10 +7,10 @@
 use super::combine::Couple;
 use super::geometry::{Point, Xy};
 use super::helix::{Helix, fit_helix};
-use super::score::{Contender, score};
+use super::score::VertexTerms;
 use super::seed::{Prediction, Seed, Window};
 use super::vertex_fit::{Vertex, fit_vertex};
-use super::{Formulas, MUON_MASS_MEV};
+use super::{Contender, Formulas, MUON_MASS_MEV};
 use crate::cut::{Cut, Cuts};
 use crate::lane::Lane;
 use crate::settings::Settings;
@@ -104,7 +104,7 @@ impl<L: Lane> Chord<L> {
 }
 
 impl Formulas for Pointing {
-    const HAS_RIVALS: bool = true;
+    const COMPARES_TRACKS: bool = true;
 
     #[inline(always)]
     fn pair<L: Lane>(a: Point<L>, b: Point<L>, settings: &Settings, cuts: &mut impl Cuts<L>) {
@@ -199,6 +199,8 @@ impl Formulas for Pointing {
         cuts: &mut impl Cuts<L>,
     ) {
         let (detector, limits) = (&settings.detector, &settings.vertex);
+        let spent = (positron.penalty + electron.penalty) * settings.score.track_budget.inverse();
+        cuts.below(Cut::Penalty, spent, 1.0);
         let z_gap = (positron.perigee_z - electron.perigee_z).abs();
         cuts.below(Cut::ZOverlap, z_gap, positron.z_spread + electron.z_spread);
         let centres2 = (positron.centre - electron.centre).norm2();
@@ -206,7 +208,8 @@ impl Formulas for Pointing {
         let pz = positron.pz(detector) + electron.pz(detector);
         let recoil = centres2.fma(detector.mev_per_mm().squared(), pz.squared()).sqrt();
         let error = recoil + positron.momentum + (electron.momentum - MUON_MASS_MEV);
-        cuts.below(Cut::Recoil, error.abs(), limits.max_recoil_error_mev);
+        let error = error * limits.max_recoil_error_mev.inverse();
+        cuts.below(Cut::Recoil, error.fma(error, spent), 1.0);
     }
 
     #[inline(always)]
@@ -217,25 +220,25 @@ impl Formulas for Pointing {
             (one.perigee_z - other.perigee_z).abs(),
             one.z_spread + other.z_spread,
         );
-        cuts.below(Cut::Energy, (one.energy + other.energy).abs(), limits.max_energy_error_mev);
-        cuts.below(Cut::Pz, (one.pz + other.pz).abs(), limits.max_pz_mev);
-        cuts.below(
-            Cut::Balance,
-            (one.balance + other.balance).norm2(),
-            limits.max_balance_radius_mm.squared(),
-        );
+        // The sums must lie in an ellipsoid, which shrinks as the tracks' penalties use up their budget.
+        let energy = (one.energy + other.energy) * limits.max_energy_error_mev.inverse();
+        let pz = (one.pz + other.pz) * limits.max_pz_mev.inverse();
+        let balance = (one.balance + other.balance) * limits.max_balance_radius_mm.inverse();
+        let spent = (one.penalty + other.penalty) * settings.score.track_budget.inverse();
+        cuts.below(Cut::Sums, balance.dot_plus(balance, energy.fma(energy, pz.fma(pz, spent))), 1.0);
     }
 
     #[inline(always)]
-    fn vertex<L: Lane>(tracks: &[Helix<L>; 3], settings: &Settings, cuts: &mut impl Cuts<L>) -> Vertex<L> {
-        let vertex = fit_vertex(tracks, &settings.detector);
-        vertex.cut(tracks, settings, cuts);
-        vertex
-    }
-
-    #[inline(always)]
-    fn score(contender: &Contender, settings: &Settings) -> Result<f32, Cut> {
-        score(contender, settings)
+    fn vertex<L: Lane>(
+        contender: &Contender<L>,
+        settings: &Settings,
+        cuts: &mut impl Cuts<L>,
+    ) -> (Vertex<L>, L) {
+        cuts.below(Cut::SharedHits, contender.shared_hits, 2.0);
+        let vertex = fit_vertex(&contender.helices, &settings.detector);
+        vertex.cut(&contender.helices, settings, cuts);
+        let terms = VertexTerms::of(contender, &vertex, &settings.detector);
+        (vertex, terms.score(&contender.helices, &settings.score))
     }
 
     fn threshold(settings: &Settings) -> f32 {

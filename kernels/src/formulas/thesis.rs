@@ -1,13 +1,12 @@
 //! The published method: F. V. Henkys, "Online Event Selection using GPUs for the Mu3e Experiment"
 //! (Mainz, 2022), chapters 3 and 4. Four cuts make the seeds, and the vertex is where circles cross.
 
-use super::Formulas;
 use super::combine::Couple;
 use super::geometry::{Point, Xy};
 use super::helix::{Helix, fit_helix};
-use super::score::Contender;
 use super::seed::{Prediction, Seed, Window};
 use super::vertex_fit::Vertex;
+use super::{Contender, Formulas};
 use crate::cut::{Cut, Cuts};
 use crate::lane::Lane;
 use crate::settings::{DetectorSettings, Settings};
@@ -62,7 +61,7 @@ fn vertex_at<L: Lane>(xy: Xy<L>, tracks: &[Helix<L>; 3], detector: &DetectorSett
 }
 
 impl Formulas for Thesis {
-    const HAS_RIVALS: bool = false;
+    const COMPARES_TRACKS: bool = false;
 
     #[inline(always)]
     fn pair<L: Lane>(a: Point<L>, b: Point<L>, settings: &Settings, cuts: &mut impl Cuts<L>) {
@@ -108,7 +107,12 @@ impl Formulas for Thesis {
     }
 
     #[inline(always)]
-    fn vertex<L: Lane>(tracks: &[Helix<L>; 3], settings: &Settings, cuts: &mut impl Cuts<L>) -> Vertex<L> {
+    fn vertex<L: Lane>(
+        contender: &Contender<L>,
+        settings: &Settings,
+        cuts: &mut impl Cuts<L>,
+    ) -> (Vertex<L>, L) {
+        let tracks = &contender.helices;
         let mut crossings = [[None; 2]; 3];
         for (first, both) in crossings.iter_mut().enumerate() {
             for (crossing, side) in both.iter_mut().zip([1.0, -1.0]) {
@@ -143,11 +147,7 @@ impl Formulas for Thesis {
         }
         cuts.below(Cut::Crossing, best.chi2, none);
         best.cut(tracks, settings, cuts);
-        best
-    }
-
-    fn score(contender: &Contender, _: &Settings) -> Result<f32, Cut> {
-        Ok(contender.vertex.chi2)
+        (best, best.chi2)
     }
 
     fn threshold(_: &Settings) -> f32 {
