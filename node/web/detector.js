@@ -1,7 +1,7 @@
 // Whether the detector is healthy: occupancy maps, and histograms against their reference.
 
-/** From dark blue through green to yellow, for a share from 0 to 1. */
-const heat = (share) => `hsl(${235 - 185 * share} 65% ${13 + 49 * share ** 0.8}%)`;
+/** From navy to cyan, for a share from 0 to 1. Red and white stand out from it to every kind of eye. */
+const heat = (share) => `hsl(${228 - 36 * share} 72% ${10 + 50 * share}%)`;
 
 function drawMap(canvas, { phi_bins: columns, counts, dead, hot }, halfLength) {
   const { pen, width, height } = surface(canvas);

@@ -86,8 +86,9 @@ function drawEvent(view) {
   if (!detector) return;
   if (byId("follow").checked) {
     shelf.frames = view.recent_frames;
-    const withVertex = shelf.frames.findLastIndex((frame) => frame.candidate);
-    shelf.place = withVertex < 0 ? shelf.frames.length - 1 : withVertex;
+    // The best candidate, or else the newest frame.
+    const scores = shelf.frames.map((frame) => frame.candidate?.score ?? Infinity);
+    shelf.place = scores.lastIndexOf(Math.min(...scores));
   }
   const frame = shelf.frames[shelf.place];
   drawProjection(byId("transverse"), 0, frame, detector);

@@ -26,7 +26,7 @@ function problemsOf(view, live) {
     map[kind].length >= TOO_MANY_CELLS[kind] && `layer ${layer} has ${map[kind].length} ${kind} cells`;
   return [
     view.stalled && "chunks are waiting, and none has been stored for 10 s",
-    live && view.history.length > 3 && !rateOf(view, "settled_chunks", live) && "no frames are arriving",
+    live && view.history.length > 3 && !rateOf(view, "settled_chunks", live) && "no frames are arriving here",
     counted(view.lost_chunks, "lost chunks"),
     counted(view.damaged_chunks, "damaged chunks"),
     counted(view.conflicting_chunks, "conflicting chunks"),
@@ -58,13 +58,13 @@ function showState(text, bad) {
 function drawTiles(view, live) {
   const { median, p99 } = view.latency_ms.judged;
   const [fill, edge] = [ringFill(view, view.pending_chunks), view.momentum_edge_mev];
-  const shift = edgeShift(view);
+  const [shift, judges] = [edgeShift(view), view.role !== "collector"];
   const tiles = [
     ["Frames a second", compact(rateOf(view, "frames", live)), `${view.frames.toLocaleString("en")} in all`],
     ["Bytes a second", compact(rateOf(view, "bytes", live)), `${view.chunks.toLocaleString("en")} chunks in all`],
     ["Frames kept", percent(view.frames - view.dropped, view.frames), `${percent(view.kept_bytes, view.bytes)} of bytes`, keepsTooMuch(view)],
-    live && ["Ring fill", percent(fill, 1), `of ${view.ring_slots} slots`, view.role === "node" && fill > MOST_RING_FILL],
-    ["Chunk judged in", `${median.toFixed(1)} ms`, `99 % within ${p99.toFixed(1)} ms`],
+    live && judges && ["Ring fill", percent(fill, 1), view.role === "demo" ? "the demo runs flat out" : `of ${view.ring_slots} slots`, view.role === "node" && fill > MOST_RING_FILL],
+    judges && ["Chunk judged in", `${median.toFixed(1)} ms`, `99 % within ${p99.toFixed(1)} ms`],
     ["Chunks lost", compact(view.lost_chunks), `${compact(view.passed_on_chunks)} passed on`, view.lost_chunks > 0],
     ["Momentum edge", edge === null ? "–" : `${edge.toFixed(1)} MeV`, Number.isNaN(shift) ? "" : `${shift.toFixed(2)} from the reference`, Math.abs(shift) > MOST_EDGE_SHIFT_MEV],
   ];
@@ -79,13 +79,14 @@ function drawTiles(view, live) {
 function drawHistory(view, live) {
   const points = view.history.slice(1);
   byId("rate").hidden = byId("fill").hidden = !live && points.length < 2;
+  byId("fill").hidden ||= view.role === "collector";
   if (byId("rate").hidden) return;
   const times = points.map((point) => point.seconds - (live ? view.seconds : 0));
   const rate = (point, last) => (point.frames - view.history[last].frames) / (point.seconds - view.history[last].seconds);
   const options = { series: [filled("live")], xValues: (seconds) => `${seconds} s` };
   plot(byId("rate"), [times, points.map(rate)], options);
   const fills = points.map((point) => 100 * ringFill(view, point.pending_chunks));
-  plot(byId("fill"), [times, fills], { ...options, y: { range: [0, 100] } });
+  if (!byId("fill").hidden) plot(byId("fill"), [times, fills], { ...options, y: { range: [0, 100] } });
 }
 
 function drawReasons(view) {

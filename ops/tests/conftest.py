@@ -22,7 +22,7 @@ def beam(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def reference(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """A recording of other frames than `beam`, with a name that would be markup if it were not kept as text."""
     folder = tmp_path_factory.mktemp("reference")
-    recording = folder / '<' / 'script><img src=x onerror="throw 1">\\.mid'
+    recording = folder / "<" / 'script><img src=x onerror="throw 1">\\.mid'
     recording.parent.mkdir()
     run(THRESHER, "simulate", folder / "earlier", "--frames", 40_000, "--signal-share", "0.0005", "--seed", 2)
     run(THRESHER, "replay", folder / "earlier.chunks", "--out", recording)

@@ -69,7 +69,7 @@ impl Watch {
         // Asks for the very first chunk, which may be the only one.
         status.take_sample();
         let weak = Arc::downgrade(&watch);
-        thread::spawn(move || {
+        let thread = thread::Builder::new().name("monitor-watch".into()).spawn(move || {
             let mut rest = SHORTEST_REST;
             while let () = thread::sleep(rest)
                 && let Some(watch) = weak.upgrade()
@@ -77,6 +77,7 @@ impl Watch {
                 rest = watch.look().unwrap_or((2 * rest).min(LONGEST_REST));
             }
         });
+        thread.expect("a thread can be started");
         watch
     }
 
