@@ -1,12 +1,14 @@
 //! Chooses a backend, and hands out one selector for each worker thread.
 
 use std::num::NonZero;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use thresher_layout::{Chunk, FrameId};
 
 use crate::candidate::Kept;
 use crate::cpu::{CpuSelector, SimdLevel, Stage};
+use crate::cuda::{CudaSelector, Gpu, GpuError, Pinned};
 use crate::settings::Settings;
 use crate::tally::Tally;
 use crate::{prescale, reference};
@@ -39,6 +41,8 @@ pub struct EngineOptions {
 pub enum EngineError {
     #[error("this CPU does not have {0}; the best that it has is {best}", best = SimdLevel::best())]
     NoSimd(SimdLevel),
+    #[error("the cuda backend cannot run: {0}")]
+    NoGpu(GpuError),
 }
 
 pub struct Engine {
@@ -51,6 +55,7 @@ pub struct Engine {
 enum Kind {
     Reference,
     Cpu,
+    Cuda(Vec<Arc<Gpu>>),
 }
 
 impl Engine {
@@ -62,7 +67,13 @@ impl Engine {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let kind = match options.backend {
             Backend::Reference => Kind::Reference,
-            _ => Kind::Cpu,
+            Backend::Cpu => Kind::Cpu,
+            Backend::Cuda => Kind::Cuda(Gpu::open_all().map_err(EngineError::NoGpu)?),
+            Backend::Auto => Gpu::open_all().map(Kind::Cuda).unwrap_or_else(|why| {
+                static SAID: Once = Once::new();
+                SAID.call_once(|| log::info!("using the CPU: {why}"));
+                Kind::Cpu
+            }),
         };
         Ok(Self { settings: *settings, threads: options.threads.unwrap_or_else(cores).max(1), simd, kind })
     }
@@ -72,35 +83,67 @@ impl Engine {
         match &self.kind {
             Kind::Reference => format!("reference ({threads})"),
             Kind::Cpu => format!("cpu ({}, {threads})", self.simd),
+            Kind::Cuda(gpus) => {
+                let names: Vec<_> = gpus.iter().map(|gpu| gpu.name.as_str()).collect();
+                format!("cuda ({}, {} streams)", names.join(", "), self.workers())
+            }
+        }
+    }
+
+    fn gpus(&self) -> &[Arc<Gpu>] {
+        match &self.kind {
+            Kind::Cuda(gpus) => gpus,
+            _ => &[],
         }
     }
 
     /// How many selectors there are.
     pub fn workers(&self) -> usize {
-        self.threads
+        match &self.kind {
+            Kind::Cuda(gpus) => gpus.len() * self.settings.cuda.streams as usize,
+            _ => self.threads,
+        }
     }
 
     /// How many GPUs an error has retired.
     pub fn gpu_fallbacks(&self) -> u64 {
-        0
+        self.gpus().iter().filter(|gpu| gpu.is_retired()).count() as u64
+    }
+
+    /// Measures the bytes a second that can be copied to each GPU, one after another.
+    pub fn copy_limits(&self) -> Result<Vec<f64>, EngineError> {
+        self.gpus().iter().map(|gpu| gpu.copy_limit().map_err(EngineError::NoGpu)).collect()
     }
 
     /// Lets the GPUs copy from this memory by DMA, for as long as the result lives.
     ///
     /// # Safety
     /// The memory must stay mapped for as long.
-    pub unsafe fn pin(&self, _start: *const u8, _bytes: usize) -> Option<()> {
-        None
+    pub unsafe fn pin(&self, start: *const u8, bytes: usize) -> Option<Pinned> {
+        let gpu = self.gpus().iter().find(|gpu| !gpu.is_retired())?;
+        let warn = |why: &GpuError| {
+            static SAID: Once = Once::new();
+            SAID.call_once(|| {
+                log::warn!("the ring cannot be pinned, so copies to the GPU are slower: {why}")
+            });
+        };
+        // SAFETY: the caller's promise is the same.
+        unsafe { gpu.pin(start, bytes) }.inspect_err(warn).ok()
     }
 
     pub fn selectors(&self) -> Vec<Selector> {
-        (0..self.threads).map(|_| self.selector()).collect()
+        (0..self.workers()).map(|number| self.selector(number)).collect()
     }
 
-    fn selector(&self) -> Selector {
-        let worker = match self.kind {
+    fn selector(&self, number: usize) -> Selector {
+        let worker = match &self.kind {
             Kind::Reference => Worker::Reference,
-            Kind::Cpu => Worker::Cpu(CpuSelector::new(self.simd)),
+            Kind::Cpu => Worker::Cpu(Box::new(CpuSelector::new(self.simd))),
+            Kind::Cuda(gpus) => Worker::Cuda(Box::new(CudaSelector::new(
+                &gpus[number % gpus.len()],
+                &self.settings,
+                self.simd,
+            ))),
         };
         Selector { settings: self.settings, worker }
     }
@@ -114,7 +157,8 @@ pub struct Selector {
 
 enum Worker {
     Reference,
-    Cpu(CpuSelector),
+    Cpu(Box<CpuSelector>),
+    Cuda(Box<CudaSelector>),
 }
 
 impl Selector {
@@ -124,6 +168,7 @@ impl Selector {
         let mut kept = match &mut self.worker {
             Worker::Reference => reference::select(chunk, settings, tally),
             Worker::Cpu(cpu) => cpu.select(chunk, settings, tally),
+            Worker::Cuda(cuda) => cuda.select(chunk, settings, tally),
         };
         prescale::apply(settings.selection.prescale, first, chunk.frame_count(), &mut kept);
         tally.fill_verdicts(chunk.frame_count(), kept.iter().map(|frame| frame.reason));

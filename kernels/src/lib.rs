@@ -5,6 +5,7 @@
 
 mod candidate;
 mod cpu;
+mod cuda;
 pub mod cut;
 mod engine;
 pub mod formulas;
@@ -17,6 +18,7 @@ pub mod tally;
 
 pub use candidate::{Candidate, CandidateTrack, Kept};
 pub use cpu::{SimdLevel, Stage};
+pub use cuda::gpu_report;
 pub use engine::{Backend, Engine, EngineError, EngineOptions, Selector};
 pub use settings::{Preset, Settings, SettingsError};
 pub use tally::Tally;

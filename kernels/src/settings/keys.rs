@@ -35,7 +35,7 @@ settings! {
     }
 
     /// Work limits. A frame that goes past one is kept, for the reason named.
-    limits: LimitSettings {
+    limits: LimitsSettings {
         /// Hits in any one layer (`too_many_hits`).
         hits_per_layer: u32 = 512, in 1..=1024;
         /// Pairs of hits, and separately layer 2 hits inside the pairs' windows (`too_many_triplets`).
@@ -163,7 +163,7 @@ settings! {
         streams: u32 = 8, in 1..=64;
         /// Warps in a block. A warp judges one frame at a time.
         warps_per_block: u32 = 4, in 1..=8;
-        /// Blocks in a launch.
-        blocks: u32 = 132, in 1..=4096;
+        /// Blocks in a launch. With 0, the streams together just fill the GPU.
+        blocks: u32 = 0, in 0..=4096;
     }
 }
