@@ -7,7 +7,7 @@ use anyhow::Result;
 use thresher_layout::{Reason, chunk};
 
 use super::simulate::BeamFlags;
-use crate::config::{self, EngineFlags, Selection, SettingsFlags};
+use crate::config::{self, EngineFlags, Selection, SettingsFlags, parse_seconds};
 use crate::monitor::HttpFlags;
 use crate::pipeline::{Judged, Pipeline};
 use crate::simulated::Stock;
@@ -84,9 +84,4 @@ impl Demo {
         writeln!(io::stdout(), "found the vertex in {} of the {planted} planted signal decays", found.len())?;
         Ok(exit)
     }
-}
-
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|time| !time.is_zero()).ok_or("give a number of seconds over 0")
 }

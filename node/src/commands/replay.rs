@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use thresher_kernels::Settings;
+use thresher_replay::import::is_table;
 use thresher_replay::input::{self, InputFile, Options, Shard, Stream};
 use thresher_replay::ledger::hash_text;
 use thresher_replay::recording::{Existing, Header, Series, ShardOfJob};
@@ -77,6 +78,10 @@ impl Replay {
         let mut settings = self.settings.resolve()?;
         self.summary.check(self.force)?;
         let report = self.report.prepare(self.force)?;
+        ensure!(
+            self.shard.is_none() || !self.inputs.iter().any(|input| is_table(input)),
+            "each shard would read all of a CSV or ROOT file: `thresher import` it first"
+        );
         let _imported =
             self.sensors.import_tables(&mut self.inputs, self.out.as_deref(), self.raw.chunk_bytes)?;
         let status = Status::new(Role::Replay, self.out.clone());

@@ -1,9 +1,11 @@
 //! The real binary, from files to a whole farm. What a live system stores is held against an offline replay.
 
 mod bench;
+mod commands;
 mod crash;
 mod farm;
 mod links;
+mod monitor;
 mod node;
 mod process;
 mod replay;

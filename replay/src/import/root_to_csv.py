@@ -44,7 +44,7 @@ def print_frames(frames: awkward.Array, sensors: np.ndarray) -> int:
     """Returns how many hits of other stations were left out."""
     pixels = awkward.to_numpy(awkward.flatten(frames["hit_pixelid"])).astype(np.uint32)
     owner = np.repeat(np.arange(len(frames)), awkward.to_numpy(awkward.num(frames["hit_pixelid"])))
-    ids = [f"{run},{frame}" for run, frame in zip(frames["runId"].to_list(), frames["frameId"].to_list())]
+    ids = [f"{run},{frame}" for run, frame in zip(frames["runId"].to_list(), frames["frameId"].to_list(), strict=True)]
     sensor, column, row = pixels >> 16, (pixels >> 8 & 255) + 0.5, (pixels & 255) + 0.5
     corner, row_step, column_step = sensors[sensor].transpose(1, 0, 2)
     positions = (corner + row[:, None] * row_step + column[:, None] * column_step).astype(np.float32)
@@ -52,7 +52,7 @@ def print_frames(frames: awkward.Array, sensors: np.ndarray) -> int:
         raise ValueError(f"sensor {sensor[unknown[0]]} (run,frame {ids[owner[unknown[0]]]}) is unknown to its table")
 
     central = sensor >> 12 == 0
-    hits = zip(owner[central].tolist(), (sensor[central] >> 10).tolist(), positions[central].tolist())
+    hits = zip(owner[central].tolist(), (sensor[central] >> 10).tolist(), positions[central].tolist(), strict=True)
     sys.stdout.writelines(f"{ids[at]},{layer},{x:.9g},{y:.9g},{z:.9g}\n" for at, layer, (x, y, z) in hits)
     sys.stdout.writelines(f"{ids[at]},,,,\n" for at in np.setdiff1d(np.arange(len(frames)), owner[central]))
     return int(np.sum(~central))

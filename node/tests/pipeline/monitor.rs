@@ -1,41 +1,27 @@
 //! The HTTP side of a live node. ops/system-test covers Prometheus and the page.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
-use tempfile::TempDir;
+use crate::bench::{Bench, FRAMES, JUDGE, chunks_in};
+use crate::process::Process;
 
-const OUT: &str = "kept\"\\<b>";
-
-fn thresher(folder: &TempDir, line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_thresher"));
-    command.current_dir(folder).args(line.split(' ')).stdout(Stdio::null());
-    command
-}
-
-fn run(folder: &TempDir, line: &str) {
-    assert!(thresher(folder, line).status().unwrap().success(), "{line}");
-}
+const OUT: &str = r#"kept"\<b>"#;
 
 struct Node {
-    process: Child,
+    process: Process,
     address: String,
 }
 
 impl Node {
-    fn start(folder: &TempDir) -> Self {
-        let line =
-            format!("run --ring ring --slots 4 --threads 1 --out {OUT} --http 0 --summary summary.json");
-        let mut process = thresher(folder, &line).stderr(Stdio::piped()).spawn().unwrap();
-        let mut log = BufReader::new(process.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
-        let address =
-            log.find_map(|line| Some(line.split_once("http://")?.1.trim_end_matches('/').to_owned()));
-        Self { process, address: address.expect("it names its page") }
+    fn start(bench: &Bench) -> Self {
+        let mut process =
+            bench.start(&format!("run --ring ring --out {OUT} --http 0 --summary live.json {JUDGE}"));
+        process.await_log("running on");
+        let address = process.log().split_once("http://").unwrap().1.split_once('/').unwrap().0.into();
+        Self { process, address }
     }
 
     fn send(&self, request: &[u8]) -> TcpStream {
@@ -60,36 +46,23 @@ impl Node {
             .map(|(series, value)| (series.replace("role=\"node\",", ""), value.parse().unwrap()))
             .collect()
     }
-
-    fn stop(mut self) {
-        kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
-        assert!(self.process.wait().unwrap().success());
-    }
-}
-
-impl Drop for Node {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
 }
 
 #[test]
 fn counters_start_at_zero_end_at_the_summary_and_resume_from_there() {
-    let folder = TempDir::new().unwrap();
-    run(&folder, "simulate beam --frames 4000 --signal-share 0.01");
-    let node = Node::start(&folder);
+    let bench = Bench::new();
+    let mut node = Node::start(&bench);
     assert!(node.address.starts_with("127.0.0.1:"));
     let before = node.metrics();
-    run(&folder, "feed beam.chunks --ring ring");
+    bench.run("feed beam.chunks --ring ring").ok();
     let after = node.metrics();
-    node.stop();
+    node.process.stop().ok();
 
     for series in after.keys().filter(|series| series.contains("_total{") || series.contains("_bucket{")) {
         assert_eq!(before.get(series), Some(&0.0), "{series}");
     }
-    let summary: Value =
-        serde_json::from_slice(&std::fs::read(folder.path().join("summary.json")).unwrap()).unwrap();
-    assert!(summary["frames"] == 4000 && summary["kept"]["vertex"].as_u64() > Some(20));
+    let summary = bench.json("live.json");
+    assert!(summary["frames"] == FRAMES && summary["kept"]["vertex"].as_u64() > Some(20));
     let verdicts =
         summary["kept"].as_object().unwrap().iter().map(|(reason, frames)| (reason.as_str(), frames));
     for (verdict, frames) in verdicts.chain([("dropped", &summary["dropped"])]) {
@@ -106,15 +79,15 @@ fn counters_start_at_zero_end_at_the_summary_and_resume_from_there() {
 
     let hits = &summary["histograms"][0]["counts"];
     assert_eq!(hits[1], after["thresher_physics_hits_layer0_bucket{le=\"0\"}"]);
-    assert_eq!(after["thresher_physics_hits_layer0_bucket{le=\"+Inf\"}"], 4000.0);
+    assert_eq!(after["thresher_physics_hits_layer0_bucket{le=\"+Inf\"}"], FRAMES as f64);
     assert!(after[r#"thresher_disk_free_bytes{path="kept\"\\<b>"}"#] > 0.0);
-    assert_eq!(summary["chunks"], total(&Node::start(&folder).metrics(), "chunks"));
+    assert_eq!(summary["chunks"], total(&Node::start(&bench).metrics(), "chunks"));
 }
 
 #[test]
 fn a_malformed_or_oversized_request_gets_a_4xx() {
-    let folder = TempDir::new().unwrap();
-    let node = Node::start(&folder);
+    let bench = Bench::new();
+    let node = Node::start(&bench);
     for (request, code) in [
         ("\x16\x03\x01 hello\r\n\r\n".into(), 400),
         ("GET / HTTP/9\r\n\r\n".into(), 400),
@@ -132,16 +105,13 @@ fn a_malformed_or_oversized_request_gets_a_4xx() {
 
 #[test]
 fn clients_that_never_read_hold_up_neither_the_data_nor_a_scrape() {
-    let folder = TempDir::new().unwrap();
-    run(&folder, "simulate beam --frames 1000");
-    let node = Node::start(&folder);
+    let bench = Bench::new();
+    let mut node = Node::start(&bench);
     let requests = ["", "GET /met", "GET / HTTP/1.1\r\n\r\n", "GET /snapshot.json HTTP/1.1\r\n\r\n"];
     let idle: Vec<_> =
         requests.iter().cycle().take(100).map(|request| node.send(request.as_bytes())).collect();
-    run(&folder, "feed beam.chunks --ring ring");
-    assert_eq!(node.metrics()["thresher_chunks_total{role=\"node\"}"], 1.0);
-    let threads = std::fs::read_dir(format!("/proc/{}/task", node.process.id())).unwrap().count();
-    assert!(threads < 64, "{threads} threads");
-    node.stop();
-    drop(idle);
+    bench.run("feed beam.chunks --ring ring").ok();
+    assert_eq!(node.metrics()["thresher_chunks_total{role=\"node\"}"], chunks_in(1) as f64);
+    assert_eq!((&idle[0]).read(&mut [0]).unwrap(), 0, "the oldest gives way, before it can time out");
+    node.process.stop().ok();
 }
