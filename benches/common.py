@@ -1,12 +1,18 @@
 """What the benchmarks share: the binary, the name of the hardware, timing, and targets."""
 
+import argparse
+import json
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).parents[1]
 THRESHER = os.environ.get("THRESHER", str(ROOT / "target/release/thresher"))
@@ -23,20 +29,77 @@ class Measured:
     seconds: float
     peak_mb: float
     output: str
+    cpu_seconds: float
+
+
+class Process:
+    """Any command, measured as a whole."""
+
+    def __init__(self, *words: Word) -> None:
+        self.log = tempfile.NamedTemporaryFile()
+        self.started = time.perf_counter()
+        self.child = subprocess.Popen([str(word) for word in words], stdout=self.log, stderr=self.log)
+
+    def output(self) -> str:
+        return Path(self.log.name).read_text()
+
+    def await_output(self, text: str) -> None:
+        while text not in self.output():
+            if self.child.poll() is not None or time.perf_counter() > self.started + 30:
+                raise SystemExit(f"{self.child.args!r} never said {text!r}:\n{self.output()}")
+            time.sleep(0.01)
+
+    def cpu_seconds(self) -> float:
+        threads = Path(f"/proc/{self.child.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+    def resident_mb(self) -> float:
+        pages = int(Path(f"/proc/{self.child.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def wait(self) -> Measured:
+        _, status, usage = os.wait4(self.child.pid, 0)
+        seconds = time.perf_counter() - self.started
+        self.child.returncode = os.waitstatus_to_exitcode(status)
+        if self.child.returncode != 0:
+            raise SystemExit(f"{self.child.args!r} ended with {self.child.returncode}:\n{self.output()}")
+        return Measured(seconds, usage.ru_maxrss * 1024 / 1e6, self.output(), usage.ru_utime + usage.ru_stime)
+
+    def stop(self) -> Measured:
+        self.child.send_signal(signal.SIGTERM)
+        return self.wait()
 
 
 def measure(*command: Word) -> Measured:
     """Times a whole process, which must succeed."""
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen([*map(str, command)], stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        if process.returncode:
-            raise SystemExit(f"{process.args!r} failed:\n{output.read()}")
-        return Measured(seconds, usage.ru_maxrss * 1024 / 1e6, output.read())
+    return Process(*command).wait()
+
+
+@contextmanager
+def running(*words: Word, ready: str) -> Iterator[Process]:
+    """A server that has said `ready`, and that is gone afterwards."""
+    process = Process(*words)
+    try:
+        process.await_output(ready)
+        yield process
+    finally:
+        process.child.kill()
+        process.child.wait()
+
+
+@contextmanager
+def scratch(parent: str | None = None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="thresher-bench.", dir=parent) as folder:
+        yield Path(folder)
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text())
+
+
+def times_over(sample: Path, gigabytes: float) -> list[Path]:
+    """The sample, named as often as it takes to make so much input."""
+    return [sample] * max(1, round(gigabytes * 1e9 / sample.stat().st_size))
 
 
 def judge(targets: dict[str, bool]) -> None:
@@ -44,3 +107,25 @@ def judge(targets: dict[str, bool]) -> None:
     for target, is_met in targets.items():
         print(f"{'met' if is_met else 'MISSED'}: {target}")
     raise SystemExit(0 if all(targets.values()) else 1)
+
+
+class Table:
+    """Prints figures as they come, and keeps their targets for `judge`."""
+
+    def __init__(self) -> None:
+        self.targets: dict[str, bool] = {}
+        print(hardware())
+
+    def row(self, name: str, value: float, unit: str, *, least: float | None = None, most: float | None = None) -> None:
+        print(f"{name:<52}{value:>9.2f} {unit}", flush=True)
+        if least is not None:
+            self.targets[f"{name}: at least {least:g} {unit}"] = value >= least
+        if most is not None:
+            self.targets[f"{name}: at most {most:g} {unit}"] = value <= most
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    flags = argparse.ArgumentParser(description=description)
+    flags.add_argument("sample", type=Path, help="a raw dump of beam frames, in chunks of 2 MiB")
+    flags.add_argument("--repeats", type=int, default=5, help="a figure is the median of so many")
+    return flags
