@@ -54,6 +54,7 @@ impl Sorter {
 
     pub fn for_each_sorted(mut self, mut take: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
         self.write_batch()?;
+        drop(self.batch);
         let open = |unread| Stretch { unread, window: Vec::new() };
         let mut stretches: Vec<_> = self.stretches.into_iter().map(open).collect();
         let mut heads: BinaryHeap<_> =
@@ -72,7 +73,10 @@ impl Sorter {
     }
 
     fn write_batch(&mut self) -> io::Result<()> {
-        self.batch.sort_by_key(Row::id);
+        // Sorting would take as much memory again.
+        if !self.batch.is_sorted_by_key(Row::id) {
+            self.batch.sort_by_key(Row::id);
+        }
         let (Some(first), Some(last)) = (self.batch.first(), self.batch.last()) else { return Ok(()) };
         let start = self.stretches.last().map_or(0, |stretch| stretch.end);
         let continued = self.stretches.pop_if(|_| self.last_written <= first.id());
