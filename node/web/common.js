@@ -23,6 +23,8 @@ function figureAt(grid, place) {
   return grid.children[place];
 }
 
+const canvasIn = (figure) => figure.querySelector("canvas") ?? figure.appendChild(element("canvas"));
+
 /** @type {(figure: Element, title: string, note: string, alarm?: boolean) => void} */
 function caption(figure, title, note, alarm = false) {
   figure.firstChild.replaceChildren(element("span", title), element("span", note));

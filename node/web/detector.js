@@ -39,8 +39,7 @@ function drawMaps(view) {
     const figure = figureAt(byId("maps"), layer);
     const alarm = map.dead.length >= TOO_MANY_CELLS.dead || map.hot.length >= TOO_MANY_CELLS.hot;
     caption(figure, `Layer ${layer}`, `${map.dead.length} dead, ${map.hot.length} hot`, alarm);
-    const canvas = figure.querySelector("canvas") ?? figure.appendChild(element("canvas"));
-    drawMap(canvas, map, view.settings.detector.layer_half_length_mm[layer]);
+    drawMap(canvasIn(figure), map, view.settings.detector.layer_half_length_mm[layer]);
   });
 }
 

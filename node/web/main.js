@@ -8,7 +8,7 @@ const isLive = latest === null;
 
 function draw() {
   if (!latest) return;
-  const parts = [drawHeader, drawTiles, drawHistory, drawReasons, drawEvent, drawMaps, drawHistograms, drawDetails];
+  const parts = [drawHeader, drawValidation, drawTiles, drawHistory, drawReasons, drawEvent, drawMaps, drawHistograms, drawDetails];
   parts.forEach((part) => part(latest, isLive));
 }
 

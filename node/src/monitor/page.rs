@@ -18,6 +18,7 @@ const SCRIPT: &str = concat!(
     include_str!("../../web/overview.js"),
     include_str!("../../web/event.js"),
     include_str!("../../web/detector.js"),
+    include_str!("../../web/validation.js"),
     include_str!("../../web/main.js"),
 );
 /// How the page begins.
