@@ -135,7 +135,7 @@ impl Engine {
         (0..self.workers()).map(|number| self.selector(number)).collect()
     }
 
-    fn selector(&self, number: usize) -> Selector {
+    pub fn selector(&self, number: usize) -> Selector {
         let worker = match &self.kind {
             Kind::Reference => Worker::Reference,
             Kind::Cpu => Worker::Cpu(Box::new(CpuSelector::new(self.simd))),

@@ -11,6 +11,7 @@ use rustix::fs::Mode;
 use thresher_kernels::{Backend, Engine, EngineOptions, Preset, Settings, SimdLevel};
 use thresher_layout::chunk;
 use thresher_layout::ring::{MAX_SLOTS, MIN_SLOTS, Shape};
+use thresher_replay::input::InputFile;
 use thresher_replay::ledger::hash_text;
 use thresher_replay::recording::Header;
 
@@ -44,11 +45,35 @@ impl SettingsFlags {
     }
 
     /// Applies `--set` alone, to settings from elsewhere.
-    pub fn adjust(&self, mut settings: Settings) -> Result<Settings> {
+    fn adjust(&self, mut settings: Settings) -> Result<Settings> {
         for assignment in &self.set {
             settings.set(assignment).with_context(|| format!("in --set {assignment}"))?;
         }
         settings.check()?;
+        Ok(settings)
+    }
+
+    /// Says which settings it chose, where there is a choice.
+    pub fn for_input(&self, file: &InputFile) -> Result<Settings> {
+        let name = file.path.display();
+        let Some(recorded) = file.settings() else {
+            if file.is_recording {
+                log::info!("using the command line's settings, as {name} names none");
+            }
+            return self.resolve();
+        };
+        let (settings, whose) = if self.name_a_base() {
+            (self.resolve()?, "the command line's settings, not those recorded in")
+        } else {
+            let recorded = serde_json::from_value(recorded.clone())
+                .with_context(|| format!("cannot use the settings in {name} (give others with --preset)"))?;
+            let whose = match self.set[..] {
+                [] => "the settings recorded in",
+                _ => "--set on top of the settings recorded in",
+            };
+            (self.adjust(recorded)?, whose)
+        };
+        log::info!("using {whose} {name} (hash {})", hash_text(settings.hash()));
         Ok(settings)
     }
 

@@ -2,6 +2,7 @@
 
 pub mod books;
 pub mod dump;
+pub mod explain;
 pub mod import;
 pub mod input;
 pub mod ledger;

@@ -87,23 +87,41 @@ impl<L: Lane> VertexTerms<L> {
     }
 }
 
+pub const TERMS: usize = 11;
+
 impl VertexTerms<f32> {
-    /// Every term of a candidate's score, with the key of its weight in `[score]`.
-    pub fn named(&self, [one, other, electron]: [TrackTerms<f32>; 3]) -> [(&'static str, f32); TERMS] {
+    /// Every term of a candidate's score, in the order of [`ScoreSettings::weights`].
+    pub fn with_tracks(&self, [one, other, electron]: [TrackTerms<f32>; 3]) -> [f32; TERMS] {
         [
-            ("positron_chi2", one.chi2 + other.chi2),
-            ("positron_looper", one.looper + other.looper),
-            ("electron_chi2", electron.chi2),
-            ("electron_looper", electron.looper),
-            ("electron_flat_dip", electron.flat_dip),
-            ("crowding", electron.crowding),
-            ("vertex_chi2", self.chi2),
-            ("momentum_sum", self.momentum),
-            ("energy_sum", self.energy),
-            ("target_distance", self.target),
-            ("shared_hit", self.shared_hit),
+            one.chi2 + other.chi2,
+            one.looper + other.looper,
+            electron.chi2,
+            electron.looper,
+            electron.flat_dip,
+            electron.crowding,
+            self.chi2,
+            self.momentum,
+            self.energy,
+            self.target,
+            self.shared_hit,
         ]
     }
 }
 
-pub const TERMS: usize = 11;
+impl ScoreSettings {
+    pub fn weights(&mut self) -> [&mut f32; TERMS] {
+        [
+            &mut self.positron_chi2,
+            &mut self.positron_looper,
+            &mut self.electron_chi2,
+            &mut self.electron_looper,
+            &mut self.electron_flat_dip,
+            &mut self.crowding,
+            &mut self.vertex_chi2,
+            &mut self.momentum_sum,
+            &mut self.energy_sum,
+            &mut self.target_distance,
+            &mut self.shared_hit,
+        ]
+    }
+}

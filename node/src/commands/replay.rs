@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use thresher_kernels::Settings;
 use thresher_replay::import::is_table;
-use thresher_replay::input::{self, InputFile, Options, Shard, Stream};
+use thresher_replay::input::{self, Options, Shard, Stream};
 use thresher_replay::ledger::hash_text;
 use thresher_replay::recording::{Existing, Header, Series, ShardOfJob};
 
@@ -109,7 +109,7 @@ impl Replay {
 
         let mut progress = Progress::of_bytes(stream.progress().1);
         while let Some(file) = stream.next_stretch()? {
-            settings = self.settings_for(file)?;
+            settings = self.settings.for_input(file)?;
             sink.begin(header(&settings))?;
             let (selection, stop) = (Selection::new(settings, self.engine)?, Stop::default());
             let pipeline =
@@ -133,29 +133,5 @@ impl Replay {
             comparison.finish()?;
         }
         Ok(exit)
-    }
-
-    /// Says which settings it chose, where there is a choice.
-    fn settings_for(&self, file: &InputFile) -> Result<Settings> {
-        let name = file.path.display();
-        let Some(recorded) = file.settings() else {
-            if file.is_recording {
-                log::info!("using the command line's settings, as {name} names none");
-            }
-            return self.settings.resolve();
-        };
-        let (settings, whose) = if self.settings.name_a_base() {
-            (self.settings.resolve()?, "the command line's settings, not those recorded in")
-        } else {
-            let recorded = serde_json::from_value(recorded.clone())
-                .with_context(|| format!("cannot use the settings in {name} (give others with --preset)"))?;
-            let whose = match self.settings.set[..] {
-                [] => "the settings recorded in",
-                _ => "--set on top of the settings recorded in",
-            };
-            (self.settings.adjust(recorded)?, whose)
-        };
-        log::info!("using {whose} {name} (hash {})", hash_text(settings.hash()));
-        Ok(settings)
     }
 }

@@ -135,9 +135,14 @@ impl<'a> Table<'a> {
 
     /// A length in mm. None reaches 1000, so a comma in one can only be a decimal comma.
     pub fn length<T: std::str::FromStr>(&self, column: usize) -> Result<T> {
+        self.number(column, "a number of mm")
+    }
+
+    /// Any other number under 1000.
+    pub fn number<T: std::str::FromStr>(&self, column: usize, wanted: &str) -> Result<T> {
         let text = self.text(column);
         let number = text.parse().or_else(|_| text.replacen(',', ".", 1).parse());
-        number.map_err(|_| self.bad_field(column, "a number of mm"))
+        number.map_err(|_| self.bad_field(column, wanted))
     }
 
     /// An error about the current row, or about the header before the first.

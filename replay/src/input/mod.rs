@@ -3,6 +3,7 @@
 mod files;
 mod pieces;
 mod stream;
+mod walk;
 
 use std::str::FromStr;
 
@@ -14,6 +15,7 @@ use thresher_layout::{KeptFrame, Reason};
 pub use files::{InputFile, ensure_not_among, survey};
 pub use pieces::Blemishes;
 pub use stream::{Options, Stream};
+pub use walk::Walk;
 
 /// Something that writes chunks into slots.
 pub trait Source {

@@ -1,0 +1,61 @@
+//! A sample: `PREFIX.chunks` and, if it has truth, `PREFIX.hits.csv` and `PREFIX.particles.csv`.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use thresher_layout::{Chunk, FrameId};
+
+use super::truth::{Truth, TruthReader};
+use crate::input::Walk;
+
+pub struct Sample {
+    chunks: Walk,
+    truth: Option<TruthReader>,
+}
+
+impl Sample {
+    /// Takes the prefix, or the name of any of the three files.
+    pub fn open(name: &Path, chunk_bytes: usize) -> Result<Self> {
+        const SUFFIXES: [&str; 3] = [".chunks", ".hits.csv", ".particles.csv"];
+        let stripped =
+            name.to_str().and_then(|name| SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)));
+        let prefix = stripped.map_or(name, Path::new);
+        let [chunks, hits, particles] = SUFFIXES.map(|suffix| prefix.with_added_extension(&suffix[1..]));
+        let walk = Walk::open(&chunks, chunk_bytes)?;
+        let truth = match [hits.exists(), particles.exists()] {
+            [true, true] => Some(TruthReader::open(&hits, &particles)?),
+            [false, false] => {
+                log::info!("{} has no truth, so all its frames count as beam", chunks.display());
+                None
+            }
+            _ => bail!(
+                "truth is a pair of files, and one of {} and {} is missing",
+                hits.display(),
+                particles.display()
+            ),
+        };
+        Ok(Self { chunks: walk, truth })
+    }
+
+    pub fn has_truth(&self) -> bool {
+        self.truth.is_some()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.chunks.stream.progress().1
+    }
+
+    /// Shows each chunk with its first frame, its frames' truth if there is any, and the bytes done.
+    pub(crate) fn each_chunk(mut self, mut visit: impl FnMut(&Chunk, FrameId, &[Truth], u64)) -> Result<()> {
+        let _ = self.chunks.each_chunk(|chunk, first, bytes| {
+            let truths = self.truth.as_mut().map(|reader| {
+                let frames = chunk.frames().zip(first.frame..);
+                frames.map(|(frame, number)| reader.read(number, frame)).collect::<Result<Vec<_>>>()
+            });
+            visit(chunk, first, &truths.transpose()?.unwrap_or_default(), bytes);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        self.truth.map_or(Ok(()), TruthReader::finish)
+    }
+}

@@ -1,0 +1,211 @@
+//! Reads which particle made each hit, and checks that it is the truth of these very frames.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use thresher_layout::{Frame, LAYERS};
+
+use super::decay::Decay;
+use crate::import::{Expected, Table};
+
+/// Under a pixel, and enough for a file that was saved with two decimals.
+const TOLERANCE_MM: f32 = 0.01;
+const POSITRON_PDG: f64 = -11.0;
+const NOISE: u64 = 0;
+
+#[derive(Clone, Copy)]
+pub struct Particle {
+    id: u64,
+    pub is_positron: bool,
+    pub signal: bool,
+    pub findable: bool,
+    pub vertex: [f32; 3],
+    pub momentum: [f32; 3],
+}
+
+impl Particle {
+    pub fn momentum_mev(&self) -> f32 {
+        self.momentum.iter().map(|part| part * part).sum::<f32>().sqrt()
+    }
+}
+
+/// A particle's place in its frame, and which crossing of the layers: 0 is its first way out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pass {
+    pub particle: usize,
+    pub leg: u32,
+}
+
+/// The truth of one frame.
+#[derive(Default)]
+pub struct Truth {
+    pub particles: Vec<Particle>,
+    /// For each hit. Noise has none.
+    passes: [Vec<Option<Pass>>; LAYERS],
+}
+
+impl Truth {
+    /// Of hits in layers 0, 1 and so on.
+    pub fn passes_of(&self, hits: &[u32]) -> impl Iterator<Item = Option<Pass>> + Clone {
+        hits.iter().zip(&self.passes).map(|(&hit, layer)| layer[hit as usize])
+    }
+
+    /// The particle whose first way out made at least 70 % of the hits.
+    pub fn first_pass_of(&self, hits: &[u32]) -> Option<usize> {
+        majority(self.passes_of(hits)).filter(|(pass, _)| pass.leg == 0).map(|(pass, _)| pass.particle)
+    }
+
+    pub fn decay(&self) -> Option<Decay> {
+        let mut places: Vec<_> =
+            (0..self.particles.len()).filter(|&place| self.particles[place].signal).collect();
+        places.sort_by_key(|&place| !self.particles[place].is_positron);
+        let places: [usize; 3] = places.try_into().ok()?;
+        let particles = places.map(|place| self.particles[place]);
+        (particles.map(|particle| particle.is_positron) == [true, true, false])
+            .then_some(Decay { places, particles })
+    }
+}
+
+/// What at least 70 % of the hits have in common, and how many do.
+pub fn majority<T: PartialEq + Copy>(hits: impl Iterator<Item = Option<T>> + Clone) -> Option<(T, usize)> {
+    let all = hits.clone().count();
+    let counted = |one: T| (one, hits.clone().filter(|&other| other == Some(one)).count());
+    hits.clone().flatten().map(counted).find(|&(_, count)| 10 * count >= 7 * all)
+}
+
+/// A table in frame order, which stands on its next row.
+struct Rows<const N: usize> {
+    table: Table<'static>,
+    columns: [usize; N],
+    /// That row's frame, or `None` at the end.
+    frame: Option<u64>,
+}
+
+impl<const N: usize> Rows<N> {
+    /// The first name is `frame`.
+    fn open(path: &Path, names: [&str; N]) -> Result<Self> {
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let table =
+            Table::open(path.display().to_string(), file, &Expected { keys: &["frame"], headless: None })?;
+        let mut columns = [0; N];
+        for (column, name) in columns.iter_mut().zip(names) {
+            *column = table.column(name)?;
+        }
+        let mut rows = Self { table, columns, frame: None };
+        rows.advance()?;
+        Ok(rows)
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        let next = self.table.advance()?.then(|| self.table.whole(self.columns[0], u64::MAX)).transpose()?;
+        ensure!(
+            next.is_none() || next >= self.frame,
+            self.table.error("the rows must be in the order of their frames")
+        );
+        self.frame = next;
+        Ok(())
+    }
+
+    fn vector(&self, columns: &[usize]) -> Result<[f32; 3]> {
+        let mut vector = [0.0; 3];
+        for (part, &column) in vector.iter_mut().zip(columns) {
+            *part = self.table.number(column, "a number")?;
+        }
+        Ok(vector)
+    }
+
+    fn finish(self) -> Result<()> {
+        let Some(frame) = self.frame else { return Ok(()) };
+        Err(self.table.error(format_args!("the truth goes on with frame {frame}, and the chunks have ended")))
+    }
+}
+
+pub struct TruthReader {
+    hits: Rows<7>,
+    particles: Rows<11>,
+}
+
+impl TruthReader {
+    pub fn open(hits: &Path, particles: &Path) -> Result<Self> {
+        let names = ["frame", "particle", "pdg", "signal", "findable", "vx", "vy", "vz", "px", "py", "pz"];
+        Ok(Self {
+            hits: Rows::open(hits, ["frame", "layer", "x", "y", "z", "particle", "leg"])?,
+            particles: Rows::open(particles, names)?,
+        })
+    }
+
+    /// Frames must be asked for in order, with none left out.
+    pub fn read(&mut self, number: u64, frame: Frame) -> Result<Truth> {
+        let mut truth = Truth::default();
+        while self.particles.frame == Some(number) {
+            truth.particles.push(self.read_particle()?);
+            self.particles.advance()?;
+        }
+        if truth.particles.iter().any(|particle| particle.signal) && truth.decay().is_none() {
+            let what =
+                format_args!("above here, the signal of frame {number} is not two positrons and an electron");
+            bail!(self.particles.table.error(what));
+        }
+        for (layer, hits) in frame.layers.iter().enumerate() {
+            for hit in *hits {
+                self.check_hit(number, layer, [hit.x, hit.y, hit.z])?;
+                truth.passes[layer].push(self.read_pass(number, &truth.particles)?);
+                self.hits.advance()?;
+            }
+        }
+        let extra = format!("frame {number} has more hits here than in the chunks");
+        ensure!(self.hits.frame != Some(number), self.hits.table.error(extra));
+        Ok(truth)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.hits.finish().and(self.particles.finish())
+    }
+
+    fn read_particle(&self) -> Result<Particle> {
+        let Rows { table, columns: [_, id, pdg, signal, findable, vectors @ ..], .. } = &self.particles;
+        let (vertex, momentum) =
+            (self.particles.vector(&vectors[..3])?, self.particles.vector(&vectors[3..])?);
+        ensure!(
+            vertex.iter().chain(&momentum).all(|part| part.is_finite()),
+            table.error("a number is not finite")
+        );
+        Ok(Particle {
+            id: table.whole(*id, u64::MAX)?,
+            is_positron: table.number::<f64>(*pdg, "a PDG code")? == POSITRON_PDG,
+            signal: table.whole(*signal, 1)? == 1,
+            findable: table.whole(*findable, 1)? == 1,
+            vertex,
+            momentum,
+        })
+    }
+
+    fn check_hit(&self, number: u64, layer: usize, position: [f32; 3]) -> Result<()> {
+        let Rows { table, columns, frame } = &self.hits;
+        let near = |(stated, real): (&f32, f32)| (stated - real).abs() <= TOLERANCE_MM;
+        let matches = *frame == Some(number)
+            && table.whole(columns[1], u64::MAX)? == layer as u64
+            && self.hits.vector(&columns[2..5])?.iter().zip(position).all(near);
+        if !matches {
+            let found = if frame.is_some() { "this row is another hit" } else { "the truth ends here" };
+            bail!(table.error(format_args!(
+                "{found}, where the chunks have one of frame {number}, layer {layer}, at {position:.3?}. \
+                 Is it this sample's truth, and in the chunks' order?"
+            )));
+        }
+        Ok(())
+    }
+
+    fn read_pass(&self, number: u64, particles: &[Particle]) -> Result<Option<Pass>> {
+        let Rows { table, columns: [.., id, leg], .. } = &self.hits;
+        let (id, leg) = (table.whole(*id, u64::MAX)?, table.whole(*leg, u32::MAX.into())? as u32);
+        match particles.iter().position(|particle| particle.id == id) {
+            _ if id == NOISE => Ok(None),
+            Some(particle) => Ok(Some(Pass { particle, leg })),
+            None => Err(table.error(format_args!(
+                "the table of particles, read in frame order, has no particle {id} in frame {number}"
+            ))),
+        }
+    }
+}
