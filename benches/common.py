@@ -36,7 +36,7 @@ class Process:
     """Any command, measured as a whole."""
 
     def __init__(self, *words: Word) -> None:
-        self.log = tempfile.NamedTemporaryFile()
+        self.log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         self.started = time.perf_counter()
         self.child = subprocess.Popen([str(word) for word in words], stdout=self.log, stderr=self.log)
 
@@ -93,8 +93,8 @@ def scratch(parent: str | None = None) -> Iterator[Path]:
         yield Path(folder)
 
 
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_text())
+def read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text()))
 
 
 def times_over(sample: Path, gigabytes: float) -> list[Path]:

@@ -7,6 +7,7 @@ pub mod chain;
 pub mod commands;
 pub mod compare;
 pub mod config;
+pub mod doctor;
 pub mod farm;
 pub mod feeder;
 pub mod live;

@@ -3,6 +3,7 @@
 mod collect;
 mod config;
 mod demo;
+mod doctor;
 mod dump;
 mod farm;
 mod feed;
@@ -35,6 +36,7 @@ enum Command {
     Collect(collect::Collect),
     Farm(farm::Farm),
     Merge(merge::Merge),
+    Doctor(doctor::Doctor),
     Dump(dump::Dump),
     Import(import::Import),
     Simulate(simulate::Simulate),
@@ -58,6 +60,7 @@ pub fn main() -> ExitCode {
         Command::Collect(command) => command.run(),
         Command::Farm(command) => command.run(),
         Command::Merge(command) => command.run(),
+        Command::Doctor(command) => command.run(),
         Command::Dump(command) => command.run(),
         Command::Import(command) => command.run(),
         Command::Simulate(command) => command.run(),

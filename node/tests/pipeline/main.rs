@@ -3,6 +3,7 @@
 mod bench;
 mod commands;
 mod crash;
+mod doctor;
 mod farm;
 mod links;
 mod monitor;

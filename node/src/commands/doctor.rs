@@ -1,0 +1,71 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::config::{EngineFlags, RingFlags, SettingsFlags, parse_positive, parse_seconds};
+use crate::doctor::{self, Finding};
+
+/// Check this machine and the settings, and say how to mend what is wrong
+///
+/// It changes nothing. The exit status is 1 if a node could not run.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  thresher doctor --ring /dev/shm/thresher.ring --out kept --config beam.toml"
+)]
+pub struct Doctor {
+    /// The ring, which need not exist yet
+    #[arg(long, value_name = "PATH", default_value = "/dev/shm/thresher.ring")]
+    ring: PathBuf,
+
+    /// The folder for the recordings, which need not exist yet
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    out: PathBuf,
+
+    /// The rate that the ring must take; the whole detector makes 5600
+    #[arg(long, value_name = "R", default_value = "100", value_parser = parse_positive)]
+    chunks_per_second: f64,
+
+    /// The chain's time-out
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = parse_seconds)]
+    timeout: Duration,
+
+    #[command(flatten)]
+    shape: RingFlags,
+
+    #[command(flatten)]
+    settings: SettingsFlags,
+
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+impl Doctor {
+    pub fn run(self) -> Result<ExitCode> {
+        let (ring, shape) = doctor::ring(&self.ring, self.shape.shape());
+        let (gpu, has_gpu) = doctor::gpu(self.engine.backend);
+        let findings = [
+            ("settings", doctor::settings(&self.settings)),
+            ("GPU", gpu),
+            ("SIMD", doctor::simd(self.engine.simd)),
+            ("io_uring", doctor::io_uring()),
+            ("memlock", doctor::memlock(shape, has_gpu)),
+            ("ring", ring),
+            ("ring size", doctor::ring_size(shape, self.chunks_per_second, self.timeout)),
+            ("disk", doctor::disk(&self.out)),
+        ];
+        for (subject, finding) in &findings {
+            let (level, found, mend) = match finding {
+                Finding::Fine(found) => ("ok", found, None),
+                Finding::Warning { found, mend } => ("warning", found, Some(mend)),
+                Finding::Failure { found, mend } => ("FAILED", found, Some(mend)),
+            };
+            writeln!(io::stdout(), "{level:<8} {subject:<10} {found}")?;
+            mend.map_or(Ok(()), |mend| writeln!(io::stdout(), "{:19} to mend: {mend}", ""))?;
+        }
+        let failed = findings.iter().any(|(_, finding)| matches!(finding, Finding::Failure { .. }));
+        Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}
