@@ -15,6 +15,7 @@ use crate::stop::{POLL, Stop};
 
 /// After waiting this long for the node, the feed says so.
 const PATIENCE: Duration = Duration::from_secs(5);
+const REMINDER_PAUSE: Duration = Duration::from_secs(60);
 
 /// Waits for the ring to exist. `None` if a stop comes first.
 pub fn await_ring(path: &Path, stop: &Stop) -> Result<Option<Ring>> {
@@ -168,7 +169,7 @@ impl Feeder<'_> {
 fn remind(producer: &Producer, since: &mut Instant) -> Result<()> {
     if since.elapsed() > PATIENCE {
         log::warn!("waiting for the node to release slots: is it running, and can it store?");
-        *since = Instant::now() + 11 * PATIENCE;
+        *since = Instant::now() + REMINDER_PAUSE;
     }
     producer.check_file()
 }

@@ -11,7 +11,7 @@ use thresher_replay::ledger::{Ledger, hash_text};
 use thresher_replay::recording::Header;
 use thresher_replay::store::Store;
 
-use super::{COLLECTOR_PATIENCE, Link, Listener};
+use super::{Link, Listener};
 use crate::stop::POLL;
 
 pub struct Collector<'a> {
@@ -62,9 +62,9 @@ impl<'a> Collector<'a> {
         let links = self.listener.links;
         let (mut header, mut body) = (None, Vec::new());
         while !links.stop.is_overdue() {
-            let (message, bytes) = link.receive(COLLECTOR_PATIENCE)?;
+            let (message, bytes) = link.receive(links.timeout)?;
             body.resize(bytes, 0);
-            link.read(&mut body, Instant::now() + COLLECTOR_PATIENCE)?;
+            link.read(&mut body, Instant::now() + links.timeout)?;
             match (message, &header) {
                 (Message::Header, None) => {
                     let sent: Header = serde_json::from_slice(&body).context("its header is unreadable")?;
@@ -81,7 +81,7 @@ impl<'a> Collector<'a> {
                 }
                 (Message::Sync, _) => {
                     self.with_store(Store::sync)?;
-                    link.send(Message::Synced, [&[]; 2], COLLECTOR_PATIENCE)?;
+                    link.send(Message::Synced, [&[]; 2], links.timeout)?;
                 }
                 _ => bail!("the peer has sent {message:?} out of turn"),
             }

@@ -30,19 +30,22 @@ pub const COLLECTOR_PATIENCE: Duration = Duration::from_secs(10);
 const ADVISED_SECRET_BYTES: usize = 16;
 
 #[derive(clap::Args, Clone, Debug)]
-pub struct LinkFlags {
+pub struct SecretFlag {
     /// A file with the secret that the whole farm shares. Listening beyond loopback needs one
     #[arg(long, value_name = "FILE")]
     secret_file: Option<PathBuf>,
+}
 
+#[derive(clap::Args, Clone, Copy, Debug)]
+pub struct TimeoutFlag {
     /// A chunk that the next node has not stored in this time goes elsewhere
     #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = parse_seconds)]
     pub timeout: Duration,
 }
 
-impl LinkFlags {
+impl SecretFlag {
     /// Empty if there is none. A byte-order mark and surrounding white space are not part of it.
-    pub fn secret(&self) -> Result<String> {
+    fn read(&self) -> Result<String> {
         let Some(path) = &self.secret_file else { return Ok(String::new()) };
         let (name, text) = (path.display(), read_text(path)?);
         let secret = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
@@ -66,8 +69,8 @@ pub struct Links<'a> {
 }
 
 impl<'a> Links<'a> {
-    pub fn new(flags: &LinkFlags, status: &'a Status, stop: &'a Stop) -> Result<Self> {
-        Ok(Self { secret: flags.secret()?, timeout: flags.timeout, status, stop })
+    pub fn new(secret: &SecretFlag, timeout: Duration, status: &'a Status, stop: &'a Stop) -> Result<Self> {
+        Ok(Self { secret: secret.read()?, timeout, status, stop })
     }
 }
 

@@ -13,6 +13,7 @@ use zerocopy::IntoBytes;
 use super::{Link, Links, Listener};
 use crate::pipeline::{Board, Receipt};
 use crate::ring::{Claimer, Producer};
+use crate::stop::POLL;
 
 /// Signs of life in one time-out.
 const HEARTBEATS: u32 = 10;
@@ -93,7 +94,7 @@ impl Intake<'_, '_, '_> {
             if ending {
                 return Ok(());
             }
-            let _ = rung.recv_timeout((timeout / HEARTBEATS).min(2 * crate::stop::POLL));
+            let _ = rung.recv_timeout((timeout / HEARTBEATS).min(2 * POLL));
         }
     }
 }

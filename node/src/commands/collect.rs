@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use thresher_replay::store::Store;
 
-use crate::chain::{Collector, LinkFlags, Links, Listener, parse_address};
+use crate::chain::{COLLECTOR_PATIENCE, Collector, Links, Listener, SecretFlag, parse_address};
 use crate::config::{SettingsFlags, StoreFlags};
 use crate::live;
 use crate::monitor::HttpFlags;
@@ -30,7 +30,7 @@ pub struct Collect {
     store: StoreFlags,
 
     #[command(flatten)]
-    links: LinkFlags,
+    secret: SecretFlag,
 
     #[command(flatten)]
     summary: SummaryFlag,
@@ -52,7 +52,7 @@ impl Collect {
         let required = given.then_some(self.settings.resolve()?.hash());
         let server = self.monitor.prepare()?;
         let status = Status::new(Role::Collector, Some(self.out.clone()));
-        let links = Links::new(&self.links, &status, &stop)?;
+        let links = Links::new(&self.secret, COLLECTOR_PATIENCE, &status, &stop)?;
         let listener = Listener::bind(&self.listen, &links)?;
         let store = Store::open(&self.out, self.store.file_bytes)?;
         server.resume(&status, store.ledger().accounts())?;

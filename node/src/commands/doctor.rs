@@ -1,11 +1,11 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::config::{EngineFlags, RingFlags, SettingsFlags, parse_positive, parse_seconds};
+use crate::chain::TimeoutFlag;
+use crate::config::{EngineFlags, RingFlags, SettingsFlags, parse_positive};
 use crate::doctor::{self, Finding};
 
 /// Check this machine and the settings, and say how to mend what is wrong
@@ -28,9 +28,8 @@ pub struct Doctor {
     #[arg(long, value_name = "R", default_value = "100", value_parser = parse_positive)]
     chunks_per_second: f64,
 
-    /// The chain's time-out
-    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = parse_seconds)]
-    timeout: Duration,
+    #[command(flatten)]
+    chain: TimeoutFlag,
 
     #[command(flatten)]
     shape: RingFlags,
@@ -53,7 +52,7 @@ impl Doctor {
             ("io_uring", doctor::io_uring()),
             ("memlock", doctor::memlock(shape, has_gpu)),
             ("ring", ring),
-            ("ring size", doctor::ring_size(shape, self.chunks_per_second, self.timeout)),
+            ("ring size", doctor::ring_size(shape, self.chunks_per_second, self.chain.timeout)),
             ("disk", doctor::disk(&self.out)),
         ];
         for (subject, finding) in &findings {

@@ -8,7 +8,7 @@ use clap::ArgGroup;
 use thresher_replay::ledger::hash_text;
 use thresher_replay::store::Store;
 
-use crate::chain::{Caller, LinkFlags, Links, Listener, parse_address};
+use crate::chain::{Caller, Links, Listener, SecretFlag, TimeoutFlag, parse_address};
 use crate::config::{self, EngineFlags, RingFlags, Selection, SettingsFlags, StoreFlags};
 use crate::live::{self, Node};
 use crate::monitor::{HttpFlags, Server};
@@ -69,7 +69,10 @@ pub struct Run {
     store: StoreFlags,
 
     #[command(flatten)]
-    links: LinkFlags,
+    secret: SecretFlag,
+
+    #[command(flatten)]
+    chain: TimeoutFlag,
 
     #[command(flatten)]
     summary: SummaryFlag,
@@ -97,7 +100,7 @@ impl Run {
         let selection = Selection::new(self.settings.resolve()?, self.engine)?;
         let server = self.monitor.prepare()?;
         let status = Status::new(Role::Node, self.out.clone());
-        let links = Links::new(&self.links, &status, &stop)?;
+        let links = Links::new(&self.secret, self.chain.timeout, &status, &stop)?;
 
         let listener = self.listen.as_ref().map(|address| Listener::bind(address, &links)).transpose()?;
         let ring = match &self.ring {
