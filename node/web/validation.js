@@ -74,7 +74,7 @@ function drawValidation({ validation }) {
 
   signal.efficiency.filter(({ bins }) => bins.length).forEach(({ labels, bins }, place) => {
     const figure = figureAt(byId("efficiencies"), place);
-    caption(figure, labels.toReversed().join(" over "), "", bins.some(isWeak));
+    caption(figure, labels.toReversed().join(" against "), "", bins.some(isWeak));
     (labels.length > 1 ? drawEfficiencyPlane : drawEfficiency)(figure, bins);
   });
 }

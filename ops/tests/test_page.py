@@ -1,5 +1,6 @@
 """The live page and the reports, in headless Chromium."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -67,3 +68,14 @@ def test_a_report_is_the_same_page_in_one_file(beam: Path, reference: Path, tmp_
     expect(page.locator("#reference")).to_contain_text(str(reference))
     expect(page.locator("#details")).to_contain_text("<b>&amp;.mid")
     expect(page.locator("img, b")).to_have_count(0)
+
+
+def test_a_validation_report_adds_the_efficiencies(beam: Path, tmp_path: Path, page: Page) -> None:
+    report, table = tmp_path / "report.html", tmp_path / "table.json"
+    run(THRESHER, "simulate", tmp_path / "signal", "--frames", 2000, "--signal", "--truth")
+    run(THRESHER, "validate", tmp_path / "signal", beam, "--report", report, "--json", table)
+    signal = json.loads(table.read_text())["signal"]
+    page.goto(report.as_uri())
+    assert_drawn(page, {"#efficiencies": len(signal["efficiency"]), "#events": 2, "#maps": 4, "#histograms": 15})
+    shown = float(page.locator("#frames-kept td").first.inner_text().split()[0])
+    assert shown == pytest.approx(signal["kept"]["percent"], abs=0.01)

@@ -85,7 +85,7 @@ impl Replay {
         let _imported =
             self.sensors.import_tables(&mut self.inputs, self.out.as_deref(), self.raw.chunk_bytes)?;
         let status = Status::new(Role::Replay, self.out.clone());
-        let write_report = report.map(|report| report.follow(&status));
+        let report = report.map(|report| report.follow(&status));
         let files = input::survey(&self.inputs)?;
         self.summary.check_apart_from(&files, self.out.as_deref())?;
         let output = Series::apart_from(&files, self.out.as_deref(), Existing::replace_if(self.force))?;
@@ -128,7 +128,7 @@ impl Replay {
         let mut summary = Summary::new(&status, &settings, ledger.runs());
         summary.add(stream.blemishes());
         let exit = summary.report(&self.summary)?;
-        write_report.map_or(Ok(()), |write| write())?;
+        report.map_or(Ok(()), |report| report.write(None))?;
         if self.compare {
             comparison.finish()?;
         }

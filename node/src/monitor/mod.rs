@@ -9,24 +9,23 @@ mod metrics;
 mod occupancy;
 mod page;
 mod reference;
+mod report;
 mod view;
 mod watch;
 
-use std::io::Write;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use thresher_replay::ledger::Accounts;
-use thresher_replay::output::Output;
-use thresher_replay::recording::Existing;
 use thresher_replay::uhi;
 
 use crate::chain::parse_address;
 use crate::status::Status;
 use http::Response;
 use reference::Reference;
+pub use report::ReportFlags;
 use watch::Watch;
 
 #[derive(clap::Args)]
@@ -102,44 +101,5 @@ fn respond(watch: &Watch, path: &str) -> Response {
         "/healthz" if watch.is_stalled() => Response::plain(503, "Stalled"),
         "/healthz" => Response::plain(200, "OK"),
         _ => Response::plain(404, "Not Found"),
-    }
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Report")]
-pub struct ReportFlags {
-    /// Write the monitoring page as one file
-    #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
-
-    /// An earlier recording, or a folder of them, to compare the histograms with
-    #[arg(long, value_name = "FILE.mid", requires = "report")]
-    reference: Option<PathBuf>,
-}
-
-impl ReportFlags {
-    /// Fails before any work is done, if it must fail. Only an earlier report is replaced unasked.
-    pub fn prepare(&self, force: bool) -> Result<Option<Report>> {
-        let Some(path) = &self.report else { return Ok(None) };
-        let reference = self.reference.as_deref().map(Reference::read).transpose()?;
-        let file = Output::create(path, Existing::replace_if(force || page::is_report(path)))?;
-        Ok(Some(Report { file, reference }))
-    }
-}
-
-pub struct Report {
-    file: Output,
-    reference: Option<Reference>,
-}
-
-impl Report {
-    /// Begins to watch the work. Call the result when that is done, to write the page.
-    pub fn follow(self, status: &Arc<Status>) -> impl FnOnce() -> Result<()> + use<> {
-        let (mut file, watch) = (self.file, Watch::start(status, self.reference));
-        move || {
-            watch.look();
-            file.write_all(page::report(&watch.view())?.as_bytes())?;
-            file.finish()
-        }
     }
 }

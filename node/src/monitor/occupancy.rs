@@ -4,7 +4,6 @@
 //! and holds at any beam rate.
 
 use std::array;
-use std::f32::consts::TAU;
 
 use serde::Serialize;
 use thresher_layout::{Chunk, LAYERS};
@@ -52,7 +51,7 @@ impl Occupancy {
                 self.hits[layer] += hits.len() as u64;
                 for hit in hits {
                     let (along, around) =
-                        (hit.z / half_lengths_mm[layer] / 2.0 + 0.5, hit.y.atan2(hit.x) / TAU + 0.5);
+                        (hit.z / half_lengths_mm[layer] / 2.0 + 0.5, turns(hit.x, hit.y) + 0.5);
                     if !(0.0..1.0).contains(&along) || around.is_nan() {
                         continue;
                     }
@@ -107,6 +106,15 @@ impl Map {
     }
 }
 
+/// The azimuth from -0.5 to 0.5, to a hundredth of a cell. `atan2` would be most of the monitor's cost.
+fn turns(x: f32, y: f32) -> f32 {
+    let is_steep = y.abs() > x.abs();
+    let slope = (if is_steep { x / y } else { y / x }).abs();
+    let from_axis = slope * (0.158_407 + slope * slope * (-0.045_946 + slope * slope * 0.012_626));
+    let from_x = if is_steep { 0.25 - from_axis } else { from_axis };
+    (if x < 0.0 { 0.5 - from_x } else { from_x }).copysign(y)
+}
+
 #[cfg(test)]
 mod tests {
     use thresher_layout::{ChunkWriter, Frame, Hit};
@@ -130,6 +138,14 @@ mod tests {
     fn a_dead_half_is_found_whichever_way_it_is_cut() {
         assert_eq!(maps_with(|cell| 200 * (cell % PHI_BINS / 32) as u64).dead.len(), CELLS / 2);
         assert_eq!(maps_with(|cell| 200 * (2 * cell / CELLS) as u64).dead.len(), CELLS / 2);
+    }
+
+    #[test]
+    fn the_azimuth_is_right_to_a_hundredth_of_a_cell() {
+        for share in (-499..500).map(|step| step as f32 / 1000.0) {
+            let (sin, cos) = (share * std::f32::consts::TAU).sin_cos();
+            assert!((turns(30.0 * cos, 30.0 * sin) - share).abs() < 0.01 / PHI_BINS as f32, "{share}");
+        }
     }
 
     #[test]

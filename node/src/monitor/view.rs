@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use thresher_kernels::Settings;
 use thresher_kernels::tally::Plot;
 use thresher_layout::{Histogram, LAYERS};
-use thresher_replay::recording;
+use thresher_replay::{recording, validate};
 
 use super::compare::{distance, momentum_edge};
 use super::occupancy::Map;
@@ -29,6 +29,7 @@ pub struct View<'a> {
     history: Vec<Point>,
     reference: Option<&'a Reference>,
     recent_frames: Vec<RecentFrame>,
+    pub validation: Option<&'a validate::Report>,
 }
 
 /// The detector's state of late.
@@ -59,6 +60,7 @@ impl Watch {
             history,
             reference: self.reference.as_ref(),
             recent_frames,
+            validation: None,
             status,
         }
     }

@@ -15,7 +15,7 @@ use super::view::settings_in;
 use crate::status::{Snapshot, Status};
 
 /// Sampling sleeps this long for each hit that it has binned, which bounds its share of a core.
-const REST_PER_HIT: Duration = Duration::from_micros(5);
+const REST_PER_HIT: Duration = Duration::from_micros(10);
 const SHORTEST_REST: Duration = Duration::from_millis(50);
 const LONGEST_REST: Duration = Duration::from_secs(1);
 /// "Recent" spans one to two generations. One of the maps has this many hits.

@@ -6,6 +6,9 @@ use thresher_layout::{ChunkWriter, Frame, FrameId, Hit, LAYERS, chunk};
 use super::sort::Row;
 use crate::recording::{Header, Series};
 
+/// Several copies of a chunk exist while it is written, so fuller ones would set the peak of memory.
+const FILL_BYTES: usize = 512 << 10;
+
 pub struct Packer<'a> {
     out: &'a mut Series,
     /// Of the chunk being filled, as is the first frame.
@@ -54,7 +57,9 @@ impl<'a> Packer<'a> {
     fn end_frame(&mut self) -> Result<()> {
         let Some(FrameId { run, frame }) = self.id else { return Ok(()) };
         let follows = run == self.header.run && frame - self.first_frame == self.chunk.frame_count() as u64;
-        if !follows || !self.chunk.has_room_for(Frame::of(&self.layers), self.header.chunk_bytes) {
+        if !follows
+            || !self.chunk.has_room_for(Frame::of(&self.layers), self.header.chunk_bytes.min(FILL_BYTES))
+        {
             self.end_chunk()?;
             (self.header.run, self.first_frame) = (run, frame);
         }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use thresher_layout::{Chunk, FrameId};
 
 use super::truth::{Truth, TruthReader};
-use crate::input::Walk;
+use crate::input::{InputFile, Walk};
 
 pub struct Sample {
     chunks: Walk,
@@ -40,6 +40,10 @@ impl Sample {
 
     pub fn has_truth(&self) -> bool {
         self.truth.is_some()
+    }
+
+    pub fn chunk_files(&self) -> &[InputFile] {
+        self.chunks.stream.files()
     }
 
     pub fn bytes(&self) -> u64 {

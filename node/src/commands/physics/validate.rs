@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use thresher_kernels::Engine;
 use thresher_replay::output::Output;
 use thresher_replay::recording::Existing;
 use thresher_replay::validate::{Sample, Validation};
 
 use super::Samples;
-use crate::config::{EngineFlags, SettingsFlags};
+use crate::config::{EngineFlags, Selection, SettingsFlags};
+use crate::monitor::ReportFlags;
 use crate::progress::Progress;
 
 /// Measure what the selection keeps and loses, on samples with truth
@@ -30,6 +30,9 @@ pub struct Validate {
     force: bool,
 
     #[command(flatten)]
+    page: ReportFlags,
+
+    #[command(flatten)]
     settings: SettingsFlags,
 
     #[command(flatten)]
@@ -42,8 +45,10 @@ impl Validate {
         let samples = self.samples.open()?;
         let json =
             self.json.map(|path| Output::create(&path, Existing::replace_if(self.force))).transpose()?;
-        let mut validation =
-            Validation::new(settings, Engine::new(&settings, self.engine.options())?.selector(0));
+        let page = self.page.prepare(self.force)?;
+        let chunk_files = samples.iter().flat_map(Sample::chunk_files).cloned().collect();
+        let selection = Selection::new(settings, self.engine)?;
+        let mut validation = Validation::new(settings, selection.engine.selector(0));
 
         let (mut progress, mut done) = (Progress::of_bytes(samples.iter().map(Sample::bytes).sum()), 0);
         for sample in samples {
@@ -58,6 +63,9 @@ impl Validate {
         if let Some(mut json) = json {
             serde_json::to_writer_pretty(&mut json, &report)?;
             json.finish()?;
+        }
+        if let Some(page) = page {
+            page.write_validation(&report, chunk_files, self.samples.raw.chunk_bytes, &selection)?;
         }
         write!(io::stdout(), "{report}")?;
         if report.has_damage() {
