@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
-use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use thresher_layout::chunk;
@@ -63,8 +62,7 @@ impl<'a> Collector<'a> {
         let (mut header, mut body) = (None, Vec::new());
         while !links.stop.is_overdue() {
             let (message, bytes) = link.receive(links.timeout)?;
-            body.resize(bytes, 0);
-            link.read(&mut body, Instant::now() + links.timeout)?;
+            link.read_body(&mut body, bytes, links.timeout)?;
             match (message, &header) {
                 (Message::Header, None) => {
                     let sent: Header = serde_json::from_slice(&body).context("its header is unreadable")?;

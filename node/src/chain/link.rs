@@ -37,6 +37,18 @@ impl Link {
         Ok(Message::parse(self.read_value::<Head>(Instant::now() + patience)?, self.chunk_bytes)?)
     }
 
+    /// The buffer grows only as bytes come, so a size that is merely claimed costs nothing.
+    pub(super) fn read_body(&self, body: &mut Vec<u8>, bytes: usize, patience: Duration) -> Result<()> {
+        const STEP: usize = 1 << 20;
+        let deadline = Instant::now() + patience;
+        body.clear();
+        for start in (0..bytes).step_by(STEP) {
+            body.resize(bytes.min(start + STEP), 0);
+            self.read(&mut body[start..], deadline)?;
+        }
+        Ok(())
+    }
+
     /// Ends the waits of both threads at once.
     pub(super) fn shut(&self) {
         let _ = self.stream.shutdown(Shutdown::Both);

@@ -67,7 +67,7 @@ impl Intake<'_, '_, '_> {
             loop {
                 if stop.is_requested() {
                     // It is not claimed, and goes elsewhere when the link ends.
-                    link.read(&mut vec![0; bytes], Instant::now() + timeout)?;
+                    link.read_body(&mut Vec::new(), bytes, timeout)?;
                     break;
                 }
                 let Some(slot) = producer.free_slots(1).pop() else { continue };

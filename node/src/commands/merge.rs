@@ -2,12 +2,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use thresher_replay::recording::{Existing, Series};
+use thresher_replay::recording::Series;
 use thresher_replay::{input, merge};
 
+use super::output::{OutputFlags, name_further_files};
 use crate::progress::Progress;
 use crate::status::{Role, Status};
-use crate::summary::{Summary, SummaryFlag};
+use crate::summary::Summary;
 
 /// Join the shards of a replay, or the folders of several nodes
 ///
@@ -19,31 +20,20 @@ pub struct Merge {
     #[arg(required = true, value_name = "FILE_OR_DIR")]
     inputs: Vec<PathBuf>,
 
-    /// The joined recording; compressed if the name ends in .lz4
-    #[arg(long, value_name = "FILE.mid")]
-    out: Option<PathBuf>,
-
     #[command(flatten)]
-    summary: SummaryFlag,
-
-    /// Replace output files that exist
-    #[arg(long)]
-    force: bool,
+    output: OutputFlags,
 }
 
 impl Merge {
     pub fn run(self) -> Result<ExitCode> {
-        let status = Status::new(Role::Merge, self.out.clone());
-        self.summary.check(self.force)?;
+        let status = Status::new(Role::Merge, self.output.out.clone());
+        self.output.summary.check(self.output.force)?;
         let files = input::survey(&self.inputs)?;
-        self.summary.check_apart_from(&files, self.out.as_deref())?;
-        let mut output = Series::apart_from(&files, self.out.as_deref(), Existing::replace_if(self.force))?;
+        let mut output = self.output.open(&files)?;
         let mut progress = Progress::of_bytes(files.iter().map(|file| file.bytes).sum());
         let merged = merge::merge(&merge::arrange(files)?, output.as_mut(), |done| progress.set(done))?;
         drop(progress);
-        for path in output.map(Series::finish).transpose()?.iter().flatten().skip(1) {
-            log::info!("there is also {}, of another run or configuration", path.display());
-        }
+        name_further_files(&output.map(Series::finish).transpose()?.unwrap_or_default());
 
         status.edit(|status| {
             status.accounts.clone_from(merged.ledger.accounts());
@@ -51,6 +41,6 @@ impl Merge {
         });
         let mut summary = Summary::of_books(&status, merged.ledger.runs());
         summary.expect_whole_runs();
-        summary.report(&self.summary)
+        summary.report(&self.output.summary)
     }
 }

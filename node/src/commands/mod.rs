@@ -10,6 +10,7 @@ mod feed;
 mod import;
 mod manual;
 mod merge;
+mod output;
 mod physics;
 mod replay;
 mod run;

@@ -6,9 +6,10 @@ use thresher_kernels::Settings;
 use thresher_replay::import::is_table;
 use thresher_replay::input::{self, Options, Shard, Stream};
 use thresher_replay::ledger::hash_text;
-use thresher_replay::recording::{Existing, Header, Series, ShardOfJob};
+use thresher_replay::recording::{Header, ShardOfJob};
 
 use super::import::SensorsFlag;
+use super::output::{OutputFlags, name_further_files};
 use crate::compare::Comparison;
 use crate::config::{self, ChunkBytesFlag, EngineFlags, Selection, SettingsFlags};
 use crate::monitor::ReportFlags;
@@ -17,7 +18,7 @@ use crate::progress::Progress;
 use crate::sink::Offline;
 use crate::status::{Role, Status};
 use crate::stop::Stop;
-use crate::summary::{Summary, SummaryFlag};
+use crate::summary::Summary;
 
 /// Filter raw dumps, recordings, or hits in CSV or ROOT files
 ///
@@ -30,16 +31,8 @@ pub struct Replay {
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
-    /// Record the kept frames and the histograms; compressed if the name ends in .lz4
-    #[arg(long, value_name = "FILE.mid")]
-    out: Option<PathBuf>,
-
     #[command(flatten)]
-    summary: SummaryFlag,
-
-    /// Replace output files that exist
-    #[arg(long)]
-    force: bool,
+    output: OutputFlags,
 
     /// List the verdicts that differ from those recorded, and fail if any does
     #[arg(long)]
@@ -76,19 +69,18 @@ pub struct Replay {
 impl Replay {
     pub fn run(mut self) -> Result<ExitCode> {
         let mut settings = self.settings.resolve()?;
-        self.summary.check(self.force)?;
-        let report = self.report.prepare(self.force)?;
+        self.output.summary.check(self.output.force)?;
+        let report = self.report.prepare(self.output.force)?;
         ensure!(
             self.shard.is_none() || !self.inputs.iter().any(|input| is_table(input)),
             "each shard would read all of a CSV or ROOT file: `thresher import` it first"
         );
         let _imported =
-            self.sensors.import_tables(&mut self.inputs, self.out.as_deref(), self.raw.chunk_bytes)?;
-        let status = Status::new(Role::Replay, self.out.clone());
+            self.sensors.import_tables(&mut self.inputs, self.output.out.as_deref(), self.raw.chunk_bytes)?;
+        let status = Status::new(Role::Replay, self.output.out.clone());
         let report = report.map(|report| report.follow(&status));
         let files = input::survey(&self.inputs)?;
-        self.summary.check_apart_from(&files, self.out.as_deref())?;
-        let output = Series::apart_from(&files, self.out.as_deref(), Existing::replace_if(self.force))?;
+        let output = self.output.open(&files)?;
         let options =
             Options { chunk_bytes: self.raw.chunk_bytes, run: self.run, looping: false, shard: self.shard };
         let mut stream = Stream::new(files, options)?;
@@ -122,12 +114,10 @@ impl Replay {
         drop(progress);
 
         let (ledger, written) = sink.finish()?;
-        for path in written.iter().skip(1) {
-            log::info!("a file holds one run under one configuration, so there is also {}", path.display());
-        }
+        name_further_files(&written);
         let mut summary = Summary::new(&status, &settings, ledger.runs());
         summary.add(stream.blemishes());
-        let exit = summary.report(&self.summary)?;
+        let exit = summary.report(&self.output.summary)?;
         report.map_or(Ok(()), |report| report.write(None))?;
         if self.compare {
             comparison.finish()?;

@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
-use zerocopy::IntoBytes;
 
-use crate::recording::{Header, PARTIAL, Reader, Record};
+use crate::recording::{Header, PARTIAL, Reader};
 
 const RECORDING_SUFFIXES: [&str; 3] = [".mid", ".mid.lz4", ".mid.partial"];
 const RAW_SUFFIX: &str = ".chunks";
@@ -32,12 +31,6 @@ impl InputFile {
     /// A hash of its size and of evenly spread samples, both ends among them.
     pub fn fingerprint(&self) -> Result<u64> {
         const STEPS: u64 = 16;
-        // Each import of one table has other time stamps, so only its hits can count.
-        if self.is_recording
-            && let Some(Record::Unjudged(first)) = Reader::open(&self.path)?.next()
-        {
-            return Ok(xxh3_64_with_seed(first.words.as_bytes(), self.bytes));
-        }
         let mut sample = vec![0; self.bytes.min(4096) as usize];
         let span = self.bytes - sample.len() as u64;
         let hash = File::open(&self.path).and_then(|file| {

@@ -64,7 +64,7 @@ impl Reader {
         let mut file = BufReader::new(File::open(path).with_context(|| format!("cannot open {name}"))?);
         let start = io::BufRead::fill_buf(&mut file).with_context(|| format!("cannot read {name}"))?;
         let (compressed, recognised) = (start.starts_with(&LZ4_MAGIC), Self::recognises(start));
-        let empty = start.is_empty();
+        let stump = [midas::MAGIC, LZ4_MAGIC].iter().any(|magic| magic.starts_with(start));
         let file_bytes_read = Arc::default();
         let file = Counted(file, Arc::clone(&file_bytes_read));
         let source: Box<dyn Read + Send> =
@@ -82,7 +82,7 @@ impl Reader {
             Ok((Event::Opening(json), _)) => {
                 reader.header = Some(parse_header(&json).with_context(|| name.to_string())?)
             }
-            Err(BadEvent::CutShort) if recognised || empty => {}
+            Err(BadEvent::CutShort) if recognised || stump => {}
             _ if reader.step_over_damage(SEARCH_BYTES) => {}
             _ => bail!("{name} is not a thresher recording: no sound event lies near byte offset 0"),
         }

@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::writer::Sealed;
 use super::{Context, Existing, Header, Place, Writer};
-use crate::input::{InputFile, ensure_not_among};
 
 /// None of its files loses its `.partial` suffix before [`Series::finish`].
 pub struct Series {
@@ -22,17 +21,6 @@ impl Series {
     pub fn new(first: &Path, existing: Existing) -> Result<Self> {
         existing.check(first)?;
         Ok(Self { first: first.into(), existing, open: None, sealed: Vec::new() })
-    }
-
-    /// The output of a command that reads `inputs`, if it is to have one.
-    pub fn apart_from(
-        inputs: &[InputFile],
-        first: Option<&Path>,
-        existing: Existing,
-    ) -> Result<Option<Self>> {
-        first
-            .map(|first| ensure_not_among(first, inputs).and_then(|()| Self::new(first, existing)))
-            .transpose()
     }
 
     /// The open file if it has this header, or else the next.

@@ -32,6 +32,7 @@ pub struct Store {
     next_index: HashMap<u32, u32>,
     /// The one written last comes last.
     open: Vec<Open>,
+    latest_run: u32,
     admitted: u64,
 }
 
@@ -68,6 +69,7 @@ impl Store {
             ledger,
             next_index,
             open: Vec::new(),
+            latest_run: 0,
             admitted: 0,
         })
     }
@@ -88,6 +90,7 @@ impl Store {
         if !self.ledger.admit(counts) {
             return Ok(false);
         }
+        self.latest_run = run;
         self.admitted += 1;
         if self.admitted.is_multiple_of(BOUND_EVERY) {
             self.ledger.bound(run);
@@ -109,12 +112,12 @@ impl Store {
 
     /// Makes all that was accepted safe, and closes the files of runs that are over.
     pub fn sync(&mut self) -> Result<()> {
-        let latest = self.open.last().map(Open::run);
+        let latest = self.latest_run;
         self.close_if(|open, ledger| {
             // A run whose number is being used again is complete and yet goes on.
             let over =
                 ledger.run(open.run()).is_some_and(|run| run.is_complete() && run.conflicting_chunks == 0);
-            over || (Some(open.run()) != latest && open.written.elapsed() > LINGER)
+            over || (open.run() != latest && open.written.elapsed() > LINGER)
         })?;
         self.open.iter_mut().try_for_each(|open| open.writer.sync())
     }
