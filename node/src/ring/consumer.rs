@@ -94,27 +94,39 @@ impl<'r> Claimer<'r> {
         self.advance(1, descriptor, bytes)
     }
 
-    /// Copies first and asks afterwards whether the producer had come round meanwhile.
     fn claim_copy(&mut self) -> Option<Claim<'r>> {
-        let (counters, shape) = (self.ring.counters(), self.ring.shape);
-        if counters.oldest_intact() <= self.position {
-            let descriptor = self.ring.descriptor(self.position);
-            let length = length_of(descriptor, shape);
-            let offset = self.made as usize % copy_slots(shape) * shape.slot_stride();
-            // SAFETY: both lie within a slot. Fewer claims are out than there are copy slots, so the one
-            // that last pointed here is gone. The source may change meanwhile, and is then never used.
-            let bytes = unsafe {
-                let copy = self.ring.copies.as_mut_ptr().add(offset);
-                copy.copy_from_nonoverlapping(self.ring.slot(self.position), length);
-                std::slice::from_raw_parts(copy, length)
-            };
-            if counters.oldest_intact() <= self.position {
-                self.lead = 0;
-                return Some(self.advance(1, descriptor, bytes));
-            }
-            self.lead = (2 * self.lead + 1).min(counters.slots - 2);
+        if self.is_overtaken() {
+            return self.claim_loss();
         }
-        self.claim_loss()
+        let copy = self.copy_out();
+        self.claim_unless_torn(copy)
+    }
+
+    fn is_overtaken(&self) -> bool {
+        self.ring.counters().oldest_intact() > self.position
+    }
+
+    fn copy_out(&mut self) -> (Descriptor, &'r [u8]) {
+        let (descriptor, shape) = (self.ring.descriptor(self.position), self.ring.shape);
+        let length = length_of(descriptor, shape);
+        let offset = self.made as usize % copy_slots(shape) * shape.slot_stride();
+        // SAFETY: both lie within a slot. Fewer claims are out than there are copy slots, so the one that
+        // last pointed here is gone. The source may change meanwhile, and the copy is then never used.
+        unsafe {
+            let copy = self.ring.copies.as_mut_ptr().add(offset);
+            copy.copy_from_nonoverlapping(self.ring.slot(self.position), length);
+            (descriptor, std::slice::from_raw_parts(copy, length))
+        }
+    }
+
+    /// Only now can it be told whether the producer came round during the copy.
+    fn claim_unless_torn(&mut self, (descriptor, bytes): (Descriptor, &'r [u8])) -> Option<Claim<'r>> {
+        if self.is_overtaken() {
+            self.lead = (2 * self.lead + 1).min(self.ring.counters().slots - 2);
+            return self.claim_loss();
+        }
+        self.lead = 0;
+        Some(self.advance(1, descriptor, bytes))
     }
 
     /// The overwritten chunks took their labels with them, so they are counted back from an intact one.
@@ -187,5 +199,36 @@ impl<'r> Releaser<'r> {
     pub fn regions(&self) -> Vec<(*const u8, usize)> {
         let copies = self.ring.file.is_some().then_some(&self.ring.copies);
         [&self.ring.map].into_iter().chain(copies).map(|map| (map.as_ptr(), map.len())).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ring::Producer;
+
+    /// Every byte of a chunk is its sequence number.
+    fn write(producer: &mut Producer, sequence: u8) {
+        producer.free_slots(1)[0].fill(sequence);
+        let label = Label { run: 3, sequence: sequence.into(), ..Label::default() };
+        producer.publish(Descriptor { label, holds: Holds::Chunk { bytes: 8 } });
+    }
+
+    #[test]
+    fn a_chunk_that_is_overtaken_in_the_middle_of_its_copy_is_lost_and_a_finished_copy_is_not() {
+        let mut ring = Ring::private(Shape { slots: 4, chunk_bytes: 8 }).unwrap();
+        let (mut producer, mut claimer, mut releaser) = ring.ends();
+        assert!(producer.try_set_pace(Pace::FreeRunning));
+        write(&mut producer, 0);
+        let copy = claimer.copy_out();
+        (1..4).for_each(|sequence| write(&mut producer, sequence));
+
+        let loss = claimer.claim_unless_torn(copy).unwrap();
+        // One more is given up, to get ahead of the producer.
+        assert_eq!((loss.descriptor.label.sequence, loss.descriptor.holds), (0, Holds::Loss { chunks: 2 }));
+        releaser.release(loss);
+        let chunk = claimer.claim().unwrap();
+        (4..12).for_each(|sequence| write(&mut producer, sequence));
+        assert_eq!((chunk.descriptor.label.sequence, chunk.bytes()), (2, &[2; 8][..]));
     }
 }

@@ -131,6 +131,7 @@ fn a_frozen_node_is_skipped_and_taken_back() {
     let mut farm = Farm::start(3);
     farm.upset(1, Signal::STOP).wait().ok();
     farm.members[0].await_log(":7001 is down");
+    farm.members[3].await_log("run 1 is complete");
     farm.members[1].signal(Signal::CONT);
     farm.await_return(1);
     farm.feed(2).wait().ok();
