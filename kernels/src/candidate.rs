@@ -42,7 +42,7 @@ pub struct Candidate {
     /// Radial, and positive outside the target.
     pub target_distance_mm: f32,
     pub energy_mev: f32,
-    /// The sum over the three tracks.
+    /// The sum over the three tracks, each as if it passed right through the vertex.
     pub momentum_mev: [f32; 3],
     /// Lower is better. The thesis method has no score, and puts the chi2 here.
     pub score: f32,

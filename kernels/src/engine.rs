@@ -2,12 +2,11 @@
 
 use std::num::NonZero;
 use std::sync::{Arc, Once};
-use std::time::Duration;
 
 use thresher_layout::{Chunk, FrameId};
 
 use crate::candidate::Kept;
-use crate::cpu::{CpuSelector, SimdLevel, Stage};
+use crate::cpu::{CpuSelector, SimdLevel, StageProfile};
 use crate::cuda::{CudaSelector, Gpu, GpuError, Pinned};
 use crate::settings::Settings;
 use crate::tally::Tally;
@@ -175,10 +174,10 @@ impl Selector {
         kept
     }
 
-    /// For the `cpu` backend, the time in each stage since the last call. Nothing is timed before the first.
-    pub fn take_stage_times(&mut self) -> Vec<(Stage, Duration)> {
+    /// For the `cpu` backend, what each stage has done since the last call. Nothing is noted before the first.
+    pub fn take_profile(&mut self) -> Vec<StageProfile> {
         match &mut self.worker {
-            Worker::Cpu(cpu) => cpu.take_stage_times(),
+            Worker::Cpu(cpu) => cpu.take_profile(),
             _ => Vec::new(),
         }
     }

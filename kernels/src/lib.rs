@@ -17,7 +17,7 @@ pub mod settings;
 pub mod tally;
 
 pub use candidate::{Candidate, CandidateTrack, Kept};
-pub use cpu::{SimdLevel, Stage};
+pub use cpu::{SimdLevel, Stage, StageProfile};
 pub use cuda::gpu_report;
 pub use engine::{Backend, Engine, EngineError, EngineOptions, Selector};
 pub use settings::{Preset, Settings, SettingsError};

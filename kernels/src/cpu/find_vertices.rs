@@ -29,14 +29,14 @@ const FULL: usize = CAPACITY / 8;
 pub struct Couples {
     ids: Columns<1>,
     sums: Columns<7>,
-    count: usize,
+    pub count: usize,
 }
 
 /// The ids of two couples.
 #[derive(FromZeros)]
 pub struct Triples {
     ids: Columns<2>,
-    count: usize,
+    pub count: usize,
 }
 
 pub struct Findings {

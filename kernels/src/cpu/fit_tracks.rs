@@ -19,7 +19,7 @@ use crate::tally::{Plot, Tally};
 
 #[derive(FromZeros)]
 pub struct Seeds {
-    triplets: Triplets,
+    pub triplets: Triplets,
     predictions: Columns<4>,
 }
 

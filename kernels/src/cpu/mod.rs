@@ -20,12 +20,11 @@ mod find_vertices;
 mod fit_tracks;
 mod level;
 mod penalise_tracks;
+mod profile;
 mod queue;
 mod rows;
 mod settle_tracks;
 mod vector;
-
-use std::time::{Duration, Instant};
 
 use fearless_simd::{Level, Simd};
 use thresher_layout::{Chunk, Reason};
@@ -44,6 +43,8 @@ use find_vertices::{Couples, Findings, Found, Triples, find_couples, find_triple
 use fit_tracks::{Quadruplets, Seeds, Tracks, find_outer_hits, fit_tracks, predict};
 pub use level::SimdLevel;
 use penalise_tracks::{Orbits, penalise_tracks};
+use profile::Profiler;
+pub use profile::{Stage, StageProfile};
 use queue::Sieve;
 use settle_tracks::{Electrons, Rivals, count_tracks, drop_rivals};
 
@@ -68,47 +69,11 @@ struct Lists {
     triples: Triples,
 }
 
-#[derive(Clone, Copy, Debug, strum::Display, strum::EnumCount, strum::EnumIter)]
-#[strum(serialize_all = "snake_case")]
-pub enum Stage {
-    Load,
-    Pairs,
-    Windows,
-    Triplets,
-    Seeds,
-    OuterHits,
-    TrackFit,
-    Rivals,
-    Histograms,
-    Penalties,
-    Couples,
-    Triples,
-    VertexFit,
-}
-
-/// Adds up the time in each stage, if it has been started.
-#[derive(Default)]
-struct Stopwatch {
-    spent: Option<[Duration; <Stage as strum::EnumCount>::COUNT]>,
-}
-
-impl Stopwatch {
-    #[inline(always)]
-    fn run<S: Simd, R>(&mut self, simd: S, stage: Stage, work: impl FnOnce() -> R) -> R {
-        let start = self.spent.is_some().then(Instant::now);
-        let result = simd.vectorize(work);
-        if let (Some(spent), Some(start)) = (&mut self.spent, start) {
-            spent[stage as usize] += start.elapsed();
-        }
-        result
-    }
-}
-
 pub struct CpuSelector {
     level: Level,
     lists: Box<Lists>,
     findings: Box<Findings>,
-    stopwatch: Stopwatch,
+    profiler: Profiler,
 }
 
 impl CpuSelector {
@@ -118,14 +83,12 @@ impl CpuSelector {
             level: level.proof().expect("the level has been checked"),
             lists: Lists::new_box_zeroed().expect("out of memory"),
             findings: Box::default(),
-            stopwatch: Stopwatch::default(),
+            profiler: Profiler::default(),
         }
     }
 
-    /// The time in each stage since the last call. Nothing is timed before the first.
-    pub fn take_stage_times(&mut self) -> Vec<(Stage, Duration)> {
-        let spent = self.stopwatch.spent.replace(Default::default()).unwrap_or_default();
-        <Stage as strum::IntoEnumIterator>::iter().zip(spent).collect()
+    pub fn take_profile(&mut self) -> Vec<StageProfile> {
+        self.profiler.take()
     }
 
     pub fn select(&mut self, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<Kept> {
@@ -152,7 +115,7 @@ impl CpuSelector {
         let mut first = 0;
         while first < chunk.frame_count() {
             let batch = &mut self.lists.batch;
-            self.stopwatch.run(
+            self.profiler.run(
                 simd,
                 Stage::Load,
                 #[inline(always)]
@@ -213,7 +176,7 @@ impl CpuSelector {
         let findings = &mut *self.findings;
         macro_rules! stage {
             ($stage:ident, |$settings:ident| $work:expr) => {
-                self.stopwatch.run(
+                self.profiler.run(
                     simd,
                     Stage::$stage,
                     #[inline(always)]
@@ -229,6 +192,7 @@ impl CpuSelector {
         stage!(Pairs, |settings| find_pairs::<S, F>(simd, settings, batch, pairs));
         stage!(Windows, |settings| open_windows::<S, F>(simd, settings, batch, pairs, sieve, windows));
         stage!(Triplets, |settings| find_triplets(simd, settings, batch, windows, triplets));
+        self.profiler.count(Stage::Pairs, pairs.rows.before(batch.frames));
         let pairs = &windows.pairs;
         stage!(Seeds, |settings| predict::<S, F>(simd, settings, batch, (pairs, triplets), sieve, seeds));
         stage!(OuterHits, |settings| find_outer_hits(simd, settings, batch, seeds, tally, quadruplets));
@@ -240,6 +204,7 @@ impl CpuSelector {
             sieve,
             tracks
         ));
+        self.profiler.count(Stage::TrackFit, tracks.hits.rows.before(batch.frames));
         let sizes = (batch.frames, pairs.rows.before(batch.frames));
         if F::COMPARES_TRACKS {
             stage!(Rivals, |settings| drop_rivals(simd, settings, sizes, rivals, sieve, tracks));
@@ -248,6 +213,17 @@ impl CpuSelector {
         if F::COMPARES_TRACKS {
             stage!(Penalties, |settings| penalise_tracks(simd, settings, batch, orbits, tracks, electrons));
         }
+
+        for (stage, rows) in [
+            (Stage::Windows, &pairs.rows),
+            (Stage::Triplets, &triplets.rows),
+            (Stage::Seeds, &seeds.triplets.rows),
+            (Stage::OuterHits, &quadruplets.rows),
+            (Stage::Rivals, &tracks.hits.rows),
+        ] {
+            self.profiler.count(stage, rows.before(batch.frames));
+        }
+        self.profiler.count(Stage::Penalties, electrons.count);
 
         let mut found = Found { batch, pairs, tracks };
         findings.triples.fill(0);
@@ -260,10 +236,12 @@ impl CpuSelector {
                 (electrons, done),
                 couples
             ));
+            self.profiler.count(Stage::Couples, couples.count);
             let mut resume = Some((0, 0));
             while let Some(from) = resume {
                 resume =
                     stage!(Triples, |settings| find_triples::<S, F>(simd, settings, couples, from, triples));
+                self.profiler.count(Stage::Triples, triples.count);
                 stage!(VertexFit, |settings| fit_vertices::<S, F>(
                     simd, settings, &mut found, triples, findings
                 ));

@@ -1,14 +1,35 @@
-//! Makes each cut as tight as it can be for a given loss of signal.
+//! Sets each cut where the time that it saves is just worth the signal that it loses.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
-use thresher_kernels::Settings;
+use thresher_kernels::{Settings, Stage};
 
-use super::frames::Set;
+use super::frames::Frames;
 
 /// The values tried for a cut, from open to tight, in equal ratios.
-const RUNGS: u32 = 64;
+const RUNGS: u32 = 18;
+
+/// A share of the signal. Once a rung is so much worse than the best, no tighter one is tried.
+const CLEARLY_WORSE: f64 = 0.001;
+
+/// What a row that leaves each stage costs in the stages after it, in ns, from `thresher profile` with AVX-512.
+/// Counting rows gives the same settings on every machine, where timing would not.
+const ROW_NS: [(Stage, f64); 10] = [
+    (Stage::Pairs, 3.0),
+    (Stage::Windows, 5.0),
+    (Stage::Triplets, 2.3),
+    (Stage::Seeds, 3.4),
+    (Stage::OuterHits, 6.0),
+    (Stage::TrackFit, 2.0),
+    (Stage::Rivals, 7.0),
+    (Stage::Penalties, 45.0),
+    (Stage::Couples, 5.5),
+    (Stage::Triples, 55.0),
+];
+
+/// The cost is estimated on so many chunks of beam.
+const COSTED_CHUNKS: usize = 24;
 
 pub struct Tunable {
     key: &'static str,
@@ -39,21 +60,29 @@ pub const CUTS: [Tunable; 18] = [
 ];
 
 impl Tunable {
-    /// Finds by bisection the last rung that loses at most `share` of the frames, from those kept when open.
-    pub fn tighten(&self, settings: &mut Settings, signal: &Set, share: f64) -> Result<()> {
-        let allowed = (share * signal.len() as f64) as usize;
-        let mut kept_at = |rung: u32| -> Result<HashSet<_>> {
+    /// `price` is the share of signal frames that one ns a beam frame is worth.
+    pub fn adjust(&self, settings: &mut Settings, frames: &Frames, price: f64) -> Result<()> {
+        let (mut trial, mut least) = (*settings, f64::INFINITY);
+        let mut kept_when_open = None;
+        for rung in 0..=RUNGS {
             let value = self.open * (self.tight / self.open).powf(f64::from(rung) / f64::from(RUNGS));
-            settings.set(&format!("{}={value:.1e}", self.key))?;
-            Ok(signal.kept(settings)?.into_iter().map(|(place, _)| place).collect())
-        };
-        let when_open = kept_at(0)?;
-        let (mut good, mut bad) = (0, RUNGS);
-        while bad - good > 1 {
-            let middle = (good + bad) / 2;
-            let lost = when_open.difference(&kept_at(middle)?).count();
-            (good, bad) = if lost <= allowed { (middle, bad) } else { (good, middle) };
+            trial.set(&format!("{}={value:.1e}", self.key))?;
+            let kept: HashSet<_> = frames.signal.kept(&trial)?.into_iter().map(|(place, _)| place).collect();
+            let lost = kept_when_open.get_or_insert_with(|| kept.clone()).difference(&kept).count();
+            let total = lost as f64 / frames.signal.len() as f64 + price * nanoseconds(&trial, frames)?;
+            if total < least {
+                (*settings, least) = (trial, total);
+            } else if total > least + CLEARLY_WORSE {
+                break;
+            }
         }
-        kept_at(good).map(drop)
+        Ok(())
     }
+}
+
+/// For a beam frame, in the stages that cuts shorten.
+fn nanoseconds(settings: &Settings, frames: &Frames) -> Result<f64> {
+    let (profile, count) = frames.beam.profile(settings, COSTED_CHUNKS)?;
+    let cost = |&(stage, ns): &(Stage, f64)| ns * profile[stage as usize].rows.unwrap_or(0) as f64;
+    Ok(ROW_NS.iter().map(cost).sum::<f64>() / count as f64)
 }

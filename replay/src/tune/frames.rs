@@ -3,7 +3,7 @@
 use std::thread;
 
 use anyhow::Result;
-use thresher_kernels::{Backend, Engine, EngineOptions, Settings, Tally};
+use thresher_kernels::{Backend, Engine, EngineOptions, Settings, StageProfile, Tally};
 use thresher_layout::{Chunk, ChunkWriter, Frame, FrameId};
 use zerocopy::IntoBytes;
 
@@ -23,10 +23,15 @@ impl Frames {
                 let has_signal = truths.get(index).is_some_and(|truth| truth.decay().is_some());
                 if has_signal { signal.push(frame) } else { beam.push(frame) }
             }
-            self.signal.chunks.push(signal.packed());
-            self.beam.chunks.push(beam.packed());
+            for (set, chunk) in [(&mut self.signal, signal), (&mut self.beam, beam)] {
+                set.chunks.extend((chunk.frame_count() > 0).then(|| chunk.packed()));
+            }
         })
     }
+}
+
+fn engine(settings: &Settings) -> Result<Engine> {
+    Ok(Engine::new(settings, EngineOptions { backend: Backend::Cpu, ..EngineOptions::default() })?)
 }
 
 /// A chunk's place in its set, and a frame's in that.
@@ -50,12 +55,22 @@ impl Set {
         self.chunk(chunk).frame(frame)
     }
 
+    /// Of the first so many chunks, with the number of their frames.
+    pub fn profile(&self, settings: &Settings, chunks: usize) -> Result<(Vec<StageProfile>, usize)> {
+        let (mut selector, mut frames) = (engine(settings)?.selector(0), 0);
+        selector.take_profile();
+        for chunk in (0..self.chunks.len().min(chunks)).map(|place| self.chunk(place)) {
+            selector.select(&chunk, FrameId::default(), &mut Tally::default());
+            frames += chunk.frame_count();
+        }
+        Ok((selector.take_profile(), frames))
+    }
+
     /// The frames kept other than by the prescale, in order, and the score of those with a vertex.
     pub fn kept(&self, settings: &Settings) -> Result<Vec<(Place, Option<f32>)>> {
         let mut settings = *settings;
         settings.selection.prescale = 0;
-        let engine =
-            Engine::new(&settings, EngineOptions { backend: Backend::Cpu, ..EngineOptions::default() })?;
+        let engine = engine(&settings)?;
         let mut shares = vec![Vec::new(); engine.workers()];
         thread::scope(|scope| {
             for (first, (mut selector, share)) in engine.selectors().into_iter().zip(&mut shares).enumerate()

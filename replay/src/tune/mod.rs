@@ -24,8 +24,8 @@ pub const STEPS: u64 = cuts::CUTS.len() as u64 + 2;
 pub struct Aims {
     /// The share of beam frames to keep, all reasons together.
     pub beam_share: f64,
-    /// The share of signal frames that each cut may lose.
-    pub loss_per_cut: f64,
+    /// The share of signal frames that is worth losing to save 100 ns a beam frame.
+    pub price_of_time: f64,
 }
 
 /// Starts from `settings`, whose score must already tell signal from beam roughly.
@@ -52,7 +52,7 @@ pub fn tune(
     fit_score(&mut settings, frames, aims)?;
     step_done();
     for cut in &cuts::CUTS {
-        cut.tighten(&mut settings, &frames.signal, aims.loss_per_cut)?;
+        cut.adjust(&mut settings, frames, aims.price_of_time / 100.0)?;
         step_done();
     }
     fit_score(&mut settings, frames, aims)?;

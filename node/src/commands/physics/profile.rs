@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use thresher_kernels::{Engine, Tally};
+use thresher_kernels::{Engine, StageProfile, Tally};
 use thresher_replay::input::Walk;
 
 use crate::config::{ChunkBytesFlag, EngineFlags, SettingsFlags};
@@ -34,7 +34,7 @@ impl Profile {
         let engine = Engine::new(&self.settings.resolve()?, self.engine.options())?;
         let mut selector = engine.selector(0);
         let (mut frames, mut total, mut tally) = (0, Duration::ZERO, Tally::default());
-        selector.take_stage_times();
+        selector.take_profile();
         let _ = Walk::open(&self.input, self.raw.chunk_bytes)?.each_chunk(|chunk, first, _| {
             let start = Instant::now();
             selector.select(chunk, first, &mut tally);
@@ -45,10 +45,12 @@ impl Profile {
         ensure!(frames > 0, "{} holds no frames", self.input.display());
 
         let mut out = io::stdout().lock();
-        let stages = selector.take_stage_times().into_iter().map(|(stage, time)| (stage.to_string(), time));
-        for (stage, time) in stages.chain([("all".into(), total)]) {
-            writeln!(out, "{stage:<12} {:9.0} ns a frame", time.as_secs_f64() * 1e9 / frames as f64)?;
+        let each = |amount: f64| amount / frames as f64;
+        for StageProfile { stage, time, rows } in selector.take_profile() {
+            let rows = rows.map(|rows| format!(" {:9.2} rows out", each(rows as f64))).unwrap_or_default();
+            writeln!(out, "{stage:<12} {:9.0} ns a frame{rows}", each(time.as_nanos() as f64))?;
         }
+        writeln!(out, "{:<12} {:9.0} ns a frame", "all", each(total.as_nanos() as f64))?;
         for (gpu, bytes) in engine.copy_limits()?.into_iter().enumerate() {
             writeln!(out, "copy to GPU {gpu} {:8.2} GB/s", bytes / 1e9)?;
         }

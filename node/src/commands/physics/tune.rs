@@ -21,9 +21,9 @@ pub struct Tune {
     #[arg(long, value_name = "SHARE", default_value_t = 0.00045, value_parser = share)]
     beam_share: f64,
 
-    /// The share of signal frames that each cut may lose. More is faster
-    #[arg(long, value_name = "SHARE", default_value_t = 0.0001, value_parser = share)]
-    loss_per_cut: f64,
+    /// The share of signal frames that is worth losing to save 100 ns a beam frame. More is faster
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0004, value_parser = share)]
+    price_of_time: f64,
 
     #[command(flatten)]
     settings: SettingsFlags,
@@ -41,7 +41,7 @@ impl Tune {
         let (settings, mut frames) = (self.settings.resolve()?, Frames::default());
         self.samples.open()?.into_iter().try_for_each(|sample| frames.add(sample))?;
         let (mut progress, mut done) = (Progress::of_steps(tune::STEPS), 0);
-        let aims = Aims { beam_share: self.beam_share, loss_per_cut: self.loss_per_cut };
+        let aims = Aims { beam_share: self.beam_share, price_of_time: self.price_of_time };
         let tuned = tune::tune(settings, &frames, aims, || {
             done += 1;
             progress.set(done);

@@ -1,0 +1,80 @@
+//! Runs frames through every backend, and insists on one answer.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use libloading::Library;
+use thresher_kernels::{Backend, Engine, EngineOptions, Kept, Settings, SimdLevel, Tally};
+use thresher_layout::{Chunk, ChunkWriter, Frame, FrameId, Reason};
+use zerocopy::IntoBytes;
+
+use crate::frames::Hits;
+
+/// Once it is loaded, the loader answers every request for `libcuda.so` with it.
+/// With THRESHER_REAL_GPU set, the tests use the machine's driver instead.
+static EMULATOR: LazyLock<Option<Library>> = LazyLock::new(|| {
+    std::env::var_os("THRESHER_REAL_GPU").is_none().then(|| {
+        let folder = concat!(env!("CARGO_TARGET_TMPDIR"), "/emulator");
+        let built = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/emulator/build")).arg(folder).status();
+        assert!(built.unwrap().success(), "the emulator needs a C++20 compiler");
+        // SAFETY: it has just been built from this project's source.
+        unsafe { Library::new(format!("{folder}/libcuda.so")) }.unwrap()
+    })
+});
+
+#[derive(Debug, PartialEq)]
+pub struct Answer {
+    /// For each chunk.
+    pub kept: Vec<Vec<Kept>>,
+    pub tally: Tally,
+}
+
+impl Answer {
+    /// For each of the first chunk's frames.
+    pub fn reasons(&self, frames: usize) -> Vec<Option<Reason>> {
+        (0..frames)
+            .map(|index| self.kept[0].iter().find(|kept| kept.index == index).map(|kept| kept.reason))
+            .collect()
+    }
+}
+
+/// One selector judges the chunks in turn.
+pub fn answer(chunks: &[&[Hits]], settings: &Settings, backend: Backend, simd: Option<SimdLevel>) -> Answer {
+    LazyLock::force(&EMULATOR);
+    let engine = Engine::new(settings, EngineOptions { backend, simd, threads: Some(1) }).unwrap();
+    let (mut selector, mut tally) = (engine.selector(0), Tally::default());
+    let judge = |frames: &&[Hits]| {
+        let mut writer = ChunkWriter::default();
+        frames.iter().for_each(|hits| writer.push(Frame::of(hits)));
+        selector.select(&Chunk::parse(writer.packed().as_bytes()).unwrap(), FrameId::default(), &mut tally)
+    };
+    let kept = chunks.iter().map(judge).collect();
+    assert_eq!(engine.gpu_fallbacks(), 0, "the CPU stood in for the GPU");
+    Answer { kept, tally }
+}
+
+/// The reference's answer, which every SIMD level of this CPU and the CUDA kernels must give too.
+#[track_caller]
+pub fn agreed(chunks: &[&[Hits]], settings: &Settings) -> Answer {
+    let expected = answer(chunks, settings, Backend::Reference, None);
+    let levels = SimdLevel::ALL.into_iter().filter(|level| level.is_available());
+    for (backend, simd) in levels.map(|level| (Backend::Cpu, Some(level))).chain([(Backend::Cuda, None)]) {
+        let found = answer(chunks, settings, backend, simd);
+        // As text, -0 differs from 0. As values, a NaN differs from itself.
+        assert_eq!(format!("{:?}", found.kept), format!("{:?}", expected.kept), "{backend} {simd:?}");
+        assert!(found.kept == expected.kept, "a candidate holds a NaN");
+        assert_eq!(found.tally, expected.tally, "{backend} {simd:?}");
+    }
+    expected
+}
+
+#[track_caller]
+pub fn reasons(frames: &[Hits], settings: &Settings) -> Vec<Option<Reason>> {
+    agreed(&[frames], settings).reasons(frames.len())
+}
+
+pub fn with(mut settings: Settings, assignments: &[&str]) -> Settings {
+    assignments.iter().for_each(|assignment| settings.set(assignment).unwrap());
+    settings.check().unwrap();
+    settings
+}
