@@ -78,13 +78,14 @@ impl Engine {
     }
 
     pub fn description(&self) -> String {
-        let threads = format!("{} thread{}", self.threads, if self.threads == 1 { "" } else { "s" });
+        let workers =
+            |kind| format!("{} {kind}{}", self.workers(), if self.workers() == 1 { "" } else { "s" });
         match &self.kind {
-            Kind::Reference => format!("reference ({threads})"),
-            Kind::Cpu => format!("cpu ({}, {threads})", self.simd),
+            Kind::Reference => format!("reference ({})", workers("thread")),
+            Kind::Cpu => format!("cpu ({}, {})", self.simd, workers("thread")),
             Kind::Cuda(gpus) => {
                 let names: Vec<_> = gpus.iter().map(|gpu| gpu.name.as_str()).collect();
-                format!("cuda ({}, {} streams)", names.join(", "), self.workers())
+                format!("cuda ({}, {})", names.join(", "), workers("stream"))
             }
         }
     }
