@@ -2,10 +2,22 @@
 """How fast `thresher import` reads CSV, and in how much memory. Needs 1 GB in TMPDIR."""
 
 import re
+import time
+from dataclasses import replace
+from pathlib import Path
 
-from common import THRESHER, Measured, Table, judge, measure, scratch
+from common import THRESHER, Measured, Process, Table, Word, judge, measure, scratch
 
 REPEATS = 3
+
+
+def measure_small(*command: Word) -> Measured:
+    """The usual peak of memory is never under that of the parent, and Python takes more than an import."""
+    process, peak_kib = Process(*command), 0
+    while found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.child.pid}/status").read_text()):
+        peak_kib = int(found[1])
+        time.sleep(0.005)
+    return replace(process.wait(), peak_mb=peak_kib * 1024 / 1e6)
 
 
 def import_frames(frames: int) -> Measured:
@@ -13,7 +25,7 @@ def import_frames(frames: int) -> Measured:
     with scratch() as folder:
         measure(THRESHER, "simulate", folder / "beam", "--frames", frames, "--truth")
         command = (THRESHER, "import", folder / "beam.hits.csv", "--out", folder / "beam.mid", "--force")
-        return sorted((measure(*command) for _ in range(REPEATS)), key=lambda run: run.seconds)[REPEATS // 2]
+        return sorted((measure_small(*command) for _ in range(REPEATS)), key=lambda run: run.seconds)[REPEATS // 2]
 
 
 if __name__ == "__main__":

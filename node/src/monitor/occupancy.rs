@@ -149,6 +149,15 @@ mod tests {
     }
 
     #[test]
+    fn a_cell_that_the_reference_has_dead_too_is_not_listed() {
+        let without = |dead: &[usize]| {
+            let layer = Vec::from_iter((0..CELLS).map(|cell| if dead.contains(&cell) { 0 } else { 100 }));
+            Occupancy { cells: array::from_fn(|_| layer.clone()), ..Occupancy::default() }
+        };
+        assert_eq!(without(&[5, 9]).maps(Some(&without(&[5]).maps(None)))[0].dead, [9]);
+    }
+
+    #[test]
     fn few_counts_prove_nothing() {
         let map = maps_with(|cell| cell as u64 % 7);
         assert!(map.dead.is_empty() && map.hot.is_empty());
