@@ -19,7 +19,6 @@ use crate::config::Selection;
 use crate::pipeline::Judged;
 
 const RECENT_FRAMES: usize = 16;
-const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
 const LONGEST_LATENCY_US: u64 = 3_600_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -136,9 +135,8 @@ struct State {
 
 #[derive(Default)]
 struct Sample {
-    /// `None` until somebody asks.
-    due: Option<Instant>,
-    words: Option<Vec<u32>>,
+    wanted_bytes: usize,
+    chunks: Vec<Vec<u32>>,
 }
 
 impl Status {
@@ -212,22 +210,25 @@ impl Status {
         recent.iter().filter_map(|kept| unpack(kept)).collect()
     }
 
-    /// A packed copy of a recent chunk, if one has been made since the last call. Each call asks for
-    /// one more, and gets at most 20 a second.
-    pub fn take_sample(&self) -> Option<Vec<u32>> {
-        let mut sample = self.sample.lock().unwrap();
-        let words = sample.words.take();
-        sample.due.get_or_insert(Instant::now());
-        words
+    /// Has the workers copy the next chunks, until they make up so many bytes.
+    pub fn ask_for_samples(&self, bytes: usize) {
+        let wanted = &mut self.sample.lock().unwrap().wanted_bytes;
+        *wanted = bytes.max(*wanted);
+    }
+
+    /// The packed copies made since the last call.
+    pub fn take_samples(&self) -> Vec<Vec<u32>> {
+        std::mem::take(&mut self.sample.lock().unwrap().chunks)
     }
 
     pub(crate) fn offer_sample(&self, copy: impl FnOnce() -> Vec<u32>) {
         // A worker never waits for this.
         if let Ok(mut sample) = self.sample.try_lock()
-            && sample.words.is_none()
-            && sample.due.is_some_and(|due| due <= Instant::now())
+            && sample.wanted_bytes > 0
         {
-            *sample = Sample { due: Some(Instant::now() + SAMPLE_INTERVAL), words: Some(copy()) };
+            let words = copy();
+            sample.wanted_bytes = sample.wanted_bytes.saturating_sub(size_of_val(&words[..]));
+            sample.chunks.push(words);
         }
     }
 

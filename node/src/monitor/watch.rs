@@ -3,21 +3,23 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use thresher_layout::{Chunk, Histogram};
+use thresher_layout::{Chunk, Histogram, Hit};
 use zerocopy::IntoBytes;
 
 use super::occupancy::Occupancy;
 use super::reference::Reference;
 use super::view::settings_in;
-use crate::status::{Snapshot, Status};
+use crate::status::{Role, Snapshot, Status};
 
-/// Sampling sleeps this long for each hit that it has binned, which bounds its share of a core.
+/// Sampling pauses this long for each hit that it has binned, which bounds its share of a core.
 const REST_PER_HIT: Duration = Duration::from_micros(10);
-const SHORTEST_REST: Duration = Duration::from_millis(50);
-const LONGEST_REST: Duration = Duration::from_secs(1);
+/// The alert rules need a sample in every 30 s, however large the chunks are.
+const LONGEST_REST: Duration = Duration::from_secs(10);
+const SAMPLE_BYTES: usize = 1 << 20;
+const TICK: Duration = Duration::from_millis(500);
 /// "Recent" spans one to two generations. One of the maps has this many hits.
 const GENERATION_HITS: u64 = 1_000_000;
 /// One of the histograms has at least this many frames and seconds.
@@ -66,34 +68,37 @@ impl Watch {
     /// Its thread ends when the last handle is dropped.
     pub fn start(status: &Arc<Status>, reference: Option<Reference>) -> Arc<Self> {
         let watch = Arc::new(Self { status: Arc::clone(status), reference, memory: Mutex::default() });
-        // Asks for the very first chunk, which may be the only one.
-        status.take_sample();
+        // The first maps are made at once, so that even a short job has them.
+        status.ask_for_samples(GENERATION_HITS as usize * size_of::<Hit>());
         let weak = Arc::downgrade(&watch);
         let thread = thread::Builder::new().name("monitor-watch".into()).spawn(move || {
-            let mut rest = SHORTEST_REST;
-            while let () = thread::sleep(rest)
+            let mut next_sample = Instant::now();
+            while let () = thread::sleep(TICK)
                 && let Some(watch) = weak.upgrade()
             {
-                rest = watch.look().unwrap_or((2 * rest).min(LONGEST_REST));
+                let now = Instant::now();
+                let hits = watch.look();
+                next_sample = next_sample.max(now) + LONGEST_REST.min(REST_PER_HIT * hits as u32);
+                if next_sample < now + TICK {
+                    watch.status.ask_for_samples(SAMPLE_BYTES);
+                }
             }
         });
         thread.expect("a thread can be started");
         watch
     }
 
-    /// Returns how long to rest, if there was a chunk to sample.
-    pub fn look(&self) -> Option<Duration> {
+    /// Takes in the chunks that have been sampled, and returns how many hits they had.
+    pub fn look(&self) -> u64 {
         let mut memory = self.memory();
-        let (sample, now) = (self.status.take_sample(), self.status.snapshot());
+        let (samples, now) = (self.status.take_samples(), self.status.snapshot());
         let half_lengths = settings_in(&now.settings).unwrap_or_default().detector.layer_half_length_mm;
-        memory.note(now);
-
         let mut more = Occupancy::default();
-        more.fill(&Chunk::parse(sample?.as_bytes()).ok()?, half_lengths);
-        memory.add(&more);
-        // The first maps are made at once.
-        let hits = if memory.sampled.all_hits() < GENERATION_HITS { 0 } else { more.all_hits() as u32 };
-        Some(SHORTEST_REST.max(REST_PER_HIT * hits))
+        for chunk in samples.iter().flat_map(|words| Chunk::parse(words.as_bytes())) {
+            more.fill(&chunk, half_lengths);
+        }
+        memory.note(now, &more);
+        more.all_hits()
     }
 
     /// Whether chunks have long been waiting while none was settled.
@@ -128,7 +133,7 @@ impl Memory {
         recent
     }
 
-    fn note(&mut self, now: Snapshot) {
+    fn note(&mut self, now: Snapshot, more: &Occupancy) {
         let books = &now.accounts.books;
         let point = Point {
             seconds: now.seconds,
@@ -145,19 +150,21 @@ impl Memory {
             self.history.push_back(point);
             self.history.drain(..self.history.len().saturating_sub(HISTORY_POINTS));
         }
+        self.sampled.add(more);
+        self.occupancy[1].add(more);
+
+        // A report is about the whole job.
+        if now.role == Role::Replay {
+            return;
+        }
+        if self.occupancy[1].all_hits() >= GENERATION_HITS {
+            self.occupancy = [std::mem::take(&mut self.occupancy[1]), Occupancy::default()];
+        }
         let began = self.marks[1].at;
         if point.frames.saturating_sub(began.frames) >= GENERATION_FRAMES
             && point.seconds - began.seconds >= GENERATION_SECONDS
         {
             self.marks = [std::mem::take(&mut self.marks[1]), Mark { at: point, histograms: now.histograms }];
         }
-    }
-
-    fn add(&mut self, more: &Occupancy) {
-        self.sampled.add(more);
-        if self.occupancy[1].all_hits() >= GENERATION_HITS {
-            self.occupancy = [std::mem::take(&mut self.occupancy[1]), Occupancy::default()];
-        }
-        self.occupancy[1].add(more);
     }
 }

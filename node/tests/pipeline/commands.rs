@@ -49,6 +49,17 @@ fn a_report_replaces_only_a_report_and_needs_a_real_reference() {
 }
 
 #[test]
+fn the_report_of_even_a_short_replay_shows_a_dead_ladder() {
+    let bench = Bench::new();
+    bench.run("simulate dead --frames 20000 --dead 1:3").ok();
+    bench.run("replay dead.chunks --threads 1 --report r.html").ok();
+    let page = String::from_utf8(bench.read("r.html")).unwrap();
+    let lists = page.split(r#""dead":["#).skip(1).map(|rest| rest.split_once(']').unwrap().0);
+    let dead_cells: Vec<_> = lists.map(|list| list.split_terminator(',').count()).collect();
+    assert!(matches!(dead_cells[..], [0, 100..=280, 0, 0]), "{dead_cells:?}");
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let bench = Bench::new();
     let replay = format!("replay beam.chunks {JUDGE}");

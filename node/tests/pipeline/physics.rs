@@ -114,7 +114,9 @@ fn explain_gives_the_verdict_of_replay_and_the_cut_that_ended_each_combination()
     let dropped = bench.run("explain kept.mid --frame 200 --set score.threshold=0").ok().out;
     assert!(dropped.contains("ended by score.threshold") && dropped.ends_with("Dropped.\n"));
     let listed = ": ended by seed.max_chord_mm";
-    assert!(bench.run("explain kept.mid --frame 200 --all").ok().out.contains(listed) && !raw.contains(listed));
+    assert!(
+        bench.run("explain kept.mid --frame 200 --all").ok().out.contains(listed) && !raw.contains(listed)
+    );
     bench.run("explain kept.mid --frame 300").expect(1, &["has no frame 300"]);
 }
 
