@@ -3,7 +3,7 @@
 //! It offers only operations that IEEE 754 rounds in one way, so every backend gets the same bits.
 //! Nothing reads the sign or payload of a NaN, which do differ between processors.
 
-use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Sub};
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 /// Arithmetic with a `T` on the right: another lane, or an `f32` that stands for all lanes.
 pub trait With<T>:
@@ -14,7 +14,7 @@ pub trait With<T>:
 }
 
 pub trait Lane: Copy + Neg<Output = Self> + With<Self> + With<f32> {
-    type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask>;
+    type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask> + Not<Output = Self::Mask>;
 
     fn sqrt(self) -> Self;
     fn abs(self) -> Self;

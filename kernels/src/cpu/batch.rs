@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
 use thresher_layout::{Chunk, LAYERS, Reason};
 use zerocopy::{FromZeros, IntoBytes};
 
-use super::vector::{MOST_LANES, Single, Vector};
+use super::vector::{MOST_LANES, Register, Vector};
 use crate::formulas::geometry::Point;
 use crate::formulas::screen::{Shell, screen};
 use crate::settings::Settings;
@@ -36,7 +35,7 @@ pub struct Batch {
 impl Batch {
     /// Takes frames from `first` on, and screens them. Takes none if that frame alone is too large.
     #[inline(always)]
-    pub fn load<S: Simd>(&mut self, simd: S, chunk: &Chunk, first: usize, settings: &Settings) {
+    pub fn load<R: Register>(&mut self, simd: R::Simd, chunk: &Chunk, first: usize, settings: &Settings) {
         let starts = &chunk.starts()[LAYERS * first..];
         let base = starts[0] as usize;
         let mut frames = MOST_FRAMES.min(starts.len() / LAYERS);
@@ -60,7 +59,9 @@ impl Batch {
         let hits = chunk.hits()[base..][..self.starts[LAYERS * frames]].as_bytes();
         self.words.as_mut_bytes()[..hits.len()].copy_from_slice(hits);
 
-        if !self.all_on_their_layers(simd, settings) || most_hits > settings.limits.hits_per_layer as usize {
+        if !self.all_on_their_layers::<R>(simd, settings)
+            || most_hits > settings.limits.hits_per_layer as usize
+        {
             for frame in 0..frames {
                 if let Some(reason) = screen(chunk.frame(first + frame), settings) {
                     self.keep(frame, reason);
@@ -70,31 +71,24 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn all_on_their_layers<S: Simd>(&self, simd: S, settings: &Settings) -> bool {
-        // Four layers' floats are 16 bytes, which one shuffle looks up.
+    fn all_on_their_layers<R: Register>(&self, simd: R::Simd, settings: &Settings) -> bool {
         let shells: [_; LAYERS] = std::array::from_fn(|layer| Shell::of(layer, &settings.detector));
-        let least = S::f32s::from_fn(simd, |lane| shells[lane % LAYERS].least_radius2);
-        let greatest = S::f32s::from_fn(simd, |lane| shells[lane % LAYERS].greatest_radius2);
-        let length = S::f32s::from_fn(simd, |lane| shells[lane % LAYERS].half_length);
+        let least = shells.map(|shell| shell.least_radius2);
+        let greatest = shells.map(|shell| shell.greatest_radius2);
+        let length = shells.map(|shell| shell.half_length);
 
         let count = self.starts[LAYERS * self.frames];
-        let mut strays = S::mask32s::splat(simd, false);
-        for place in (0..count).step_by(Single::<S>::LANES) {
-            let homes = &self.homes[place as u16 as usize..][..Single::<S>::LANES];
-            let homes = S::u32s::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| homes[lane].into(),
-            );
-            let bytes = ((homes & (LAYERS as u32 - 1)) * 0x0404_0404 + 0x0302_0100).bitcast::<S::u8s>();
+        let mut strays = R::first(simd, 0);
+        for place in (0..count).step_by(R::LANES) {
+            let homes = &self.homes[place as u16 as usize..][..R::LANES];
             let shell = Shell {
-                least_radius2: Single(least.swizzle_dyn_within_blocks(bytes)),
-                greatest_radius2: Single(greatest.swizzle_dyn_within_blocks(bytes)),
-                half_length: Single(length.swizzle_dyn_within_blocks(bytes)),
+                least_radius2: R::look_up(simd, least, homes),
+                greatest_radius2: R::look_up(simd, greatest, homes),
+                half_length: R::look_up(simd, length, homes),
             };
-            strays |= Single::first(simd, count - place) & !shell.holds(self.consecutive(simd, place));
+            strays = strays | R::first(simd, count - place) & !shell.holds(self.consecutive(simd, place));
         }
-        strays.all_false()
+        R::bits(strays) == 0
     }
 
     #[inline(always)]
@@ -113,9 +107,9 @@ impl Batch {
     }
 
     #[inline(always)]
-    pub fn consecutive<S: Simd>(&self, simd: S, first: usize) -> Point<Single<S>> {
+    pub fn consecutive<R: Register>(&self, simd: R::Simd, first: usize) -> Point<R> {
         let words = &self.words[3 * (first as u16 as usize)..][..3 * MOST_LANES];
-        Single::gather(
+        R::gather(
             simd,
             #[inline(always)]
             |lane| words[3 * lane..].first_chunk().expect("the list is padded"),

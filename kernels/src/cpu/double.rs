@@ -1,6 +1,6 @@
 //! Two vectors side by side. Fits are long chains of roots and divisions, and two chains overlap.
 
-use std::ops::{BitAnd, BitOr, Neg};
+use std::ops::{BitAnd, BitOr, Neg, Not};
 
 use super::vector::Vector;
 use crate::formulas::geometry::Point;
@@ -29,6 +29,15 @@ impl<M: BitOr<Output = M>> BitOr for Double<M> {
     #[inline(always)]
     fn bitor(self, other: Self) -> Self {
         zip_double!(self, other, |)
+    }
+}
+
+impl<M: Not<Output = M>> Not for Double<M> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn not(self) -> Self {
+        Self(!self.0, !self.1)
     }
 }
 

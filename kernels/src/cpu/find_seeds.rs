@@ -1,13 +1,12 @@
 //! The selection cuts: from hits to triplets.
 
-use fearless_simd::prelude::*;
 use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
-use super::Wide;
 use super::batch::Batch;
+use super::double::Double;
 use super::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
-use super::vector::{Single, Vector};
+use super::vector::{Register, Vector};
 use crate::cut::Passed;
 use crate::formulas::Formulas;
 use crate::formulas::seed::Window;
@@ -59,22 +58,27 @@ fn end_frame(
 
 /// Lanes hold hits of layer 0, and each hit of layer 1 is tried against them.
 #[inline(always)]
-pub fn find_pairs<S: Simd, F: Formulas>(simd: S, settings: &Settings, batch: &mut Batch, pairs: &mut Pairs) {
+pub fn find_pairs<R: Register, F: Formulas>(
+    simd: R::Simd,
+    settings: &Settings,
+    batch: &mut Batch,
+    pairs: &mut Pairs,
+) {
     let mut len = 0;
     for frame in 0..batch.frames {
         let (inner, outer) = (batch.layer(frame, 0), batch.layer(frame, 1));
         let most = len + settings.limits.combinations as usize;
         let mut first = inner.start;
         while first < inner.end && len <= most && batch.is_open(frame) {
-            let (a, present) = (batch.consecutive(simd, first), Single::first(simd, inner.end - first));
-            let mut ids = Single::counting(simd, first + (outer.start << 16));
+            let (a, present) = (batch.consecutive::<R>(simd, first), R::first(simd, inner.end - first));
+            let mut ids = R::counting(simd, first + (outer.start << 16));
             for b in batch.hits(outer.clone()) {
                 let mut passed = Passed(present);
-                F::pair(a, Single::splat_point(simd, b), settings, &mut passed);
-                pairs.hits.push(&mut len, passed.0, [Single::<S>::from_words(ids)]);
-                ids += 1 << 16;
+                F::pair(a, R::splat_point(simd, b), settings, &mut passed);
+                pairs.hits.push(&mut len, passed.0, [ids]);
+                ids = ids.add_word(1 << 16);
             }
-            first += Single::<S>::LANES;
+            first += R::LANES;
         }
         if !end_frame(batch, frame, &mut pairs.rows, &mut len, settings) {
             break;
@@ -83,8 +87,8 @@ pub fn find_pairs<S: Simd, F: Formulas>(simd: S, settings: &Settings, batch: &mu
 }
 
 #[inline(always)]
-pub fn open_windows<S: Simd, F: Formulas>(
-    simd: S,
+pub fn open_windows<R: Register, F: Formulas>(
+    simd: R::Simd,
     settings: &Settings,
     batch: &Batch,
     pairs: &Pairs,
@@ -92,9 +96,9 @@ pub fn open_windows<S: Simd, F: Formulas>(
     out: &mut Windows,
 ) {
     let (count, mut len) = (pairs.rows.before(batch.frames), 0);
-    for place in (0..count).step_by(Wide::<S>::LANES) {
+    for place in (0..count).step_by(Double::<R>::LANES) {
         let hits = pairs.hits.words(0, place);
-        let a = batch.gather::<Wide<S>>(
+        let a = batch.gather::<Double<R>>(
             simd,
             #[inline(always)]
             |lane| pairs.hits.half(0, place % CAPACITY + lane, Half::Low),
@@ -104,20 +108,20 @@ pub fn open_windows<S: Simd, F: Formulas>(
             #[inline(always)]
             |lane| pairs.hits.half(0, place % CAPACITY + lane, Half::High),
         );
-        let mut passed = Passed(Wide::<S>::first(simd, count - place));
+        let mut passed = Passed(Double::<R>::first(simd, count - place));
         let window = F::window(a, b, settings, &mut passed);
-        sieve.note::<Wide<S>>(place, len, passed.0);
-        out.pairs.hits.push(&mut { len }, passed.0, [Wide::<S>::load(simd, hits)]);
+        sieve.note::<Double<R>>(place, len, passed.0);
+        out.pairs.hits.push(&mut { len }, passed.0, [Double::<R>::load(simd, hits)]);
         out.windows.push(&mut len, passed.0, window.to_row());
     }
     out.pairs.rows = pairs.rows;
-    sieve.map::<Wide<S>>(batch.frames, len, &mut out.pairs.rows);
+    sieve.map::<Double<R>>(batch.frames, len, &mut out.pairs.rows);
 }
 
 /// Lanes hold windows, and each hit of layer 2 is tried against them.
 #[inline(always)]
-pub fn find_triplets<S: Simd>(
-    simd: S,
+pub fn find_triplets<R: Register>(
+    simd: R::Simd,
     settings: &Settings,
     batch: &mut Batch,
     from: &Windows,
@@ -129,16 +133,16 @@ pub fn find_triplets<S: Simd>(
         let most = len + settings.limits.combinations as usize;
         let mut first = rows.start;
         while first < rows.end && len <= most {
-            let window = Window::from_row(from.windows.load::<Single<S>>(simd, first));
-            let present = Single::first(simd, rows.end - first);
-            let mut ids = Single::counting(simd, first + (layer.start << 16));
+            let window = Window::from_row(from.windows.load::<R>(simd, first));
+            let present = R::first(simd, rows.end - first);
+            let mut ids = R::counting(simd, first + (layer.start << 16));
             for c in batch.hits(layer.clone()) {
                 let mut passed = Passed(present);
-                window.admit(Single::splat_point(simd, c), &mut passed);
-                out.ids.push(&mut len, passed.0, [Single::<S>::from_words(ids)]);
-                ids += 1 << 16;
+                window.admit(R::splat_point(simd, c), &mut passed);
+                out.ids.push(&mut len, passed.0, [ids]);
+                ids = ids.add_word(1 << 16);
             }
-            first += Single::<S>::LANES;
+            first += R::LANES;
         }
         if !end_frame(batch, frame, &mut out.rows, &mut len, settings) {
             break;

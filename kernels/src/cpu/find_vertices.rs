@@ -2,7 +2,6 @@
 //!
 //! These lists grow with the square and the cube of a frame's tracks, so each is drained when it is full.
 
-use fearless_simd::prelude::*;
 use thresher_layout::{LAYERS, Reason};
 use zerocopy::FromZeros;
 
@@ -11,7 +10,7 @@ use super::find_seeds::Pairs;
 use super::fit_tracks::Tracks;
 use super::queue::{CAPACITY, Columns, high, low};
 use super::settle_tracks::Electrons;
-use super::vector::{MOST_LANES, Single, Vector};
+use super::vector::{MOST_LANES, Register};
 use crate::candidate::Candidate;
 use crate::cut::Passed;
 use crate::formulas::combine::Couple;
@@ -83,8 +82,8 @@ impl Found<'_> {
 /// Lanes hold a frame's tracks, and one of its electrons is tried against them.
 /// Returns how many electrons are done, which is all unless the list is full.
 #[inline(always)]
-pub fn find_couples<S: Simd, F: Formulas>(
-    simd: S,
+pub fn find_couples<R: Register, F: Formulas>(
+    simd: R::Simd,
     settings: &Settings,
     found: &Found,
     (electrons, mut done): (&Electrons, usize),
@@ -100,13 +99,13 @@ pub fn find_couples<S: Simd, F: Formulas>(
         }
         let electron = Helix::from_row(found.tracks.helices.splat(simd, row.into()));
         let rows = found.tracks.hits.rows.of(frame);
-        for first in rows.clone().step_by(Single::<S>::LANES) {
-            let other = Helix::from_row(found.tracks.helices.load::<Single<S>>(simd, first));
+        for first in rows.clone().step_by(R::LANES) {
+            let other = Helix::from_row(found.tracks.helices.load::<R>(simd, first));
             let is_positron = !other.is_electron(&settings.detector);
-            let mut passed = Passed(Single::first(simd, rows.end - first) & is_positron);
+            let mut passed = Passed(R::first(simd, rows.end - first) & is_positron);
             F::couple(&other, &electron, settings, &mut passed);
-            let ids = Single::counting(simd, first + (usize::from(row) << 16));
-            out.ids.push(&mut { len }, passed.0, [Single::<S>::from_words(ids)]);
+            let ids = R::counting(simd, first + (usize::from(row) << 16));
+            out.ids.push(&mut { len }, passed.0, [ids]);
             out.sums.push(&mut len, passed.0, Couple::of(&other, &electron, &settings.detector).to_row());
         }
     }
@@ -119,8 +118,8 @@ pub fn find_couples<S: Simd, F: Formulas>(
 /// Lanes hold couples, and are tried against the couples that follow, until none has the same electron.
 /// Goes on from `(first, offset)`, and returns where to go on if the list is full.
 #[inline(always)]
-pub fn find_triples<S: Simd, F: Formulas>(
-    simd: S,
+pub fn find_triples<R: Register, F: Formulas>(
+    simd: R::Simd,
     settings: &Settings,
     couples: &Couples,
     (mut first, mut offset): (usize, usize),
@@ -128,17 +127,16 @@ pub fn find_triples<S: Simd, F: Formulas>(
 ) -> Option<(usize, usize)> {
     let mut len = 0;
     while first < couples.count {
-        let ([id], present) =
-            (couples.ids.load::<Single<S>>(simd, first), Single::first(simd, couples.count - first));
+        let ([id], present) = (couples.ids.load::<R>(simd, first), R::first(simd, couples.count - first));
         let one = Couple::from_row(couples.sums.load(simd, first));
         loop {
-            let [other_id] = couples.ids.load::<Single<S>>(simd, first + offset + 1);
-            let mut passed = Passed(present & ((id.words() ^ other_id.words()) >> 16).simd_eq(0));
-            if Single::<S>::bits(passed.0) == 0 {
+            let [other_id] = couples.ids.load::<R>(simd, first + offset + 1);
+            let mut passed = Passed(present & id.same_high_half(other_id));
+            if R::bits(passed.0) == 0 {
                 break;
             }
             offset += 1;
-            let other = Couple::<Single<S>>::from_row(couples.sums.load(simd, first + offset));
+            let other = Couple::<R>::from_row(couples.sums.load(simd, first + offset));
             F::triple(&one, &other, settings, &mut passed);
             out.ids.push(&mut len, passed.0, [id, other_id]);
             if len >= FULL {
@@ -146,15 +144,15 @@ pub fn find_triples<S: Simd, F: Formulas>(
                 return Some((first, offset));
             }
         }
-        (first, offset) = (first + Single::<S>::LANES, 0);
+        (first, offset) = (first + R::LANES, 0);
     }
     out.count = len;
     None
 }
 
 #[inline(always)]
-pub fn fit_vertices<S: Simd, F: Formulas>(
-    simd: S,
+pub fn fit_vertices<R: Register, F: Formulas>(
+    simd: R::Simd,
     settings: &Settings,
     found: &mut Found,
     triples: &Triples,
@@ -181,26 +179,26 @@ pub fn fit_vertices<S: Simd, F: Formulas>(
             waiting.hits[waiting.count] = hits;
             waiting.count += 1;
         }
-        if waiting.count == Single::<S>::LANES || (waiting.count > 0 && place + 1 == triples.count) {
-            fit_lanes::<S, F>(simd, settings, found, &waiting, findings);
+        if waiting.count == R::LANES || (waiting.count > 0 && place + 1 == triples.count) {
+            fit_lanes::<R, F>(simd, settings, found, &waiting, findings);
             waiting.count = 0;
         }
     }
 }
 
 #[inline(always)]
-fn fit_lanes<S: Simd, F: Formulas>(
-    simd: S,
+fn fit_lanes<R: Register, F: Formulas>(
+    simd: R::Simd,
     settings: &Settings,
     found: &Found,
     waiting: &Waiting,
     findings: &mut Findings,
 ) {
-    let zero = Single::splat(simd, 0.0);
+    let zero = R::splat(simd, 0.0);
     let mut contender = Contender {
         helices: [Helix::from_row([zero; _]); 3],
         chords: [Point::new(zero, zero, zero); 3],
-        shared_hits: Single::from_fn(
+        shared_hits: R::from_fn(
             simd,
             #[inline(always)]
             |lane| most_shared_hits(&waiting.hits[lane]).to_bits(),
@@ -220,14 +218,14 @@ fn fit_lanes<S: Simd, F: Formulas>(
         );
         contender.chords[track] = b - a;
     }
-    let mut passed = Passed(Single::first(simd, waiting.count));
+    let mut passed = Passed(R::first(simd, waiting.count));
     let (Vertex { point, chi2, .. }, scores) = F::vertex(&contender, settings, &mut passed);
 
-    let mut lanes = Single::<S>::bits(passed.0);
+    let mut lanes = R::bits(passed.0);
     while lanes != 0 {
         let lane = lanes.trailing_zeros() as usize;
         lanes &= lanes - 1;
-        let (frame, score) = (found.frame_of(waiting.rows[2][lane]), scores.0[lane]);
+        let (frame, score) = (found.frame_of(waiting.rows[2][lane]), scores.lane(lane));
         if findings.best[frame].is_some_and(|best| best.score < score) {
             continue;
         }
@@ -238,8 +236,8 @@ fn fit_lanes<S: Simd, F: Formulas>(
                 hits[track][layer] = u32::from(hit) - found.batch.layer(frame, layer).start as u32;
             }
         }
-        let point = Point::new(point.xy.x.0[lane], point.xy.y.0[lane], point.z.0[lane]);
-        Candidate::new(hits, &helices, (point, chi2.0[lane]), score, &settings.detector)
+        let point = Point::new(point.xy.x.lane(lane), point.xy.y.lane(lane), point.z.lane(lane));
+        Candidate::new(hits, &helices, (point, chi2.lane(lane)), score, &settings.detector)
             .challenge(&mut findings.best[frame]);
     }
 }

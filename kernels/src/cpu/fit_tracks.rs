@@ -1,19 +1,17 @@
 //! From triplets to fitted tracks.
 
-use fearless_simd::prelude::*;
 use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
-use super::Wide;
 use super::batch::Batch;
+use super::double::Double;
 use super::find_seeds::{Pairs, Triplets};
 use super::queue::{CAPACITY, Columns, FrameRows, Half, Sieve, low};
-use super::vector::{Single, Vector};
+use super::vector::{Register, Vector};
 use crate::cut::Passed;
 use crate::formulas::Formulas;
 use crate::formulas::geometry::Point;
 use crate::formulas::seed::Prediction;
-use crate::lane::Lane;
 use crate::settings::Settings;
 use crate::tally::{Plot, Tally};
 
@@ -76,8 +74,8 @@ fn gather_triplets<V: Vector, const N: usize>(
 }
 
 #[inline(always)]
-pub fn predict<S: Simd, F: Formulas>(
-    simd: S,
+pub fn predict<R: Register, F: Formulas>(
+    simd: R::Simd,
     settings: &Settings,
     batch: &Batch,
     (pairs, triplets): (&Pairs, &Triplets),
@@ -85,26 +83,26 @@ pub fn predict<S: Simd, F: Formulas>(
     out: &mut Seeds,
 ) {
     let (count, mut len) = (triplets.rows.before(batch.frames), 0);
-    for place in (0..count).step_by(Wide::<S>::LANES) {
+    for place in (0..count).step_by(Double::<R>::LANES) {
         let ids = triplets.ids.words(0, place);
-        let mut passed = Passed(Wide::<S>::first(simd, count - place));
+        let mut passed = Passed(Double::<R>::first(simd, count - place));
         let prediction = F::seed(
-            gather_triplets::<Wide<S>, _>(simd, batch, pairs, &triplets.ids, place),
+            gather_triplets::<Double<R>, _>(simd, batch, pairs, &triplets.ids, place),
             settings,
             &mut passed,
         );
-        sieve.note::<Wide<S>>(place, len, passed.0);
-        out.triplets.ids.push(&mut { len }, passed.0, [Wide::<S>::load(simd, ids)]);
+        sieve.note::<Double<R>>(place, len, passed.0);
+        out.triplets.ids.push(&mut { len }, passed.0, [Double::<R>::load(simd, ids)]);
         out.predictions.push(&mut len, passed.0, prediction.to_row());
     }
     out.triplets.rows = triplets.rows;
-    sieve.map::<Wide<S>>(batch.frames, len, &mut out.triplets.rows);
+    sieve.map::<Double<R>>(batch.frames, len, &mut out.triplets.rows);
 }
 
 /// Lanes hold seeds, and each hit of layer 3 is tried against them.
 #[inline(always)]
-pub fn find_outer_hits<S: Simd>(
-    simd: S,
+pub fn find_outer_hits<R: Register>(
+    simd: R::Simd,
     settings: &Settings,
     batch: &mut Batch,
     seeds: &Seeds,
@@ -121,25 +119,25 @@ pub fn find_outer_hits<S: Simd>(
             batch.keep(frame, Reason::TooManyTriplets);
             rows = 0..0;
         }
-        for first in rows.clone().step_by(Single::<S>::LANES) {
-            let prediction = Prediction::from_row(seeds.predictions.load::<Single<S>>(simd, first));
-            let (mut nearest, mut least) = (S::u32s::splat(simd, 0), prediction.max_distance2);
+        for first in rows.clone().step_by(R::LANES) {
+            let prediction = Prediction::from_row(seeds.predictions.load::<R>(simd, first));
+            let (mut nearest, mut least) = (R::splat(simd, 0.0), prediction.max_distance2);
             for (d, index) in batch.hits(layer.clone()).iter().zip(layer.start as u32..) {
-                let distance2 = (Single::splat_point(simd, d) - prediction.point).norm2();
-                nearest = distance2.less(least).select(S::u32s::splat(simd, index), nearest);
+                let distance2 = (R::splat_point(simd, d) - prediction.point).norm2();
+                nearest = R::select(distance2.less(least), R::splat(simd, f32::from_bits(index)), nearest);
                 least = distance2.at_most(least);
             }
-            let found = Single::first(simd, rows.end - first) & least.less(prediction.max_distance2);
+            let found = R::first(simd, rows.end - first) & least.less(prediction.max_distance2);
             let [triplet] = seeds.triplets.ids.load(simd, first);
-            out.ids.push(&mut len, found, [triplet, Single::<S>::from_words(nearest)]);
+            out.ids.push(&mut len, found, [triplet, nearest]);
         }
         out.rows.end_frame(frame, len);
     }
 }
 
 #[inline(always)]
-pub fn fit_tracks<S: Simd, F: Formulas>(
-    simd: S,
+pub fn fit_tracks<R: Register, F: Formulas>(
+    simd: R::Simd,
     settings: &Settings,
     batch: &Batch,
     (pairs, quadruplets): (&Pairs, &Quadruplets),
@@ -147,19 +145,19 @@ pub fn fit_tracks<S: Simd, F: Formulas>(
     out: &mut Tracks,
 ) {
     let (count, mut len) = (quadruplets.rows.before(batch.frames), 0);
-    for place in (0..count).step_by(Wide::<S>::LANES) {
-        let [a, b, c] = gather_triplets::<Wide<S>, _>(simd, batch, pairs, &quadruplets.ids, place);
+    for place in (0..count).step_by(Double::<R>::LANES) {
+        let [a, b, c] = gather_triplets::<Double<R>, _>(simd, batch, pairs, &quadruplets.ids, place);
         let d = batch.gather(
             simd,
             #[inline(always)]
             |lane| quadruplets.ids.half(1, place % CAPACITY + lane, Half::Low),
         );
-        let mut passed = Passed(Wide::<S>::first(simd, count - place));
+        let mut passed = Passed(Double::<R>::first(simd, count - place));
         let helix = F::track([a, b, c, d], settings, &mut passed);
-        sieve.note::<Wide<S>>(place, len, passed.0);
-        out.hits.ids.push(&mut { len }, passed.0, quadruplets.ids.load::<Wide<S>>(simd, place));
+        sieve.note::<Double<R>>(place, len, passed.0);
+        out.hits.ids.push(&mut { len }, passed.0, quadruplets.ids.load::<Double<R>>(simd, place));
         out.helices.push(&mut len, passed.0, helix.to_row());
     }
     out.hits.rows = quadruplets.rows;
-    sieve.map::<Wide<S>>(batch.frames, len, &mut out.hits.rows);
+    sieve.map::<Double<R>>(batch.frames, len, &mut out.hits.rows);
 }

@@ -1,11 +1,25 @@
 //! The instruction sets that the `cpu` backend is compiled for.
 
 use fearless_simd::Level;
+#[cfg(target_arch = "aarch64")]
+pub use fearless_simd::Neon as Baseline;
+#[cfg(target_arch = "x86_64")]
+pub use fearless_simd::Sse2 as Baseline;
+
+/// Exists only if this CPU has the level.
+#[derive(Clone, Copy)]
+pub enum Proof {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(super::avx512::Avx512),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(fearless_simd::Avx2),
+    Portable(Baseline),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum SimdLevel {
-    /// Ice Lake, Zen 4 and later.
+    /// Xeons since Skylake, and Zen 4 and later.
     Avx512,
     Avx2,
     /// What every CPU of the architecture has: SSE2 or NEON.
@@ -24,18 +38,17 @@ impl SimdLevel {
         self.proof().is_some()
     }
 
-    /// Exists only if this CPU has the level.
     #[cfg(target_arch = "x86_64")]
-    pub(super) fn proof(self) -> Option<Level> {
+    pub(super) fn proof(self) -> Option<Proof> {
         match self {
-            Self::Avx512 => Level::new().as_avx512().map(Level::Avx512),
-            Self::Avx2 => Level::new().as_avx2().map(Level::Avx2),
-            Self::Portable => Some(Level::baseline()),
+            Self::Avx512 => super::avx512::Avx512::detect().map(Proof::Avx512),
+            Self::Avx2 => Level::new().as_avx2().map(Proof::Avx2),
+            Self::Portable => Level::new().as_sse2().map(Proof::Portable),
         }
     }
 
-    #[cfg(not(target_arch = "x86_64"))]
-    pub(super) fn proof(self) -> Option<Level> {
-        (self == Self::Portable).then(Level::new)
+    #[cfg(target_arch = "aarch64")]
+    pub(super) fn proof(self) -> Option<Proof> {
+        Level::new().as_neon().filter(|_| self == Self::Portable).map(Proof::Portable)
     }
 }

@@ -11,10 +11,13 @@
 //! A search works within one frame. A fit runs straight across frames, with every lane full.
 //!
 //! Everything below a stage is `#[inline(always)]`, closures too: code that is not inlined into
-//! `vectorize` is compiled without the instruction set, and is many times slower.
+//! `Register::compiled` is compiled without the instruction set, and is many times slower.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod batch;
 mod double;
+mod fearless;
 mod find_seeds;
 mod find_vertices;
 mod fit_tracks;
@@ -26,7 +29,6 @@ mod rows;
 mod settle_tracks;
 mod vector;
 
-use fearless_simd::{Level, Simd};
 use thresher_layout::{Chunk, Reason};
 use zerocopy::FromZeros;
 
@@ -38,18 +40,18 @@ use crate::formulas::thesis::Thesis;
 use crate::settings::{Method, Settings};
 use crate::tally::Tally;
 use batch::Batch;
+use fearless::Fearless;
 use find_seeds::{Pairs, Triplets, Windows, find_pairs, find_triplets, open_windows};
 use find_vertices::{Couples, Findings, Found, Triples, find_couples, find_triples, fit_vertices};
 use fit_tracks::{Quadruplets, Seeds, Tracks, find_outer_hits, fit_tracks, predict};
 pub use level::SimdLevel;
+use level::{Baseline, Proof};
 use penalise_tracks::{Orbits, penalise_tracks};
 use profile::Profiler;
 pub use profile::{Stage, StageProfile};
 use queue::Sieve;
 use settle_tracks::{Electrons, Rivals, count_tracks, drop_rivals};
-
-/// The vector of the fits.
-type Wide<S> = double::Double<vector::Single<S>>;
+use vector::Register;
 
 /// Some megabytes of address space, of which ordinary frames touch only the start of each list.
 #[derive(FromZeros)]
@@ -70,7 +72,7 @@ struct Lists {
 }
 
 pub struct CpuSelector {
-    level: Level,
+    proof: Proof,
     lists: Box<Lists>,
     findings: Box<Findings>,
     profiler: Profiler,
@@ -80,7 +82,7 @@ impl CpuSelector {
     /// Panics if the CPU does not have the level.
     pub fn new(level: SimdLevel) -> Self {
         Self {
-            level: level.proof().expect("the level has been checked"),
+            proof: level.proof().expect("the level has been checked"),
             lists: Lists::new_box_zeroed().expect("out of memory"),
             findings: Box::default(),
             profiler: Profiler::default(),
@@ -92,21 +94,20 @@ impl CpuSelector {
     }
 
     pub fn select(&mut self, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<Kept> {
-        match self.level {
+        match self.proof {
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512(simd) => self.select_with(simd, chunk, settings, tally),
+            Proof::Avx512(simd) => self.select_with::<avx512::Zmm>(simd, chunk, settings, tally),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2(simd) => self.select_with(simd, chunk, settings, tally),
-            #[cfg(target_arch = "x86_64")]
-            level => self.select_with(level.as_sse2().expect("x86-64 has SSE2"), chunk, settings, tally),
-            #[cfg(not(target_arch = "x86_64"))]
-            level => fearless_simd::dispatch!(level, simd => self.select_with(simd, chunk, settings, tally)),
+            Proof::Avx2(simd) => {
+                self.select_with::<Fearless<fearless_simd::Avx2>>(simd, chunk, settings, tally)
+            }
+            Proof::Portable(simd) => self.select_with::<Fearless<Baseline>>(simd, chunk, settings, tally),
         }
     }
 
-    fn select_with<S: Simd>(
+    fn select_with<R: Register>(
         &mut self,
-        simd: S,
+        simd: R::Simd,
         chunk: &Chunk,
         settings: &Settings,
         tally: &mut Tally,
@@ -115,11 +116,11 @@ impl CpuSelector {
         let mut first = 0;
         while first < chunk.frame_count() {
             let batch = &mut self.lists.batch;
-            self.profiler.run(
+            self.profiler.run::<R, _>(
                 simd,
                 Stage::Load,
                 #[inline(always)]
-                || batch.load(simd, chunk, first, settings),
+                || batch.load::<R>(simd, chunk, first, settings),
             );
             if batch.frames == 0 {
                 // Too large for a batch, and so for any setting of the hit limit.
@@ -131,8 +132,8 @@ impl CpuSelector {
             }
             let threshold = match settings.selection.method {
                 Method::None => 0.0,
-                Method::Pointing => self.search::<S, Pointing>(simd, settings, tally),
-                Method::Thesis => self.search::<S, Thesis>(simd, settings, tally),
+                Method::Pointing => self.search::<R, Pointing>(simd, settings, tally),
+                Method::Thesis => self.search::<R, Thesis>(simd, settings, tally),
             };
 
             let batch = &self.lists.batch;
@@ -157,7 +158,12 @@ impl CpuSelector {
     }
 
     /// Runs the stages on the batch, which they may shorten. Returns the score that keeps a frame.
-    fn search<S: Simd, F: Formulas>(&mut self, simd: S, settings: &Settings, tally: &mut Tally) -> f32 {
+    fn search<R: Register, F: Formulas>(
+        &mut self,
+        simd: R::Simd,
+        settings: &Settings,
+        tally: &mut Tally,
+    ) -> f32 {
         let Lists {
             batch,
             sieve,
@@ -176,7 +182,7 @@ impl CpuSelector {
         let findings = &mut *self.findings;
         macro_rules! stage {
             ($stage:ident, |$settings:ident| $work:expr) => {
-                self.profiler.run(
+                self.profiler.run::<R, _>(
                     simd,
                     Stage::$stage,
                     #[inline(always)]
@@ -189,14 +195,14 @@ impl CpuSelector {
             };
         }
 
-        stage!(Pairs, |settings| find_pairs::<S, F>(simd, settings, batch, pairs));
-        stage!(Windows, |settings| open_windows::<S, F>(simd, settings, batch, pairs, sieve, windows));
-        stage!(Triplets, |settings| find_triplets(simd, settings, batch, windows, triplets));
+        stage!(Pairs, |settings| find_pairs::<R, F>(simd, settings, batch, pairs));
+        stage!(Windows, |settings| open_windows::<R, F>(simd, settings, batch, pairs, sieve, windows));
+        stage!(Triplets, |settings| find_triplets::<R>(simd, settings, batch, windows, triplets));
         self.profiler.count(Stage::Pairs, pairs.rows.before(batch.frames));
         let pairs = &windows.pairs;
-        stage!(Seeds, |settings| predict::<S, F>(simd, settings, batch, (pairs, triplets), sieve, seeds));
-        stage!(OuterHits, |settings| find_outer_hits(simd, settings, batch, seeds, tally, quadruplets));
-        stage!(TrackFit, |settings| fit_tracks::<S, F>(
+        stage!(Seeds, |settings| predict::<R, F>(simd, settings, batch, (pairs, triplets), sieve, seeds));
+        stage!(OuterHits, |settings| find_outer_hits::<R>(simd, settings, batch, seeds, tally, quadruplets));
+        stage!(TrackFit, |settings| fit_tracks::<R, F>(
             simd,
             settings,
             batch,
@@ -207,11 +213,13 @@ impl CpuSelector {
         self.profiler.count(Stage::TrackFit, tracks.hits.rows.before(batch.frames));
         let sizes = (batch.frames, pairs.rows.before(batch.frames));
         if F::COMPARES_TRACKS {
-            stage!(Rivals, |settings| drop_rivals(simd, settings, sizes, rivals, sieve, tracks));
+            stage!(Rivals, |settings| drop_rivals::<R>(simd, settings, sizes, rivals, sieve, tracks));
         }
-        stage!(Histograms, |settings| count_tracks(simd, settings, batch, tracks, tally, electrons));
+        stage!(Histograms, |settings| count_tracks::<R>(simd, settings, batch, tracks, tally, electrons));
         if F::COMPARES_TRACKS {
-            stage!(Penalties, |settings| penalise_tracks(simd, settings, batch, orbits, tracks, electrons));
+            stage!(Penalties, |settings| penalise_tracks::<R>(
+                simd, settings, batch, orbits, tracks, electrons
+            ));
         }
 
         for (stage, rows) in [
@@ -229,7 +237,7 @@ impl CpuSelector {
         findings.triples.fill(0);
         let mut done = 0;
         while done < electrons.count {
-            done = stage!(Couples, |settings| find_couples::<S, F>(
+            done = stage!(Couples, |settings| find_couples::<R, F>(
                 simd,
                 settings,
                 &found,
@@ -240,9 +248,9 @@ impl CpuSelector {
             let mut resume = Some((0, 0));
             while let Some(from) = resume {
                 resume =
-                    stage!(Triples, |settings| find_triples::<S, F>(simd, settings, couples, from, triples));
+                    stage!(Triples, |settings| find_triples::<R, F>(simd, settings, couples, from, triples));
                 self.profiler.count(Stage::Triples, triples.count);
-                stage!(VertexFit, |settings| fit_vertices::<S, F>(
+                stage!(VertexFit, |settings| fit_vertices::<R, F>(
                     simd, settings, &mut found, triples, findings
                 ));
             }

@@ -1,17 +1,15 @@
 //! Gives each track its penalty, and strikes off the electrons whose own is past the budget.
 
-use fearless_simd::prelude::*;
 use zerocopy::FromZeros;
 
 use super::batch::Batch;
 use super::fit_tracks::Tracks;
 use super::queue::{Columns, low};
 use super::settle_tracks::Electrons;
-use super::vector::{Single, Vector};
+use super::vector::Register;
 use crate::formulas::helix::Helix;
 use crate::formulas::looper::{Orbit, UNMATCHED_CHI2, continuation_chi2};
 use crate::formulas::score::TrackTerms;
-use crate::lane::Lane;
 use crate::settings::Settings;
 
 const PENALTY_COLUMN: usize = 10;
@@ -28,8 +26,8 @@ pub struct Orbits {
 }
 
 #[inline(always)]
-pub fn penalise_tracks<S: Simd>(
-    simd: S,
+pub fn penalise_tracks<R: Register>(
+    simd: R::Simd,
     settings: &Settings,
     batch: &Batch,
     orbits: &mut Orbits,
@@ -37,43 +35,39 @@ pub fn penalise_tracks<S: Simd>(
     electrons: &mut Electrons,
 ) {
     let (count, detector) = (tracks.hits.rows.before(batch.frames), &settings.detector);
-    for place in (0..count).step_by(Single::<S>::LANES) {
-        let helix = Helix::from_row(tracks.helices.load::<Single<S>>(simd, place));
+    for place in (0..count).step_by(R::LANES) {
+        let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
         orbits.orbits.store(place, Orbit::of(&helix, detector).to_row());
-        orbits.of_positrons.store(place, [Single::splat(simd, UNMATCHED_CHI2)]);
+        orbits.of_positrons.store(place, [R::splat(simd, UNMATCHED_CHI2)]);
     }
 
     for place in 0..electrons.count {
         let row = low(electrons.tracks.word(0, place));
         if batch.is_open(tracks.frame_of(row, batch)) {
-            match_electron(simd, settings, batch, tracks, row, orbits);
+            match_electron::<R>(simd, settings, batch, tracks, row, orbits);
         }
     }
 
     electrons.count = 0;
-    for place in (0..count).step_by(Single::<S>::LANES) {
-        let helix = Helix::from_row(tracks.helices.load::<Single<S>>(simd, place));
+    for place in (0..count).step_by(R::LANES) {
+        let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
         let is_electron = helix.is_electron(detector);
         let [of_positron] = orbits.of_positrons.load(simd, place);
         let [of_electron, crowd] = orbits.of_electrons.load(simd, place);
-        let terms = TrackTerms::of(&helix, Single::select(is_electron, of_electron, of_positron), crowd);
+        let terms = TrackTerms::of(&helix, R::select(is_electron, of_electron, of_positron), crowd);
         let penalty = terms.penalty(is_electron, &settings.score);
         penalty.store(tracks.helices.words_mut(PENALTY_COLUMN, place));
 
         let affordable = penalty.less(penalty.constant(settings.score.track_budget));
-        let stays = Single::first(simd, count - place) & is_electron & affordable;
-        electrons.tracks.push(
-            &mut electrons.count,
-            stays,
-            [Single::<S>::from_words(Single::counting(simd, place))],
-        );
+        let stays = R::first(simd, count - place) & is_electron & affordable;
+        electrons.tracks.push(&mut electrons.count, stays, [R::counting(simd, place)]);
     }
 }
 
 /// Lanes hold a frame's tracks, and one of its electrons is tried against them.
 #[inline(always)]
-fn match_electron<S: Simd>(
-    simd: S,
+fn match_electron<R: Register>(
+    simd: R::Simd,
     settings: &Settings,
     batch: &Batch,
     tracks: &Tracks,
@@ -81,17 +75,17 @@ fn match_electron<S: Simd>(
     orbits: &mut Orbits,
 ) {
     let rows = tracks.hits.rows.of(tracks.frame_of(row, batch));
-    let electron = Orbit::from_row(orbits.orbits.splat(simd, row.into()));
-    let unmatched = Single::splat(simd, UNMATCHED_CHI2);
+    let electron = Orbit::from_row(orbits.orbits.splat::<R>(simd, row.into()));
+    let unmatched = R::splat(simd, UNMATCHED_CHI2);
     let mut least = unmatched;
-    for first in rows.clone().step_by(Single::<S>::LANES) {
+    for first in rows.clone().step_by(R::LANES) {
         let is_electron =
-            Helix::from_row(tracks.helices.load::<Single<S>>(simd, first)).is_electron(&settings.detector);
+            Helix::from_row(tracks.helices.load::<R>(simd, first)).is_electron(&settings.detector);
         let chi2 = continuation_chi2(&Orbit::from_row(orbits.orbits.load(simd, first)), &electron);
-        let chi2 = Single::select(Single::first(simd, rows.end - first) & !is_electron, chi2, unmatched);
-        let [so_far] = orbits.of_positrons.load::<Single<S>>(simd, first);
+        let chi2 = R::select(R::first(simd, rows.end - first) & !is_electron, chi2, unmatched);
+        let [so_far] = orbits.of_positrons.load::<R>(simd, first);
         orbits.of_positrons.store(first, [chi2.at_most(so_far)]);
         least = chi2.at_most(least);
     }
-    orbits.of_electrons.set_row(row.into(), [least.0.reduce_min(), rows.len() as f32]);
+    orbits.of_electrons.set_row(row.into(), [least.least(), rows.len() as f32]);
 }

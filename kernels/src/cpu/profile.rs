@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use fearless_simd::Simd;
 use strum::IntoEnumIterator;
+
+use super::vector::Register;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "snake_case")]
@@ -42,9 +43,9 @@ impl Profiler {
 
     /// Compiles `work` for the instruction set, and runs it.
     #[inline(always)]
-    pub fn run<S: Simd, R>(&mut self, simd: S, stage: Stage, work: impl FnOnce() -> R) -> R {
+    pub fn run<R: Register, T>(&mut self, simd: R::Simd, stage: Stage, work: impl FnOnce() -> T) -> T {
         let timed = self.0.get_mut(stage as usize).map(|profile| (profile, Instant::now()));
-        let result = simd.vectorize(work);
+        let result = R::compiled(simd, work);
         if let Some((profile, start)) = timed {
             profile.time += start.elapsed();
         }

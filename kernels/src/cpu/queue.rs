@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
 use zerocopy::FromZeros;
 
 use super::batch::MOST_FRAMES;
-use super::vector::{MOST_LANES, Single, Vector};
+use super::vector::{MOST_LANES, Register, Vector};
 
 /// A power of two. Places are taken modulo it, which spares the bounds checks; stages never fill it.
 pub const CAPACITY: usize = 1 << 15;
@@ -66,7 +65,7 @@ impl<const N: usize> Columns<N> {
     }
 
     #[inline(always)]
-    pub fn store<S: Simd>(&mut self, place: usize, rows: [Single<S>; N]) {
+    pub fn store<R: Register>(&mut self, place: usize, rows: [R; N]) {
         for (column, vector) in rows.into_iter().enumerate() {
             vector.store(self.words_mut(column, place));
         }
@@ -74,20 +73,20 @@ impl<const N: usize> Columns<N> {
 
     /// One row in every lane.
     #[inline(always)]
-    pub fn splat<S: Simd>(&self, simd: S, place: usize) -> [Single<S>; N] {
-        let mut row = [Single::splat(simd, 0.0); N];
+    pub fn splat<R: Register>(&self, simd: R::Simd, place: usize) -> [R; N] {
+        let mut row = [R::splat(simd, 0.0); N];
         for (vector, value) in row.iter_mut().zip(self.row(place)) {
-            *vector = Single::splat(simd, value);
+            *vector = R::splat(simd, value);
         }
         row
     }
 
     /// A row for each lane.
     #[inline(always)]
-    pub fn gather<S: Simd>(&self, simd: S, places: &[u16; MOST_LANES]) -> [Single<S>; N] {
-        let mut row = [Single::splat(simd, 0.0); N];
+    pub fn gather<R: Register>(&self, simd: R::Simd, places: &[u16; MOST_LANES]) -> [R; N] {
+        let mut row = [R::splat(simd, 0.0); N];
         for (column, vector) in row.iter_mut().enumerate() {
-            *vector = Single::from_fn(
+            *vector = R::from_fn(
                 simd,
                 #[inline(always)]
                 |lane| self.word(column, places[lane].into()),

@@ -1,15 +1,13 @@
 //! Drops the tracks that a rival beats, counts the rest, and lists the electrons.
 
-use fearless_simd::prelude::*;
 use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
 use super::batch::Batch;
 use super::fit_tracks::Tracks;
 use super::queue::{CAPACITY, Columns, Sieve, low};
-use super::vector::{MOST_LANES, Single, Vector};
+use super::vector::{MOST_LANES, Register};
 use crate::formulas::helix::Helix;
-use crate::lane::Lane;
 use crate::settings::Settings;
 use crate::tally::{Plot, SLOTS, Tally, track_slots};
 
@@ -25,8 +23,8 @@ pub struct Electrons {
 
 /// Compacts `tracks` in place: a vector is never written past the one that has just been read.
 #[inline(always)]
-pub fn drop_rivals<S: Simd>(
-    simd: S,
+pub fn drop_rivals<R: Register>(
+    simd: R::Simd,
     settings: &Settings,
     (frames, pair_count): (usize, usize),
     rivals: &mut Rivals,
@@ -46,25 +44,25 @@ pub fn drop_rivals<S: Simd>(
         let least = &mut rivals.0[family(tracks, row)];
         *least = Helix::from_row(tracks.helices.row(row)).chi2.to_bits().min(*least);
     }
-    for place in (0..count).step_by(Single::<S>::LANES) {
-        let least = Single::from_fn(
+    for place in (0..count).step_by(R::LANES) {
+        let least = R::from_fn(
             simd,
             #[inline(always)]
             |lane| rivals.0[family(tracks, place + lane)],
         );
-        let (ids, helix) = (tracks.hits.ids.load::<Single<S>>(simd, place), tracks.helices.load(simd, place));
+        let (ids, helix) = (tracks.hits.ids.load::<R>(simd, place), tracks.helices.load(simd, place));
         let beaten = (least + settings.track.rival_chi2_margin).less(Helix::from_row(helix).chi2);
-        let stays = Single::first(simd, count - place) & !beaten;
-        sieve.note::<Single<S>>(place, len, stays);
+        let stays = R::first(simd, count - place) & !beaten;
+        sieve.note::<R>(place, len, stays);
         tracks.hits.ids.push(&mut { len }, stays, ids);
         tracks.helices.push(&mut len, stays, helix);
     }
-    sieve.map::<Single<S>>(frames, len, &mut tracks.hits.rows);
+    sieve.map::<R>(frames, len, &mut tracks.hits.rows);
 }
 
 #[inline(always)]
-pub fn count_tracks<S: Simd>(
-    simd: S,
+pub fn count_tracks<R: Register>(
+    simd: R::Simd,
     settings: &Settings,
     batch: &mut Batch,
     tracks: &Tracks,
@@ -72,20 +70,16 @@ pub fn count_tracks<S: Simd>(
     electrons: &mut Electrons,
 ) {
     let (count, mut len) = (tracks.hits.rows.before(batch.frames), 0);
-    for place in (0..count).step_by(Single::<S>::LANES) {
-        let helix = Helix::from_row(tracks.helices.load::<Single<S>>(simd, place));
-        let is_electron = Single::first(simd, count - place) & helix.is_electron(&settings.detector);
-        electrons.tracks.push(
-            &mut len,
-            is_electron,
-            [Single::<S>::from_words(Single::counting(simd, place))],
-        );
+    for place in (0..count).step_by(R::LANES) {
+        let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
+        let is_electron = R::first(simd, count - place) & helix.is_electron(&settings.detector);
+        electrons.tracks.push(&mut len, is_electron, [R::counting(simd, place)]);
 
         let mut slots = [[0; MOST_LANES]; 4];
         for (vector, words) in track_slots(&helix, &settings.detector).into_iter().zip(&mut slots) {
             vector.store_whole(words);
         }
-        for lane in 0..Single::<S>::LANES.min(count - place) {
+        for lane in 0..R::LANES.min(count - place) {
             for words in &slots {
                 tally.slots[(words[lane] as usize).min(SLOTS - 1)] += 1;
             }
