@@ -136,15 +136,37 @@ impl Zmm {
         transmute!(self.0)
     }
 
-    /// Lane i becomes lane `first + 2 i` of `self` followed by `other`.
+    /// Takes each lane from `self` followed by `other`, at `place(lane)` modulo 32.
+    #[inline(always)]
+    fn pick(self, other: Self, place: impl Fn(usize) -> u32) -> Self {
+        let places = Self::from_fn(self.into(), place);
+        proven!(self, Self(_mm512_permutex2var_ps(self.0, places.words(), other.0)))
+    }
+
     #[inline(always)]
     fn every_second(self, other: Self, first: u32) -> Self {
-        let places = Self::from_fn(
-            self.into(),
+        self.pick(
+            other,
             #[inline(always)]
             |lane| first + 2 * lane as u32,
+        )
+    }
+
+    #[inline(always)]
+    fn every_third([a, b, c]: [Self; 3], first: u32) -> Self {
+        let most = a.pick(
+            b,
+            #[inline(always)]
+            |lane| first + 3 * lane as u32,
         );
-        proven!(self, Self(_mm512_permutex2var_ps(self.0, places.words(), other.0)))
+        most.pick(
+            c,
+            #[inline(always)]
+            |lane| match first + 3 * lane as u32 {
+                ..32 => lane as u32,
+                place => place - 16,
+            },
+        )
     }
 }
 
@@ -166,7 +188,7 @@ impl Vector for Zmm {
     fn first(simd: Avx512, count: usize) -> __mmask16 {
         proven!(
             simd,
-            _mm512_cmplt_epi32_mask(Self::counting(simd, 0).words(), _mm512_set1_epi32(count as i32))
+            _mm512_cmplt_epi32_mask(Self::counting(simd, 0, 1).words(), _mm512_set1_epi32(count as i32))
         )
     }
 
@@ -210,6 +232,16 @@ impl Register for Zmm {
         let keys = transmute!(*keys.first_chunk::<LANES>().expect("the list is padded"));
         let table = transmute!(table);
         proven!(simd, Self(_mm512_permutevar_ps(_mm512_broadcast_f32x4(table), _mm512_cvtepu8_epi32(keys))))
+    }
+
+    #[inline(always)]
+    fn load_points(simd: Avx512, words: &[u32]) -> Point<Self> {
+        let all = [
+            Self::load(simd, words),
+            Self::load(simd, &words[LANES..]),
+            Self::load(simd, &words[2 * LANES..]),
+        ];
+        Point::new(Self::every_third(all, 0), Self::every_third(all, 1), Self::every_third(all, 2))
     }
 
     #[inline(always)]

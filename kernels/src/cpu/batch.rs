@@ -16,6 +16,9 @@ pub const MOST_FRAMES: usize = 64;
 /// What the greatest `limits.hits_per_layer` allows in one frame.
 pub const MOST_HITS: usize = LAYERS * 1024;
 
+/// A hit's id is the place of its first word, so that an address takes no arithmetic.
+pub const ID_STEP: usize = 3;
+
 const ADDRESSABLE: usize = 1 << 16;
 const HOME_STEP: usize = 64;
 
@@ -23,7 +26,7 @@ const HOME_STEP: usize = 64;
 #[repr(C, align(64))]
 pub struct Batch {
     /// x, y and z of each hit.
-    words: [u32; 3 * (ADDRESSABLE + MOST_LANES)],
+    words: [u32; ADDRESSABLE + 4 * MOST_LANES],
     /// `LAYERS * frame + layer` of each hit.
     homes: [u8; ADDRESSABLE + HOME_STEP],
     starts: [usize; LAYERS * MOST_FRAMES + 1],
@@ -103,17 +106,12 @@ impl Batch {
 
     #[inline(always)]
     pub fn frame_of(&self, hit: u16) -> usize {
-        usize::from(self.homes[usize::from(hit)]) / LAYERS
+        usize::from(self.homes[usize::from(hit) / ID_STEP]) / LAYERS
     }
 
     #[inline(always)]
     pub fn consecutive<R: Register>(&self, simd: R::Simd, first: usize) -> Point<R> {
-        let words = &self.words[3 * (first as u16 as usize)..][..3 * MOST_LANES];
-        R::gather(
-            simd,
-            #[inline(always)]
-            |lane| words[3 * lane..].first_chunk().expect("the list is padded"),
-        )
+        R::load_points(simd, &self.words[(ID_STEP * first) as u16 as usize..][..4 * MOST_LANES])
     }
 
     #[inline(always)]
@@ -121,7 +119,7 @@ impl Batch {
         V::gather(
             simd,
             #[inline(always)]
-            |lane| self.words[3 * usize::from(hit(lane))..].first_chunk().expect("the list is padded"),
+            |lane| self.words[hit(lane).into()..].first_chunk().expect("the list is padded"),
         )
     }
 

@@ -3,10 +3,10 @@
 use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
-use super::batch::Batch;
+use super::batch::{Batch, ID_STEP};
 use super::double::Double;
 use super::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
-use super::vector::{Register, Vector};
+use super::vector::{MOST_LANES, Register, Vector};
 use crate::cut::Passed;
 use crate::formulas::Formulas;
 use crate::formulas::seed::Window;
@@ -14,7 +14,8 @@ use crate::settings::Settings;
 
 /// A search takes no more frames once its list is this long. One more frame can add the greatest
 /// `limits.combinations`, and then one vector's matches with a full layer before that is noticed.
-const ROOM: usize = CAPACITY - 8192 - 16 * 1024 - 1;
+/// The frames that stay leave over half of a list free, which the tracks need.
+const ROOM: usize = CAPACITY - 8192 - 16 * 1024 - 2 * MOST_LANES;
 
 /// Hits in layers 0 and 1, as (a, b).
 #[derive(FromZeros)]
@@ -70,13 +71,14 @@ pub fn find_pairs<R: Register, F: Formulas>(
         let most = len + settings.limits.combinations as usize;
         let mut first = inner.start;
         while first < inner.end && len <= most && batch.is_open(frame) {
-            let (a, present) = (batch.consecutive::<R>(simd, first), R::first(simd, inner.end - first));
-            let mut ids = R::counting(simd, first + (outer.start << 16));
+            let mut a = batch.consecutive::<R>(simd, first);
+            a.xy.x = a.xy.x.only_first(simd, inner.end - first);
+            let mut ids = R::counting(simd, ID_STEP * (first + (outer.start << 16)), ID_STEP);
             for b in batch.hits(outer.clone()) {
-                let mut passed = Passed(present);
+                let mut passed = Passed(R::all(simd));
                 F::pair(a, R::splat_point(simd, b), settings, &mut passed);
                 pairs.hits.push(&mut len, passed.0, [ids]);
-                ids = ids.add_word(1 << 16);
+                ids = ids.add_word((ID_STEP as u32) << 16);
             }
             first += R::LANES;
         }
@@ -133,14 +135,14 @@ pub fn find_triplets<R: Register>(
         let most = len + settings.limits.combinations as usize;
         let mut first = rows.start;
         while first < rows.end && len <= most {
-            let window = Window::from_row(from.windows.load::<R>(simd, first));
-            let present = R::first(simd, rows.end - first);
-            let mut ids = R::counting(simd, first + (layer.start << 16));
+            let mut window = Window::from_row(from.windows.load::<R>(simd, first));
+            window.beyond = window.beyond.only_first(simd, rows.end - first);
+            let mut ids = R::counting(simd, first + ((ID_STEP * layer.start) << 16), 1);
             for c in batch.hits(layer.clone()) {
-                let mut passed = Passed(present);
+                let mut passed = Passed(R::all(simd));
                 window.admit(R::splat_point(simd, c), &mut passed);
                 out.ids.push(&mut len, passed.0, [ids]);
-                ids = ids.add_word(1 << 16);
+                ids = ids.add_word((ID_STEP as u32) << 16);
             }
             first += R::LANES;
         }

@@ -5,11 +5,10 @@
 use thresher_layout::{LAYERS, Reason};
 use zerocopy::FromZeros;
 
-use super::batch::{Batch, MOST_FRAMES};
+use super::batch::{Batch, ID_STEP, MOST_FRAMES};
 use super::find_seeds::Pairs;
 use super::fit_tracks::Tracks;
 use super::queue::{CAPACITY, Columns, high, low};
-use super::settle_tracks::Electrons;
 use super::vector::{MOST_LANES, Register};
 use crate::candidate::Candidate;
 use crate::cut::Passed;
@@ -22,6 +21,13 @@ use crate::settings::Settings;
 
 /// A list is drained at this length. One electron or one vector adds much less than the rest.
 const FULL: usize = CAPACITY / 8;
+
+/// The rows of `Tracks` that hold electrons worth pairing.
+#[derive(FromZeros)]
+pub struct Electrons {
+    tracks: Columns<1>,
+    pub count: usize,
+}
 
 /// Rows of `Tracks`, as (positron, electron). An electron's couples stand together.
 #[derive(FromZeros)]
@@ -70,7 +76,7 @@ impl Found<'_> {
         self.tracks.frame_of(row, self.batch)
     }
 
-    /// Hit indices within the batch.
+    /// Hit ids within the batch.
     #[inline(always)]
     fn hits(&self, row: usize) -> [u16; 4] {
         let ids = &self.tracks.hits.ids;
@@ -79,7 +85,20 @@ impl Found<'_> {
     }
 }
 
-/// Lanes hold a frame's tracks, and one of its electrons is tried against them.
+/// Leaves out those whose own penalty is past the budget.
+#[inline(always)]
+pub fn list_electrons<R: Register>(simd: R::Simd, settings: &Settings, found: &Found, out: &mut Electrons) {
+    let (rows, mut len) = (found.tracks.electrons.of_first(found.batch.frames), 0);
+    for place in rows.clone().step_by(R::LANES) {
+        let penalty = Helix::from_row(found.tracks.helices.load::<R>(simd, place)).penalty;
+        let stays =
+            R::first(simd, rows.end - place) & penalty.less(penalty.constant(settings.score.track_budget));
+        out.tracks.push(&mut len, stays, [R::counting(simd, place, 1)]);
+    }
+    out.count = len;
+}
+
+/// Lanes hold a frame's positrons, and one of its electrons is tried against them.
 /// Returns how many electrons are done, which is all unless the list is full.
 #[inline(always)]
 pub fn find_couples<R: Register, F: Formulas>(
@@ -98,13 +117,12 @@ pub fn find_couples<R: Register, F: Formulas>(
             continue;
         }
         let electron = Helix::from_row(found.tracks.helices.splat(simd, row.into()));
-        let rows = found.tracks.hits.rows.of(frame);
+        let rows = found.tracks.positrons.of(frame);
         for first in rows.clone().step_by(R::LANES) {
             let other = Helix::from_row(found.tracks.helices.load::<R>(simd, first));
-            let is_positron = !other.is_electron(&settings.detector);
-            let mut passed = Passed(R::first(simd, rows.end - first) & is_positron);
+            let mut passed = Passed(R::first(simd, rows.end - first));
             F::couple(&other, &electron, settings, &mut passed);
-            let ids = R::counting(simd, first + (usize::from(row) << 16));
+            let ids = R::counting(simd, first + (usize::from(row) << 16), 1);
             out.ids.push(&mut { len }, passed.0, [ids]);
             out.sums.push(&mut len, passed.0, Couple::of(&other, &electron, &settings.detector).to_row());
         }
@@ -233,7 +251,8 @@ fn fit_lanes<R: Register, F: Formulas>(
         for track in 0..3 {
             helices[track] = Helix::from_row(found.tracks.helices.row(waiting.rows[track][lane].into()));
             for (layer, hit) in waiting.hits[lane][track].into_iter().enumerate() {
-                hits[track][layer] = u32::from(hit) - found.batch.layer(frame, layer).start as u32;
+                hits[track][layer] =
+                    (usize::from(hit) / ID_STEP - found.batch.layer(frame, layer).start) as u32;
             }
         }
         let point = Point::new(point.xy.x.lane(lane), point.xy.y.lane(lane), point.z.lane(lane));

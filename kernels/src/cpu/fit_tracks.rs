@@ -1,9 +1,9 @@
 //! From triplets to fitted tracks.
 
-use thresher_layout::Reason;
+use thresher_layout::{LAYERS, Reason};
 use zerocopy::FromZeros;
 
-use super::batch::Batch;
+use super::batch::{Batch, ID_STEP, MOST_HITS};
 use super::double::Double;
 use super::find_seeds::{Pairs, Triplets};
 use super::queue::{CAPACITY, Columns, FrameRows, Half, Sieve, low};
@@ -14,6 +14,16 @@ use crate::formulas::geometry::Point;
 use crate::formulas::seed::Prediction;
 use crate::settings::Settings;
 use crate::tally::{Plot, Tally};
+
+/// Hit ids from the start of a layer. Spreading one over the lanes is cheaper from memory than from a register.
+static LAYER_IDS: [u32; MOST_HITS / LAYERS] = {
+    let (mut ids, mut hit) = ([0; _], 0);
+    while hit < MOST_HITS / LAYERS {
+        ids[hit] = (ID_STEP * hit) as u32;
+        hit += 1;
+    }
+    ids
+};
 
 #[derive(FromZeros)]
 pub struct Seeds {
@@ -32,9 +42,17 @@ pub struct Quadruplets {
 pub struct Tracks {
     pub hits: Quadruplets,
     pub helices: Columns<11>,
+    /// Once the tracks are settled, these replace `hits.rows`.
+    pub positrons: FrameRows,
+    pub electrons: FrameRows,
 }
 
 impl Tracks {
+    #[inline(always)]
+    pub fn count(&self, frame: usize) -> usize {
+        self.positrons.of(frame).len() + self.electrons.of(frame).len()
+    }
+
     #[inline(always)]
     pub fn frame_of(&self, row: u16, batch: &Batch) -> usize {
         batch.frame_of(low(self.hits.ids.word(1, row.into())))
@@ -122,14 +140,14 @@ pub fn find_outer_hits<R: Register>(
         for first in rows.clone().step_by(R::LANES) {
             let prediction = Prediction::from_row(seeds.predictions.load::<R>(simd, first));
             let (mut nearest, mut least) = (R::splat(simd, 0.0), prediction.max_distance2);
-            for (d, index) in batch.hits(layer.clone()).iter().zip(layer.start as u32..) {
+            for (d, &id) in batch.hits(layer.clone()).iter().zip(&LAYER_IDS) {
                 let distance2 = (R::splat_point(simd, d) - prediction.point).norm2();
-                nearest = R::select(distance2.less(least), R::splat(simd, f32::from_bits(index)), nearest);
+                nearest = R::select(distance2.less(least), R::splat(simd, f32::from_bits(id)), nearest);
                 least = distance2.at_most(least);
             }
             let found = R::first(simd, rows.end - first) & least.less(prediction.max_distance2);
             let [triplet] = seeds.triplets.ids.load(simd, first);
-            out.ids.push(&mut len, found, [triplet, nearest]);
+            out.ids.push(&mut len, found, [triplet, nearest.add_word((ID_STEP * layer.start) as u32)]);
         }
         out.rows.end_frame(frame, len);
     }

@@ -42,7 +42,9 @@ use crate::tally::Tally;
 use batch::Batch;
 use fearless::Fearless;
 use find_seeds::{Pairs, Triplets, Windows, find_pairs, find_triplets, open_windows};
-use find_vertices::{Couples, Findings, Found, Triples, find_couples, find_triples, fit_vertices};
+use find_vertices::{
+    Couples, Electrons, Findings, Found, Triples, find_couples, find_triples, fit_vertices, list_electrons,
+};
 use fit_tracks::{Quadruplets, Seeds, Tracks, find_outer_hits, fit_tracks, predict};
 pub use level::SimdLevel;
 use level::{Baseline, Proof};
@@ -50,14 +52,14 @@ use penalise_tracks::{Orbits, penalise_tracks};
 use profile::Profiler;
 pub use profile::{Stage, StageProfile};
 use queue::Sieve;
-use settle_tracks::{Electrons, Rivals, count_tracks, drop_rivals};
+use settle_tracks::{Rivals, count_tracks, settle_tracks};
 use vector::Register;
 
 /// Some megabytes of address space, of which ordinary frames touch only the start of each list.
 #[derive(FromZeros)]
 struct Lists {
     batch: Batch,
-    sieve: Sieve,
+    sieves: [Sieve; 2],
     pairs: Pairs,
     windows: Windows,
     triplets: Triplets,
@@ -166,7 +168,7 @@ impl CpuSelector {
     ) -> f32 {
         let Lists {
             batch,
-            sieve,
+            sieves,
             pairs,
             windows,
             triplets,
@@ -179,7 +181,7 @@ impl CpuSelector {
             couples,
             triples,
         } = &mut *self.lists;
-        let findings = &mut *self.findings;
+        let (findings, sieve) = (&mut *self.findings, &mut sieves[0]);
         macro_rules! stage {
             ($stage:ident, |$settings:ident| $work:expr) => {
                 self.profiler.run::<R, _>(
@@ -210,16 +212,11 @@ impl CpuSelector {
             sieve,
             tracks
         ));
-        self.profiler.count(Stage::TrackFit, tracks.hits.rows.before(batch.frames));
         let sizes = (batch.frames, pairs.rows.before(batch.frames));
+        stage!(Rivals, |settings| settle_tracks::<R, F>(simd, settings, sizes, rivals, sieves, tracks));
+        stage!(Histograms, |settings| count_tracks::<R>(simd, settings, batch, tracks, tally));
         if F::COMPARES_TRACKS {
-            stage!(Rivals, |settings| drop_rivals::<R>(simd, settings, sizes, rivals, sieve, tracks));
-        }
-        stage!(Histograms, |settings| count_tracks::<R>(simd, settings, batch, tracks, tally, electrons));
-        if F::COMPARES_TRACKS {
-            stage!(Penalties, |settings| penalise_tracks::<R>(
-                simd, settings, batch, orbits, tracks, electrons
-            ));
+            stage!(Penalties, |settings| penalise_tracks::<R>(simd, settings, batch, orbits, tracks));
         }
 
         for (stage, rows) in [
@@ -227,13 +224,16 @@ impl CpuSelector {
             (Stage::Triplets, &triplets.rows),
             (Stage::Seeds, &seeds.triplets.rows),
             (Stage::OuterHits, &quadruplets.rows),
-            (Stage::Rivals, &tracks.hits.rows),
+            (Stage::TrackFit, &tracks.hits.rows),
+            (Stage::Rivals, &tracks.positrons),
+            (Stage::Rivals, &tracks.electrons),
         ] {
-            self.profiler.count(stage, rows.before(batch.frames));
+            self.profiler.count(stage, rows.of_first(batch.frames).len());
         }
-        self.profiler.count(Stage::Penalties, electrons.count);
 
         let mut found = Found { batch, pairs, tracks };
+        stage!(Penalties, |settings| list_electrons::<R>(simd, settings, &found, electrons));
+        self.profiler.count(Stage::Penalties, electrons.count);
         findings.triples.fill(0);
         let mut done = 0;
         while done < electrons.count {

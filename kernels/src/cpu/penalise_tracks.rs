@@ -1,11 +1,12 @@
-//! Gives each track its penalty, and strikes off the electrons whose own is past the budget.
+//! Gives each track its penalty.
+
+use std::ops::Range;
 
 use zerocopy::FromZeros;
 
 use super::batch::Batch;
 use super::fit_tracks::Tracks;
-use super::queue::{Columns, low};
-use super::settle_tracks::Electrons;
+use super::queue::Columns;
 use super::vector::Register;
 use crate::formulas::helix::Helix;
 use crate::formulas::looper::{Orbit, UNMATCHED_CHI2, continuation_chi2};
@@ -18,11 +19,8 @@ const PENALTY_COLUMN: usize = 10;
 #[derive(FromZeros)]
 pub struct Orbits {
     orbits: Columns<9>,
-    /// The least continuation chi2 so far.
-    of_positrons: Columns<1>,
-    /// The least continuation chi2, and the frame's track count. These are written a word at a time, and
-    /// in the list above each such write would stall the next vector load.
-    of_electrons: Columns<2>,
+    /// The least continuation chi2 so far, and for an electron the frame's track count.
+    matches: Columns<2>,
 }
 
 #[inline(always)]
@@ -32,60 +30,60 @@ pub fn penalise_tracks<R: Register>(
     batch: &Batch,
     orbits: &mut Orbits,
     tracks: &mut Tracks,
-    electrons: &mut Electrons,
 ) {
-    let (count, detector) = (tracks.hits.rows.before(batch.frames), &settings.detector);
-    for place in (0..count).step_by(R::LANES) {
-        let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
-        orbits.orbits.store(place, Orbit::of(&helix, detector).to_row());
-        orbits.of_positrons.store(place, [R::splat(simd, UNMATCHED_CHI2)]);
-    }
-
-    for place in 0..electrons.count {
-        let row = low(electrons.tracks.word(0, place));
-        if batch.is_open(tracks.frame_of(row, batch)) {
-            match_electron::<R>(simd, settings, batch, tracks, row, orbits);
+    let (positrons, electrons) =
+        (tracks.positrons.of_first(batch.frames), tracks.electrons.of_first(batch.frames));
+    for rows in [&positrons, &electrons] {
+        for place in rows.clone().step_by(R::LANES) {
+            let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
+            orbits.orbits.store(place, Orbit::of(&helix, &settings.detector).to_row());
+            orbits.matches.store(place, [R::splat(simd, UNMATCHED_CHI2); 2]);
         }
     }
-
-    electrons.count = 0;
-    for place in (0..count).step_by(R::LANES) {
-        let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
-        let is_electron = helix.is_electron(detector);
-        let [of_positron] = orbits.of_positrons.load(simd, place);
-        let [of_electron, crowd] = orbits.of_electrons.load(simd, place);
-        let terms = TrackTerms::of(&helix, R::select(is_electron, of_electron, of_positron), crowd);
-        let penalty = terms.penalty(is_electron, &settings.score);
-        penalty.store(tracks.helices.words_mut(PENALTY_COLUMN, place));
-
-        let affordable = penalty.less(penalty.constant(settings.score.track_budget));
-        let stays = R::first(simd, count - place) & is_electron & affordable;
-        electrons.tracks.push(&mut electrons.count, stays, [R::counting(simd, place)]);
+    for row in electrons.clone() {
+        let frame = tracks.frame_of(row as u16, batch);
+        if batch.is_open(frame) {
+            let least = match_electron::<R>(simd, row, tracks.positrons.of(frame), orbits);
+            orbits.matches.set_row(row, [least, tracks.count(frame) as f32]);
+        }
     }
+    add_up::<R>(simd, settings, positrons, !R::all(simd), orbits, tracks);
+    add_up::<R>(simd, settings, electrons, R::all(simd), orbits, tracks);
 }
 
-/// Lanes hold a frame's tracks, and one of its electrons is tried against them.
+/// Lanes hold a frame's positrons, and one of its electrons is tried against them. Returns the least chi2.
 #[inline(always)]
 fn match_electron<R: Register>(
     simd: R::Simd,
-    settings: &Settings,
-    batch: &Batch,
-    tracks: &Tracks,
-    row: u16,
+    row: usize,
+    positrons: Range<usize>,
     orbits: &mut Orbits,
-) {
-    let rows = tracks.hits.rows.of(tracks.frame_of(row, batch));
-    let electron = Orbit::from_row(orbits.orbits.splat::<R>(simd, row.into()));
-    let unmatched = R::splat(simd, UNMATCHED_CHI2);
-    let mut least = unmatched;
-    for first in rows.clone().step_by(R::LANES) {
-        let is_electron =
-            Helix::from_row(tracks.helices.load::<R>(simd, first)).is_electron(&settings.detector);
+) -> f32 {
+    let electron = Orbit::from_row(orbits.orbits.splat::<R>(simd, row));
+    let mut least = R::splat(simd, UNMATCHED_CHI2);
+    for first in positrons.clone().step_by(R::LANES) {
         let chi2 = continuation_chi2(&Orbit::from_row(orbits.orbits.load(simd, first)), &electron);
-        let chi2 = R::select(R::first(simd, rows.end - first) & !is_electron, chi2, unmatched);
-        let [so_far] = orbits.of_positrons.load::<R>(simd, first);
-        orbits.of_positrons.store(first, [chi2.at_most(so_far)]);
+        let chi2 = chi2.only_first(simd, positrons.end - first);
+        let [so_far, _] = orbits.matches.load::<R>(simd, first);
+        chi2.at_most(so_far).store(orbits.matches.words_mut(0, first));
         least = chi2.at_most(least);
     }
-    orbits.of_electrons.set_row(row.into(), [least.least(), rows.len() as f32]);
+    least.least()
+}
+
+#[inline(always)]
+fn add_up<R: Register>(
+    simd: R::Simd,
+    settings: &Settings,
+    rows: Range<usize>,
+    is_electron: R::Mask,
+    orbits: &Orbits,
+    tracks: &mut Tracks,
+) {
+    for place in rows.step_by(R::LANES) {
+        let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
+        let [continuation, crowd] = orbits.matches.load(simd, place);
+        let penalty = TrackTerms::of(&helix, continuation, crowd).penalty(is_electron, &settings.score);
+        penalty.store(tracks.helices.words_mut(PENALTY_COLUMN, place));
+    }
 }

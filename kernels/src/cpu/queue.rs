@@ -117,6 +117,11 @@ impl FrameRows {
         self.starts[frame]..self.starts[frame + 1]
     }
 
+    #[inline(always)]
+    pub fn of_first(&self, frames: usize) -> Range<usize> {
+        self.starts[0]..self.starts[frames]
+    }
+
     /// The rows of the frames before `frame`.
     #[inline(always)]
     pub fn before(&self, frame: usize) -> usize {

@@ -54,13 +54,34 @@ pub trait Register: Vector {
         f32::from_bits(words[lane])
     }
 
-    /// The integers `first`, `first + 1` and so on.
+    /// Transposes three words for each lane, and may read one more.
     #[inline(always)]
-    fn counting(simd: Self::Simd, first: usize) -> Self {
+    fn load_points(simd: Self::Simd, words: &[u32]) -> Point<Self> {
+        Self::gather(
+            simd,
+            #[inline(always)]
+            |lane| words[3 * lane..].first_chunk().expect("the list is padded"),
+        )
+    }
+
+    /// The first `count` lanes, and NaN in the rest. Since NaN fails every cut, a search needs no mask for them.
+    #[inline(always)]
+    fn only_first(self, simd: Self::Simd, count: usize) -> Self {
+        Self::select(Self::first(simd, count), self, self.constant(f32::NAN))
+    }
+
+    #[inline(always)]
+    fn all(simd: Self::Simd) -> Self::Mask {
+        Self::first(simd, Self::LANES)
+    }
+
+    /// The integers `first`, `first + step` and so on.
+    #[inline(always)]
+    fn counting(simd: Self::Simd, first: usize, step: usize) -> Self {
         let lanes = Self::from_fn(
             simd,
             #[inline(always)]
-            |lane| lane as u32,
+            |lane| (step * lane) as u32,
         );
         lanes.add_word(first as u32)
     }
