@@ -50,14 +50,14 @@ DEVICE u32 find_outer_hits(const Frame& frame, const Settings& settings, const L
         if (seeds > settings.limits.triplets) continue;
 
         u32 nearest = 0;
-        float least = prediction.max_distance2;
+        float least = prediction.max_remoteness;
 #pragma unroll 4
         for (u32 d = 0; d < frame.count(3); ++d) {
-            const float distance2 = (frame.hit(3, d) - prediction.point).norm2();
-            nearest = distance2 < least ? d : nearest;
-            least = at_most(distance2, least);
+            const float remoteness = prediction.remoteness(frame.hit(3, d));
+            nearest = remoteness < least ? d : nearest;
+            least = at_most(remoteness, least);
         }
-        const bool found = is_seed & (least < prediction.max_distance2);
+        const bool found = is_seed & (least < prediction.max_remoteness);
         quadruplets.push(found, {triplet.first(), Two::of(triplet.second(), nearest)});
     }
     __syncwarp();

@@ -195,11 +195,11 @@ impl<'a, F: Formulas, O: Observer> Search<'a, F, O> {
     fn fit_tracks(&mut self, seeds: &[Stub<3, Prediction<f32>>]) -> Vec<Track> {
         let mut tracks = Vec::new();
         for &([i, j, k], prediction) in seeds {
-            let (mut nearest, mut least) = (None, prediction.max_distance2);
+            let (mut nearest, mut least) = (None, prediction.max_remoteness);
             for (l, d) in self.hits_of(3) {
-                let distance2 = (d - prediction.point).norm2();
-                if distance2 < least {
-                    (nearest, least) = (Some(l), distance2);
+                let remoteness = prediction.remoteness(d, d.norm2());
+                if remoteness < least {
+                    (nearest, least) = (Some(l), remoteness);
                 }
             }
             (self.observe)(Step::Seed([i, j, k]), nearest.is_none().then_some(Cut::OuterHit));

@@ -92,9 +92,10 @@ struct Pointing {
         const float sideways = (to_left.length - to_right.length) * inverse_span;
         const float forwards = fmaf(to_left.length + to_right.length, -0.5f, middle_path) / (-beyond + layer_2);
         const float softness = fmaf(to_left.drift2 + to_right.drift2, 0.5f / squared(gap), 1.0f);
-        window = {facing, beyond, facing.left().fma(sideways, facing * forwards) * chord.tan_dip,
-                  fmaf(fmaf(forwards, -layer_2, middle_path), chord.tan_dip, b.z),
-                  fmaf(chord.tan_dip, chord.tan_dip, 1.0f) * softness * settings.seed.window_mm};
+        const float middle = fmaf(fmaf(forwards, -layer_2, middle_path), chord.tan_dip, b.z);
+        const float half_width = fmaf(chord.tan_dip, chord.tan_dip, 1.0f) * softness * settings.seed.window_mm;
+        window = {facing, beyond, facing.left().fma(sideways, facing * forwards) * -chord.tan_dip,
+                  middle - half_width, middle + half_width};
         return fabsf(chord.tan_dip) < settings.seed.max_tan_dip && range.least < range.greatest;
     }
 
@@ -113,7 +114,7 @@ struct Pointing {
         const float gap = detector.layer_radius_mm[3] - detector.layer_radius_mm[2];
         const float lever2 = squared(crossing.chord2) * secant2 * squared(settings.track.max_miss_mev / gap);
         const float inverse_pt2 = seed.inverse_diameter2 * (4.0f / squared(mev_per_mm(detector)));
-        prediction = {crossing.point, lever2 * at_least(inverse_pt2, inverse(squared(ENDPOINT_MEV)))};
+        prediction = Prediction::around(crossing.point, lever2 * at_least(inverse_pt2, inverse(squared(ENDPOINT_MEV))));
         return momentum2 < squared(settings.track.max_momentum_mev) &&
                kink2 < scale * squared(settings.seed.max_kink_mev);
     }

@@ -6,17 +6,24 @@
 struct Window {
     Xy facing;
     float beyond;
-    Xy slope;
-    float offset, half_width;
+    Xy tilt;
+    float lowest, highest;
 
     DEVICE bool admit(Point c) const {
-        return (beyond < facing.dot(c.xy)) & (fabsf(slope.dot_plus(c.xy, offset - c.z)) < half_width);
+        const float height = tilt.dot_plus(c.xy, c.z);
+        return (beyond < facing.dot(c.xy)) & (lowest < height) & (height < highest);
     }
 };
 
 struct Prediction {
-    Point point;
-    float max_distance2;
+    Point pull;
+    float max_remoteness;
+
+    DEVICE static Prediction around(Point point, float max_distance2) {
+        return {point * -2.0f, max_distance2 - point.norm2()};
+    }
+
+    DEVICE float remoteness(Point hit) const { return pull.xy.dot_plus(hit.xy, fmaf(pull.z, hit.z, hit.norm2())); }
 };
 
 struct Crossing {

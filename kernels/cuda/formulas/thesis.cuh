@@ -47,16 +47,16 @@ struct Thesis {
 
     DEVICE static bool window(Point a, Point b, const Settings& settings, Window& window) {
         const auto& radius = settings.detector.layer_radius_mm;
+        const float middle = fmaf(b.z - a.z, (radius[2] - radius[1]) / (radius[1] - radius[0]), b.z);
         window = {b.xy, settings.thesis.min_cos_phi_12 * radius[1] * radius[2], {0.0f, 0.0f},
-                  fmaf(b.z - a.z, (radius[2] - radius[1]) / (radius[1] - radius[0]), b.z),
-                  settings.thesis.max_z_residual_mm};
+                  middle - settings.thesis.max_z_residual_mm, middle + settings.thesis.max_z_residual_mm};
         return true;
     }
 
     DEVICE static bool seed(Point a, Point b, Point c, const Settings& settings, Prediction& prediction) {
         const Seed seed = Seed::through(a, b, c);
         const Crossing crossing = seed.cross_layer_3(c, settings.detector);
-        prediction = {crossing.point, times_sign_of(GREATEST_FLOAT, crossing.reach)};
+        prediction = Prediction::around(crossing.point, times_sign_of(GREATEST_FLOAT, crossing.reach));
         return squared(settings.thesis.min_radius_mm) < seed.radius2 &&
                seed.radius2 < squared(settings.thesis.max_radius_mm);
     }

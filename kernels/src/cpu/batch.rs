@@ -27,6 +27,8 @@ const HOME_STEP: usize = 64;
 pub struct Batch {
     /// x, y and z of each hit.
     words: [u32; ADDRESSABLE + 4 * MOST_LANES],
+    /// The squared distance of each hit from the origin.
+    norms2: [u32; MOST_HITS + MOST_LANES],
     /// `LAYERS * frame + layer` of each hit.
     homes: [u8; ADDRESSABLE + HOME_STEP],
     starts: [usize; LAYERS * MOST_FRAMES + 1],
@@ -62,9 +64,7 @@ impl Batch {
         let hits = chunk.hits()[base..][..self.starts[LAYERS * frames]].as_bytes();
         self.words.as_mut_bytes()[..hits.len()].copy_from_slice(hits);
 
-        if !self.all_on_their_layers::<R>(simd, settings)
-            || most_hits > settings.limits.hits_per_layer as usize
-        {
+        if !self.survey_hits::<R>(simd, settings) || most_hits > settings.limits.hits_per_layer as usize {
             for frame in 0..frames {
                 if let Some(reason) = screen(chunk.frame(first + frame), settings) {
                     self.keep(frame, reason);
@@ -73,8 +73,9 @@ impl Batch {
         }
     }
 
+    /// Fills `norms2`, and returns whether all hits lie on their layers.
     #[inline(always)]
-    fn all_on_their_layers<R: Register>(&self, simd: R::Simd, settings: &Settings) -> bool {
+    fn survey_hits<R: Register>(&mut self, simd: R::Simd, settings: &Settings) -> bool {
         let shells: [_; LAYERS] = std::array::from_fn(|layer| Shell::of(layer, &settings.detector));
         let least = shells.map(|shell| shell.least_radius2);
         let greatest = shells.map(|shell| shell.greatest_radius2);
@@ -89,7 +90,9 @@ impl Batch {
                 greatest_radius2: R::look_up(simd, greatest, homes),
                 half_length: R::look_up(simd, length, homes),
             };
-            strays = strays | R::first(simd, count - place) & !shell.holds(self.consecutive(simd, place));
+            let hits = self.consecutive(simd, place);
+            strays = strays | R::first(simd, count - place) & !shell.holds(hits);
+            hits.norm2().store(&mut self.norms2[place..]);
         }
         R::bits(strays) == 0
     }
@@ -102,6 +105,11 @@ impl Batch {
     #[inline(always)]
     pub fn hits(&self, range: Range<usize>) -> &[[u32; 3]] {
         &self.words.as_chunks().0[range]
+    }
+
+    #[inline(always)]
+    pub fn norms2(&self, range: Range<usize>) -> &[u32] {
+        &self.norms2[range]
     }
 
     #[inline(always)]

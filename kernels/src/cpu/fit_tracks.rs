@@ -139,13 +139,16 @@ pub fn find_outer_hits<R: Register>(
         }
         for first in rows.clone().step_by(R::LANES) {
             let prediction = Prediction::from_row(seeds.predictions.load::<R>(simd, first));
-            let (mut nearest, mut least) = (R::splat(simd, 0.0), prediction.max_distance2);
-            for (d, &id) in batch.hits(layer.clone()).iter().zip(&LAYER_IDS) {
-                let distance2 = (R::splat_point(simd, d) - prediction.point).norm2();
-                nearest = R::select(distance2.less(least), R::splat(simd, f32::from_bits(id)), nearest);
-                least = distance2.at_most(least);
+            let (mut nearest, mut least) = (R::splat(simd, 0.0), prediction.max_remoteness);
+            for ((d, &norm2), &id) in
+                batch.hits(layer.clone()).iter().zip(batch.norms2(layer.clone())).zip(&LAYER_IDS)
+            {
+                let remoteness =
+                    prediction.remoteness(R::splat_point(simd, d), R::splat(simd, f32::from_bits(norm2)));
+                nearest = R::select(remoteness.less(least), R::splat(simd, f32::from_bits(id)), nearest);
+                least = remoteness.at_most(least);
             }
-            let found = R::first(simd, rows.end - first) & least.less(prediction.max_distance2);
+            let found = R::first(simd, rows.end - first) & least.less(prediction.max_remoteness);
             let [triplet] = seeds.triplets.ids.load(simd, first);
             out.ids.push(&mut len, found, [triplet, nearest.add_word((ID_STEP * layer.start) as u32)]);
         }

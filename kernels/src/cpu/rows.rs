@@ -24,10 +24,10 @@ macro_rules! row {
     };
 }
 
-row!(Window, 7, [fx, fy, beyond, sx, sy, offset, half_width], {
-    facing: Xy { x: fx, y: fy }, beyond, slope: Xy { x: sx, y: sy }, offset, half_width
+row!(Window, 7, [fx, fy, beyond, tx, ty, lowest, highest], {
+    facing: Xy { x: fx, y: fy }, beyond, tilt: Xy { x: tx, y: ty }, lowest, highest
 });
-row!(Prediction, 4, [x, y, z, max_distance2], { point: Point { xy: Xy { x, y }, z }, max_distance2 });
+row!(Prediction, 4, [x, y, z, max_remoteness], { pull: Point { xy: Xy { x, y }, z }, max_remoteness });
 row!(Helix, 11, [x, y, radius, tan_dip, momentum, relative_variance, chi2, perigee_z, lead, z_spread, penalty], {
     centre: Xy { x, y }, radius, tan_dip, momentum, relative_variance, chi2, perigee_z, lead, z_spread, penalty
 });

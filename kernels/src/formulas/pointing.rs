@@ -139,12 +139,14 @@ impl Formulas for Pointing {
         let sideways = (left_path - right_path) * inverse_span;
         let forwards = (left_path + right_path).fma(-0.5, middle_path) / (-beyond + layer_2);
         let softness = (left_drift2 + right_drift2).fma(0.5 / gap.squared(), 1.0);
+        let middle = forwards.fma(-layer_2, middle_path).fma(chord.tan_dip, b.z);
+        let half_width = chord.tan_dip.fma(chord.tan_dip, 1.0) * softness * settings.seed.window_mm;
         Window {
             facing,
             beyond,
-            slope: facing.left().fma(sideways, facing * forwards) * chord.tan_dip,
-            offset: forwards.fma(-layer_2, middle_path).fma(chord.tan_dip, b.z),
-            half_width: chord.tan_dip.fma(chord.tan_dip, 1.0) * softness * settings.seed.window_mm,
+            tilt: facing.left().fma(sideways, facing * forwards) * -chord.tan_dip,
+            lowest: middle - half_width,
+            highest: middle + half_width,
         }
     }
 
@@ -168,10 +170,7 @@ impl Formulas for Pointing {
         let gap = detector.layer_radius_mm[3] - detector.layer_radius_mm[2];
         let lever2 = crossing.chord2.squared() * secant2 * (settings.track.max_miss_mev / gap).squared();
         let inverse_pt2 = seed.inverse_diameter2 * (4.0 / detector.mev_per_mm().squared());
-        Prediction {
-            point: crossing.point,
-            max_distance2: lever2 * inverse_pt2.at_least(ENDPOINT_MEV.squared().inverse()),
-        }
+        Prediction::around(crossing.point, lever2 * inverse_pt2.at_least(ENDPOINT_MEV.squared().inverse()))
     }
 
     #[inline(always)]

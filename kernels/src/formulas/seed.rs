@@ -12,17 +12,19 @@ pub struct Window<L> {
     /// The arc is where `facing . xy > beyond`.
     pub facing: Xy<L>,
     pub beyond: L,
-    /// The plane is `z = slope . xy + offset`.
-    pub slope: Xy<L>,
-    pub offset: L,
-    pub half_width: L,
+    /// The band is where `z + tilt . xy` lies between `lowest` and `highest`.
+    pub tilt: Xy<L>,
+    pub lowest: L,
+    pub highest: L,
 }
 
 impl<L: Lane> Window<L> {
     #[inline(always)]
     pub fn admit(&self, c: Point<L>, cuts: &mut impl Cuts<L>) {
         cuts.above(Cut::WindowAzimuth, self.facing.dot(c.xy), self.beyond);
-        cuts.below(Cut::WindowZ, self.slope.dot_plus(c.xy, self.offset - c.z).abs(), self.half_width);
+        let height = self.tilt.dot_plus(c.xy, c.z);
+        cuts.above(Cut::WindowZ, height, self.lowest);
+        cuts.below(Cut::WindowZ, height, self.highest);
     }
 }
 
@@ -41,8 +43,23 @@ pub struct Seed<L> {
 /// Where a seed meets layer 3. Its fourth hit is the nearest, if that is near enough.
 #[derive(Clone, Copy)]
 pub struct Prediction<L> {
-    pub point: Point<L>,
-    pub max_distance2: L,
+    /// -2 times the point.
+    pub pull: Point<L>,
+    pub max_remoteness: L,
+}
+
+impl<L: Lane> Prediction<L> {
+    #[inline(always)]
+    pub fn around(point: Point<L>, max_distance2: L) -> Self {
+        Self { pull: point * point.z.constant(-2.0), max_remoteness: max_distance2 - point.norm2() }
+    }
+
+    /// The squared distance to a hit, less the point's own `norm2`. With the hit's known, it takes three
+    /// multiply-adds. Rounding costs about 0.01 mm^2, far less than scattering.
+    #[inline(always)]
+    pub fn remoteness(&self, hit: Point<L>, norm2: L) -> L {
+        self.pull.xy.dot_plus(hit.xy, self.pull.z.fma(hit.z, norm2))
+    }
 }
 
 pub struct Crossing<L> {

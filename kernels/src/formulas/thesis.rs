@@ -73,12 +73,13 @@ impl Formulas for Thesis {
     fn window<L: Lane>(a: Point<L>, b: Point<L>, settings: &Settings, _: &mut impl Cuts<L>) -> Window<L> {
         let [layer_0, layer_1, layer_2, _] = settings.detector.layer_radius_mm;
         let zero = b.z.constant(0.0);
+        let middle = (b.z - a.z).fma((layer_2 - layer_1) / (layer_1 - layer_0), b.z);
         Window {
             facing: b.xy,
             beyond: zero.constant(settings.thesis.min_cos_phi_12 * layer_1 * layer_2),
-            slope: Xy { x: zero, y: zero },
-            offset: (b.z - a.z).fma((layer_2 - layer_1) / (layer_1 - layer_0), b.z),
-            half_width: zero.constant(settings.thesis.max_z_residual_mm),
+            tilt: Xy { x: zero, y: zero },
+            lowest: middle - settings.thesis.max_z_residual_mm,
+            highest: middle + settings.thesis.max_z_residual_mm,
         }
     }
 
@@ -90,7 +91,7 @@ impl Formulas for Thesis {
         // The nearest hit is taken however far away it is, provided that the seed gets to layer 3.
         let crossing = seed.cross_layer_3(hits[2], &settings.detector);
         let max_distance2 = seed.turn.constant(f32::MAX).times_sign_of(crossing.reach);
-        Prediction { point: crossing.point, max_distance2 }
+        Prediction::around(crossing.point, max_distance2)
     }
 
     #[inline(always)]
