@@ -2,6 +2,7 @@
 
 mod bench;
 mod commands;
+mod compatibility;
 mod crash;
 mod doctor;
 mod farm;
