@@ -51,57 +51,57 @@ settings! {
     /// Selection cuts on the hits of layers 0, 1 and 2, for method "pointing".
     seed: SeedSettings {
         /// The transverse distance between the hits in layers 0 and 1.
-        max_chord_mm: f32 = 13.5, in 0.1..=1000;
+        max_chord_mm: f32 = 13.0, in 0.1..=1000;
         /// The line through those hits passes the axis within this distance of z = 0.
-        max_axis_z_mm: f32 = 53.0, in 0.1..=5000;
+        max_axis_z_mm: f32 = 52.0, in 0.1..=5000;
         /// The slope of that line, rise in z over transverse distance.
         max_tan_dip: f32 = 2.8, in 0.01..=100;
         /// A circle through those hits must come this close to the target.
-        target_margin_mm: f32 = 3.0, in 0..=100;
+        target_margin_mm: f32 = 2.2, in 0..=100;
         /// How far the path from layer 0 back to the axis may differ from a straight line's.
-        path_margin_mm: f32 = 6.0, in 0..=100;
+        path_margin_mm: f32 = 6.2, in 0..=100;
         /// That circle must also come this close to layer 3.
-        reach_margin_mm: f32 = 12.0, in 0..=100;
+        reach_margin_mm: f32 = 7.4, in 0..=100;
         /// Half the width in z of the window on layer 2, for a stiff track with no dip.
-        window_mm: f32 = 5.6, in 0.01..=1000;
+        window_mm: f32 = 6.9, in 0.01..=1000;
         /// The kink in dip at layer 1 times the momentum.
-        max_kink_mev: f32 = 6.3, in 0.01..=1000;
+        max_kink_mev: f32 = 6.9, in 0.01..=1000;
     }
 
     /// Cuts on the four-hit track.
     track: TrackSettings {
         /// The momentum, of the seed (method "pointing") and of the fit.
-        max_momentum_mev: f32 = 100.0, in 1..=1e6;
+        max_momentum_mev: f32 = 150.0, in 1..=1e6;
         /// Method "pointing": the angle by which the seed misses the nearest hit in layer 3, times the momentum.
-        max_miss_mev: f32 = 22.0, in 0.01..=10000;
+        max_miss_mev: f32 = 26.0, in 0.01..=10000;
         /// The chi2 of the triplet fit, which has three degrees of freedom.
         max_chi2: f32 = 1000.0, in 0.01..=1e6;
         /// Method "pointing": the distance by which the helix misses the target, times the momentum.
-        max_target_miss_mm_mev: f32 = 150.0, in 0..=1e5;
+        max_target_miss_mm_mev: f32 = 89.0, in 0..=1e5;
         /// Method "pointing": of the tracks with one charge and one pair of inner hits, those whose chi2
         /// is more than this above the best are dropped.
-        rival_chi2_margin: f32 = 5.0, in 0..=1e6;
+        rival_chi2_margin: f32 = 22.0, in 0..=1e6;
     }
 
     /// Cuts on two positrons and an electron.
     vertex: VertexSettings {
         /// Method "pointing": the stretches of z in which the tracks cross the target must overlap, once
         /// each is padded by this over its momentum.
-        z_padding_mm_mev: f32 = 25.0, in 0..=1e5;
+        z_padding_mm_mev: f32 = 26.0, in 0..=1e5;
         /// Method "pointing": the distance between the centres of the electron's and each positron's
         /// circle. A looper's way in and way out share their centre.
-        min_centre_distance_mm: f32 = 15.0, in 0..=1000;
+        min_centre_distance_mm: f32 = 1.0, in 0..=1000;
         /// Method "pointing": the energy that the electron and a positron leave for the third track
         /// differs by at most this from the momentum that they leave for it. It shrinks as
         /// `score.track_budget` is used up.
-        max_recoil_error_mev: f32 = 65.0, in 0.01..=1000;
+        max_recoil_error_mev: f32 = 79.0, in 0.01..=1000;
         /// The difference between the sum of the energies and the muon mass. For method "pointing", this and
         /// the next two are the half axes of an ellipsoid, which shrinks as `score.track_budget` is used up.
-        max_energy_error_mev: f32 = 64.0, in 0.01..=1000;
+        max_energy_error_mev: f32 = 61.0, in 0.01..=1000;
         /// Method "pointing": the sum of the momenta along z, before the fit.
-        max_pz_mev: f32 = 43.0, in 0.01..=1000;
+        max_pz_mev: f32 = 37.0, in 0.01..=1000;
         /// Method "pointing": the distance from the axis at which the transverse momenta would balance.
-        max_balance_radius_mm: f32 = 214.0, in 0.1..=5000;
+        max_balance_radius_mm: f32 = 190.0, in 0.1..=5000;
         /// The chi2 of the vertex fit.
         max_chi2: f32 = 3000.0, in 0.01..=1e6;
         /// The radial distance between the vertex and the target's surface.
@@ -114,31 +114,31 @@ settings! {
     /// `thresher tune` fits these. The first six weights make up the tracks' penalties.
     score: ScoreSettings {
         /// A frame is kept if its best candidate scores under this.
-        threshold: f32 = 16.9, in 0..=1e4;
+        threshold: f32 = 20.31, in 0..=1e4;
         /// Tracks whose penalties add up to this get no vertex fit.
-        track_budget: f32 = 13.75, in 0.01..=1e4;
+        track_budget: f32 = 15.0, in 0.01..=1e4;
         /// The weight of each positron's chi2.
-        positron_chi2: f32 = 0.44, in 0..=100;
+        positron_chi2: f32 = 0.41, in 0..=100;
         /// The weight of how well some electron continues each positron, as a looper's way in would.
-        positron_looper: f32 = 1.3, in 0..=100;
+        positron_looper: f32 = 1.7, in 0..=100;
         /// The weight of the electron's chi2.
-        electron_chi2: f32 = 1.64, in 0..=100;
+        electron_chi2: f32 = 2.19, in 0..=100;
         /// The weight of how well some positron continues the electron.
-        electron_looper: f32 = 2.65, in 0..=100;
+        electron_looper: f32 = 2.83, in 0..=100;
         /// The weight of the electron having next to no dip, as the longest loopers do.
-        electron_flat_dip: f32 = 0.58, in 0..=100;
+        electron_flat_dip: f32 = 1.0, in 0..=100;
         /// The weight of the logarithm of the frame's track count.
-        crowding: f32 = 0.95, in 0..=100;
+        crowding: f32 = 1.0, in 0..=100;
         /// The weight of the vertex fit's chi2.
-        vertex_chi2: f32 = 1.67, in 0..=100;
+        vertex_chi2: f32 = 2.02, in 0..=100;
         /// The weight of the chi2 for the momenta summing to zero.
-        momentum_sum: f32 = 1.41, in 0..=100;
+        momentum_sum: f32 = 1.55, in 0..=100;
         /// The weight of the chi2 for the energies summing to the muon mass.
-        energy_sum: f32 = 0.31, in 0..=100;
+        energy_sum: f32 = 0.68, in 0..=100;
         /// The weight of the chi2 for the vertex lying on the target.
-        target_distance: f32 = 0.74, in 0..=100;
+        target_distance: f32 = 1.02, in 0..=100;
         /// The weight of two tracks sharing a hit.
-        shared_hit: f32 = 0.92, in 0..=100;
+        shared_hit: f32 = 2.79, in 0..=100;
     }
 
     /// The cuts that only method "thesis" makes.

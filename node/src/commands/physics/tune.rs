@@ -22,7 +22,7 @@ pub struct Tune {
     beam_share: f64,
 
     /// The share of signal frames that is worth losing to save 100 ns a beam frame. More is faster
-    #[arg(long, value_name = "SHARE", default_value_t = 0.0004, value_parser = share)]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0008, value_parser = share)]
     price_of_time: f64,
 
     #[command(flatten)]
