@@ -59,9 +59,9 @@ settings! {
         /// A circle through those hits must come this close to the target.
         target_margin_mm: f32 = 2.2, in 0..=100;
         /// How far the path from layer 0 back to the axis may differ from a straight line's.
-        path_margin_mm: f32 = 6.2, in 0..=100;
+        path_margin_mm: f32 = 3.8, in 0..=100;
         /// That circle must also come this close to layer 3.
-        reach_margin_mm: f32 = 7.4, in 0..=100;
+        reach_margin_mm: f32 = 6.2, in 0..=100;
         /// Half the width in z of the window on layer 2, for a stiff track with no dip.
         window_mm: f32 = 6.9, in 0.01..=1000;
         /// The kink in dip at layer 1 times the momentum.
@@ -77,7 +77,7 @@ settings! {
         /// The chi2 of the triplet fit, which has three degrees of freedom.
         max_chi2: f32 = 1000.0, in 0.01..=1e6;
         /// Method "pointing": the distance by which the helix misses the target, times the momentum.
-        max_target_miss_mm_mev: f32 = 89.0, in 0..=1e5;
+        max_target_miss_mm_mev: f32 = 110.0, in 0..=1e5;
         /// Method "pointing": of the tracks with one charge and one pair of inner hits, those whose chi2
         /// is more than this above the best are dropped.
         rival_chi2_margin: f32 = 22.0, in 0..=1e6;
@@ -99,7 +99,7 @@ settings! {
         /// the next two are the half axes of an ellipsoid, which shrinks as `score.track_budget` is used up.
         max_energy_error_mev: f32 = 61.0, in 0.01..=1000;
         /// Method "pointing": the sum of the momenta along z, before the fit.
-        max_pz_mev: f32 = 37.0, in 0.01..=1000;
+        max_pz_mev: f32 = 51.0, in 0.01..=1000;
         /// Method "pointing": the distance from the axis at which the transverse momenta would balance.
         max_balance_radius_mm: f32 = 190.0, in 0.1..=5000;
         /// The chi2 of the vertex fit.
@@ -114,31 +114,31 @@ settings! {
     /// `thresher tune` fits these. The first six weights make up the tracks' penalties.
     score: ScoreSettings {
         /// A frame is kept if its best candidate scores under this.
-        threshold: f32 = 20.31, in 0..=1e4;
+        threshold: f32 = 20.16, in 0..=1e4;
         /// Tracks whose penalties add up to this get no vertex fit.
         track_budget: f32 = 15.0, in 0.01..=1e4;
         /// The weight of each positron's chi2.
-        positron_chi2: f32 = 0.41, in 0..=100;
+        positron_chi2: f32 = 0.4, in 0..=100;
         /// The weight of how well some electron continues each positron, as a looper's way in would.
-        positron_looper: f32 = 1.7, in 0..=100;
+        positron_looper: f32 = 1.61, in 0..=100;
         /// The weight of the electron's chi2.
-        electron_chi2: f32 = 2.19, in 0..=100;
+        electron_chi2: f32 = 2.16, in 0..=100;
         /// The weight of how well some positron continues the electron.
-        electron_looper: f32 = 2.83, in 0..=100;
+        electron_looper: f32 = 2.8, in 0..=100;
         /// The weight of the electron having next to no dip, as the longest loopers do.
-        electron_flat_dip: f32 = 1.0, in 0..=100;
+        electron_flat_dip: f32 = 1.08, in 0..=100;
         /// The weight of the logarithm of the frame's track count.
         crowding: f32 = 1.0, in 0..=100;
         /// The weight of the vertex fit's chi2.
-        vertex_chi2: f32 = 2.02, in 0..=100;
+        vertex_chi2: f32 = 1.98, in 0..=100;
         /// The weight of the chi2 for the momenta summing to zero.
-        momentum_sum: f32 = 1.55, in 0..=100;
+        momentum_sum: f32 = 1.59, in 0..=100;
         /// The weight of the chi2 for the energies summing to the muon mass.
         energy_sum: f32 = 0.68, in 0..=100;
         /// The weight of the chi2 for the vertex lying on the target.
-        target_distance: f32 = 1.02, in 0..=100;
+        target_distance: f32 = 1.05, in 0..=100;
         /// The weight of two tracks sharing a hit.
-        shared_hit: f32 = 2.79, in 0..=100;
+        shared_hit: f32 = 3.3, in 0..=100;
     }
 
     /// The cuts that only method "thesis" makes.
