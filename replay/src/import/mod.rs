@@ -4,6 +4,7 @@
 
 mod pack;
 mod root;
+mod row;
 mod sensors;
 mod sort;
 mod table;
@@ -21,6 +22,7 @@ pub use table::{Expected, Table};
 use crate::recording::{Existing, Series, folder_of};
 use pack::Packer;
 use root::RootAsCsv;
+use row::TextRow;
 use sensors::Place;
 use sort::{Row, Sorter};
 
@@ -73,13 +75,12 @@ impl Import<'_> {
         let mut series = Series::new(out, self.existing)?;
         let cannot_write = || format!("cannot write in the folder of {}", out.display());
         let mut sorter = Sorter::in_folder(&folder_of(out)).with_context(cannot_write)?;
-        let mut table = Table::open(name.clone(), csv, &EXPECTED)?;
+        let table = Table::open(name.clone(), csv, &EXPECTED)?;
         let columns = Columns::find(&table, self.sensors)?;
 
         let mut imported = Imported::default();
-        while table.advance()? {
-            sorter.push(columns.read(&table, &mut imported)?).with_context(cannot_write)?;
-        }
+        table
+            .for_each_row(|row| sorter.push(columns.read(&row, &mut imported)?).with_context(cannot_write))?;
         ensure!(imported.hits > 0, "{name} holds no frames with hits in the central station");
         let mut packer = Packer::new(&mut series, self.chunk_bytes);
         sorter.for_each_sorted(|row| packer.push(row)).with_context(|| format!("cannot import {name}"))?;
@@ -117,27 +118,27 @@ impl<'a> Columns<'a> {
     }
 
     /// A row whose hit is blank stands for a frame with no hits.
-    fn read(&self, table: &Table, counts: &mut Imported) -> Result<Row> {
-        let run = self.run.map_or(Ok(0), |run| table.whole(run, u32::MAX.into()))? as u32;
-        let frame = table.whole(self.frame, u64::MAX - 1)?;
+    fn read(&self, row: &TextRow, counts: &mut Imported) -> Result<Row> {
+        let run = self.run.map_or(Ok(0), |run| row.whole(run, u32::MAX.into()))? as u32;
+        let frame = row.whole(self.frame, u64::MAX - 1)?;
         let no_hit = Row { run, frame, layer: NO_LAYER, hit: Hit::default() };
         let (layer, hit) = match self.hit {
-            HitColumns::Position(all) if all.iter().all(|&column| table.is_blank(column)) => {
+            HitColumns::Position(all) if all.iter().all(|&column| row.is_blank(column)) => {
                 return Ok(no_hit);
             }
             HitColumns::Position([layer, x, y, z]) => (
-                table.whole(layer, LAYERS as u64 - 1)? as u32,
-                Hit { x: table.length(x)?, y: table.length(y)?, z: table.length(z)? },
+                row.whole(layer, LAYERS as u64 - 1)? as u32,
+                Hit { x: row.length(x)?, y: row.length(y)?, z: row.length(z)? },
             ),
-            HitColumns::Pixel(pixel, _) if table.is_blank(pixel) => return Ok(no_hit),
+            HitColumns::Pixel(pixel, _) if row.is_blank(pixel) => return Ok(no_hit),
             HitColumns::Pixel(pixel, sensors) => {
-                match sensors.place(table.whole(pixel, u32::MAX.into())? as u32) {
+                match sensors.place(row.whole(pixel, u32::MAX.into())? as u32) {
                     Place::Central { layer, hit } => (layer, hit),
                     Place::OtherStation => {
                         counts.other_stations_hits += 1;
                         return Ok(no_hit);
                     }
-                    Place::Unknown { sensor } => bail!(table.error(format_args!(
+                    Place::Unknown { sensor } => bail!(row.error(format_args!(
                         "sensor {sensor} is unknown to the sensor table: is that of another geometry version?"
                     ))),
                 }

@@ -47,9 +47,9 @@ impl Sensors {
 
         let mut by_id = HashMap::new();
         while table.advance()? {
-            let id = table.whole(id, u16::MAX.into())? as u16;
+            let id = table.row().whole(id, u16::MAX.into())? as u16;
             let values: Vec<f64> =
-                lengths.iter().map(|&column| table.length(column)).collect::<Result<_>>()?;
+                lengths.iter().map(|&column| table.row().length(column)).collect::<Result<_>>()?;
             ensure!(values.iter().all(|value| value.is_finite()), table.error("a position is not finite"));
             let [corner, row, column] =
                 array::from_fn(|vector| array::from_fn(|axis| values[3 * vector + axis]));

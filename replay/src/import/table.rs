@@ -2,31 +2,36 @@
 
 use std::fmt::Display;
 use std::io::{Cursor, Read, Take};
+use std::mem;
+use std::panic::resume_unwind;
+use std::sync::mpsc;
+use std::thread;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::row::{Heading, TextRow, TextRows};
 
 const DELIMITERS: [u8; 3] = *b",;\t";
 /// The header must lie this near the start.
 const SEARCH_BYTES: u64 = 64 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
+/// Rows go to the other thread in batches large enough that waking it does not count.
+const BATCH_BYTES: usize = 512 << 10;
 const LONGEST_ROW_BYTES: u64 = 1 << 20;
-/// From here on, spreadsheets round whole numbers when they write them with an exponent.
-const LARGEST_WHOLE_FLOAT: f64 = 1e11;
 /// A pipe does not tell its reader that the writer failed, so a writer may promise a last line.
 const PROMISE: &[u8] = b"# whole only with a last line of: # end";
 const END: &[u8] = b"# end";
 
 pub struct Table<'a> {
-    name: String,
+    heading: Heading,
     reader: csv::Reader<Take<Box<dyn Read + 'a>>>,
-    /// In lower case.
-    columns: Vec<String>,
-    delimiter: u8,
     /// The lines before the first that `reader` sees.
     lines_above: u64,
     awaits_end: bool,
-    row: ByteRecord,
+    record: ByteRecord,
+    rows: TextRows,
 }
 
 /// What the header of a kind of table looks like.
@@ -67,13 +72,23 @@ impl<'a> Table<'a> {
         let rows = lines[lines_above..].concat();
         // Lines are counted by their ends, so the last one needs one too.
         let rest: Box<dyn Read> = Box::new(Cursor::new(rows).chain(text).chain(Cursor::new([newline])));
-        let reader = dialect(delimiter).terminator(Terminator::Any(newline)).from_reader(rest.take(0));
+        let reader = dialect(delimiter)
+            .terminator(Terminator::Any(newline))
+            .buffer_capacity(BUFFER_BYTES)
+            .from_reader(rest.take(0));
         let lines_above = lines_above as u64;
-        Ok(Self { name, reader, columns, delimiter, lines_above, awaits_end, row: ByteRecord::new() })
+        Ok(Self {
+            heading: Heading { name, columns, delimiter },
+            reader,
+            lines_above,
+            awaits_end,
+            record: ByteRecord::new(),
+            rows: TextRows::default(),
+        })
     }
 
     pub fn find_column(&self, name: &str) -> Result<Option<usize>> {
-        let mut places = (0..self.columns.len()).filter(|&place| self.columns[place] == name);
+        let mut places = (0..self.heading.columns.len()).filter(|&place| self.heading.columns[place] == name);
         let first = places.next();
         match places.next() {
             Some(_) => Err(self.error(format_args!("two columns are named `{name}`: rename one"))),
@@ -83,88 +98,80 @@ impl<'a> Table<'a> {
 
     pub fn column(&self, name: &str) -> Result<usize> {
         let missing =
-            || self.error(format_args!("no column is named `{name}`; there are {:?}", self.columns));
+            || self.error(format_args!("no column is named `{name}`; there are {:?}", self.heading.columns));
         self.find_column(name)?.ok_or_else(missing)
     }
 
     /// Moves to the next row that holds data. Returns false at the end.
     pub fn advance(&mut self) -> Result<bool> {
+        self.rows.clear();
+        self.add_row()
+    }
+
+    fn add_row(&mut self) -> Result<bool> {
         loop {
             self.reader.get_mut().set_limit(LONGEST_ROW_BYTES);
             let first_line = self.line() + 1;
-            let read = self.reader.read_byte_record(&mut self.row);
-            if !read.with_context(|| format!("cannot read {}", self.name))? {
-                ensure!(!self.awaits_end, "{} is cut short: the program that wrote it failed", self.name);
+            let read = self.reader.read_byte_record(&mut self.record);
+            if !read.with_context(|| format!("cannot read {}", self.heading.name))? {
+                ensure!(
+                    !self.awaits_end,
+                    "{} is cut short: the program that wrote it failed",
+                    self.heading.name
+                );
                 return Ok(false);
             }
-            let (name, text) = (&self.name, self.row.as_slice());
+            let (name, text) = (&self.heading.name, self.record.as_slice());
             ensure!(!text.contains(&b'\n'), "{name}, line {first_line}: a quote is not closed on its line");
             ensure!(self.reader.get_ref().limit() > 0, "{name}, line {first_line}: the row is over 1 MiB");
 
-            let (fields, columns) = (self.row.len(), self.columns.len());
+            let (fields, columns) = (self.record.len(), self.heading.columns.len());
             if text.trim_ascii().is_empty() {
                 continue;
             } else if fields != columns && text.starts_with(b"#") {
                 self.awaits_end &= text.trim_ascii() != END;
-            } else if fields < columns || (columns..fields).any(|extra| !self.is_blank(extra)) {
+            } else if fields < columns
+                || (columns..fields).any(|extra| !self.record[extra].trim_ascii().is_empty())
+            {
                 bail!(
                     self.error(format_args!("the row has {fields} fields and the table {columns} columns"))
                 );
             } else {
+                self.rows.push(&self.heading, &self.record, self.line());
                 return Ok(true);
             }
         }
     }
 
-    pub fn is_blank(&self, column: usize) -> bool {
-        self.field(column).is_empty()
-    }
-
-    /// A number from 0 to `most`. It may be written as a float, as numpy and pandas often do.
-    pub fn whole(&self, column: usize, most: u64) -> Result<u64> {
-        let text = self.text(column);
-        let as_float = || {
-            // Where semicolons are usual, 1.000 is a thousand.
-            let grouped = self.delimiter == b';' && text.ends_with(".000");
-            let float = text.parse::<f64>().ok().filter(|_| !grouped)?;
-            (float.fract() == 0.0 && (0.0..LARGEST_WHOLE_FLOAT).contains(&float)).then_some(float as u64)
-        };
-        let number = text.parse().ok().or_else(as_float).filter(|&number| number <= most);
-        number.ok_or_else(|| self.bad_field(column, format_args!("plain digits, from 0 to {most}")))
-    }
-
-    /// A length in mm. None reaches 1000, so a comma in one can only be a decimal comma.
-    pub fn length<T: std::str::FromStr>(&self, column: usize) -> Result<T> {
-        self.number(column, "a number of mm")
-    }
-
-    /// Any other number under 1000.
-    pub fn number<T: std::str::FromStr>(&self, column: usize, wanted: &str) -> Result<T> {
-        let text = self.text(column);
-        let number = text.parse().or_else(|_| text.replacen(',', ".", 1).parse());
-        number.map_err(|_| self.bad_field(column, wanted))
+    /// The row that `advance` has moved to.
+    pub fn row(&self) -> TextRow<'_> {
+        self.rows.iter(&self.heading).next().expect("the table stands on a row")
     }
 
     /// An error about the current row, or about the header before the first.
     pub fn error(&self, what: impl Display) -> Error {
-        anyhow!("{}, line {}: {what}", self.name, self.line().max(1))
+        self.heading.error(self.line(), what)
     }
 
-    fn bad_field(&self, column: usize, wanted: impl Display) -> Error {
-        let (name, text) = (&self.columns[column], String::from_utf8_lossy(self.field(column)));
-        if text.eq_ignore_ascii_case(name) {
-            return self
-                .error("the header stands here again. Frames of joined files would mix: import each alone");
-        }
-        self.error(format_args!("`{name}` is {:?}, and must be {wanted}", format!("{text:.40}")))
-    }
-
-    fn field(&self, column: usize) -> &[u8] {
-        self.row[column].trim_ascii()
-    }
-
-    fn text(&self, column: usize) -> &str {
-        str::from_utf8(self.field(column)).unwrap_or_default()
+    /// Gives `take` all rows on another thread: reading numbers takes as long as splitting lines.
+    pub fn for_each_row(mut self, mut take: impl FnMut(TextRow) -> Result<()> + Send) -> Result<()> {
+        let (heading, (send, batches)) = (self.heading.clone(), mpsc::sync_channel::<TextRows>(2));
+        thread::scope(|scope| {
+            let taker = scope.spawn(move || {
+                batches.into_iter().try_for_each(|rows| rows.iter(&heading).try_for_each(&mut take))
+            });
+            let split = loop {
+                let more = self.add_row();
+                let is_last = !matches!(more, Ok(true));
+                let is_due = is_last || self.rows.bytes() > BATCH_BYTES;
+                if is_due && send.send(mem::take(&mut self.rows)).is_err() || is_last {
+                    break more;
+                }
+            };
+            drop(send);
+            // If both have met a fault, the taker's stands earlier in the file.
+            taker.join().unwrap_or_else(|panic| resume_unwind(panic)).and(split.map(drop))
+        })
     }
 
     fn line(&self) -> u64 {

@@ -98,7 +98,8 @@ impl<const N: usize> Rows<N> {
     }
 
     fn advance(&mut self) -> Result<()> {
-        let next = self.table.advance()?.then(|| self.table.whole(self.columns[0], u64::MAX)).transpose()?;
+        let next =
+            self.table.advance()?.then(|| self.table.row().whole(self.columns[0], u64::MAX)).transpose()?;
         ensure!(
             next.is_none() || next >= self.frame,
             self.table.error("the rows must be in the order of their frames")
@@ -110,7 +111,7 @@ impl<const N: usize> Rows<N> {
     fn vector(&self, columns: &[usize]) -> Result<[f32; 3]> {
         let mut vector = [0.0; 3];
         for (part, &column) in vector.iter_mut().zip(columns) {
-            *part = self.table.number(column, "a number")?;
+            *part = self.table.row().number(column, "a number")?;
         }
         Ok(vector)
     }
@@ -172,10 +173,10 @@ impl TruthReader {
             table.error("a number is not finite")
         );
         Ok(Particle {
-            id: table.whole(*id, u64::MAX)?,
-            is_positron: table.number::<f64>(*pdg, "a PDG code")? == POSITRON_PDG,
-            signal: table.whole(*signal, 1)? == 1,
-            findable: table.whole(*findable, 1)? == 1,
+            id: table.row().whole(*id, u64::MAX)?,
+            is_positron: table.row().number::<f64>(*pdg, "a PDG code")? == POSITRON_PDG,
+            signal: table.row().whole(*signal, 1)? == 1,
+            findable: table.row().whole(*findable, 1)? == 1,
             vertex,
             momentum,
         })
@@ -185,7 +186,7 @@ impl TruthReader {
         let Rows { table, columns, frame } = &self.hits;
         let near = |(stated, real): (&f32, f32)| (stated - real).abs() <= TOLERANCE_MM;
         let matches = *frame == Some(number)
-            && table.whole(columns[1], u64::MAX)? == layer as u64
+            && table.row().whole(columns[1], u64::MAX)? == layer as u64
             && self.hits.vector(&columns[2..5])?.iter().zip(position).all(near);
         if !matches {
             let found = if frame.is_some() { "this row is another hit" } else { "the truth ends here" };
@@ -199,7 +200,7 @@ impl TruthReader {
 
     fn read_pass(&self, number: u64, particles: &[Particle]) -> Result<Option<Pass>> {
         let Rows { table, columns: [.., id, leg], .. } = &self.hits;
-        let (id, leg) = (table.whole(*id, u64::MAX)?, table.whole(*leg, u32::MAX.into())? as u32);
+        let (id, leg) = (table.row().whole(*id, u64::MAX)?, table.row().whole(*leg, u32::MAX.into())? as u32);
         match particles.iter().position(|particle| particle.id == id) {
             _ if id == NOISE => Ok(None),
             Some(particle) => Ok(Some(Pass { particle, leg })),
