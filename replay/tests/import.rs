@@ -77,7 +77,7 @@ fn what_is_ambiguous_is_refused_with_its_line_and_cause() {
         (after("9,0,1,2\r\n"), "line 7: the row has 4 fields"),
         (after("9,0,1,5,2,3\r\n"), "line 7: the row has 6 fields"),
         (after("9,0,?,2,3\r\n9,0\r\n"), "line 7: `x`"),
-        (after(&format!("{0}9,0,1,y,3\r\n{0}", "9,0,1,2,3\r\n".repeat(50_000))), "line 50007: `y`"),
+        (after(&format!("{0}9,0,1,?,3\r\n{0}", "9,0,1,2,3\r\n".repeat(50_000))), "line 50007: `y`"),
         (after(CLEAN), "line 7: the header stands here again"),
         ("frame,layer,x,y,z,note\n1,0,1,2,3,\"a\n2,0,1,2,3,b\n".into(), "line 2: a quote is not closed"),
         (format!("{CLEAN}{}", "1".repeat(2 << 20)), "line 5: the row is over 1 MiB"),
