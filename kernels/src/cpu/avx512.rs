@@ -188,7 +188,7 @@ impl Vector for Zmm {
     fn first(simd: Avx512, count: usize) -> __mmask16 {
         proven!(
             simd,
-            _mm512_cmplt_epi32_mask(Self::counting(simd, 0, 1).words(), _mm512_set1_epi32(count as i32))
+            _mm512_cmplt_epi32_mask(Self::counting(simd, 0).words(), _mm512_set1_epi32(count as i32))
         )
     }
 

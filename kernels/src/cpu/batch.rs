@@ -16,9 +16,6 @@ pub const MOST_FRAMES: usize = 64;
 /// What the greatest `limits.hits_per_layer` allows in one frame.
 pub const MOST_HITS: usize = LAYERS * 1024;
 
-/// A hit's id is the place of its first word, so that an address takes no arithmetic.
-pub const ID_STEP: usize = 3;
-
 const ADDRESSABLE: usize = 1 << 16;
 const HOME_STEP: usize = 64;
 
@@ -26,7 +23,7 @@ const HOME_STEP: usize = 64;
 #[repr(C, align(64))]
 pub struct Batch {
     /// x, y and z of each hit.
-    words: [u32; ADDRESSABLE + 4 * MOST_LANES],
+    words: [u32; 3 * (ADDRESSABLE + MOST_LANES)],
     /// The squared distance of each hit from the origin.
     norms2: [u32; MOST_HITS + MOST_LANES],
     /// `LAYERS * frame + layer` of each hit.
@@ -114,12 +111,12 @@ impl Batch {
 
     #[inline(always)]
     pub fn frame_of(&self, hit: u16) -> usize {
-        usize::from(self.homes[usize::from(hit) / ID_STEP]) / LAYERS
+        usize::from(self.homes[usize::from(hit)]) / LAYERS
     }
 
     #[inline(always)]
     pub fn consecutive<R: Register>(&self, simd: R::Simd, first: usize) -> Point<R> {
-        R::load_points(simd, &self.words[(ID_STEP * first) as u16 as usize..][..4 * MOST_LANES])
+        R::load_points(simd, &self.words[3 * (first as u16 as usize)..][..3 * MOST_LANES])
     }
 
     #[inline(always)]
@@ -127,7 +124,7 @@ impl Batch {
         V::gather(
             simd,
             #[inline(always)]
-            |lane| self.words[hit(lane).into()..].first_chunk().expect("the list is padded"),
+            |lane| self.words[3 * usize::from(hit(lane))..].first_chunk().expect("the list is padded"),
         )
     }
 

@@ -172,7 +172,7 @@ impl<S: Simd> Vector for Fearless<S> {
 
     #[inline(always)]
     fn first(simd: S, count: usize) -> S::mask32s {
-        Self::counting(simd, 0, 1).0.bitcast::<S::i32s>().simd_lt(count as i32)
+        Self::counting(simd, 0).0.bitcast::<S::i32s>().simd_lt(count as i32)
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
-use super::batch::{Batch, ID_STEP};
+use super::batch::Batch;
 use super::double::Double;
 use super::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
 use super::vector::{MOST_LANES, Register, Vector};
@@ -73,12 +73,12 @@ pub fn find_pairs<R: Register, F: Formulas>(
         while first < inner.end && len <= most && batch.is_open(frame) {
             let mut a = batch.consecutive::<R>(simd, first);
             a.xy.x = a.xy.x.only_first(simd, inner.end - first);
-            let mut ids = R::counting(simd, ID_STEP * (first + (outer.start << 16)), ID_STEP);
+            let mut ids = R::counting(simd, first + (outer.start << 16));
             for b in batch.hits(outer.clone()) {
                 let mut passed = Passed(R::all(simd));
                 F::pair(a, R::splat_point(simd, b), settings, &mut passed);
                 pairs.hits.push(&mut len, passed.0, [ids]);
-                ids = ids.add_word((ID_STEP as u32) << 16);
+                ids = ids.add_word(1 << 16);
             }
             first += R::LANES;
         }
@@ -137,12 +137,12 @@ pub fn find_triplets<R: Register>(
         while first < rows.end && len <= most {
             let mut window = Window::from_row(from.windows.load::<R>(simd, first));
             window.beyond = window.beyond.only_first(simd, rows.end - first);
-            let mut ids = R::counting(simd, first + ((ID_STEP * layer.start) << 16), 1);
+            let mut ids = R::counting(simd, first + (layer.start << 16));
             for c in batch.hits(layer.clone()) {
                 let mut passed = Passed(R::all(simd));
                 window.admit(R::splat_point(simd, c), &mut passed);
                 out.ids.push(&mut len, passed.0, [ids]);
-                ids = ids.add_word((ID_STEP as u32) << 16);
+                ids = ids.add_word(1 << 16);
             }
             first += R::LANES;
         }

@@ -5,7 +5,7 @@
 use thresher_layout::{LAYERS, Reason};
 use zerocopy::FromZeros;
 
-use super::batch::{Batch, ID_STEP, MOST_FRAMES};
+use super::batch::{Batch, MOST_FRAMES};
 use super::find_seeds::Pairs;
 use super::fit_tracks::Tracks;
 use super::queue::{CAPACITY, Columns, high, low};
@@ -76,7 +76,7 @@ impl Found<'_> {
         self.tracks.frame_of(row, self.batch)
     }
 
-    /// Hit ids within the batch.
+    /// Hit indices within the batch.
     #[inline(always)]
     fn hits(&self, row: usize) -> [u16; 4] {
         let ids = &self.tracks.hits.ids;
@@ -93,7 +93,7 @@ pub fn list_electrons<R: Register>(simd: R::Simd, settings: &Settings, found: &F
         let penalty = Helix::from_row(found.tracks.helices.load::<R>(simd, place)).penalty;
         let stays =
             R::first(simd, rows.end - place) & penalty.less(penalty.constant(settings.score.track_budget));
-        out.tracks.push(&mut len, stays, [R::counting(simd, place, 1)]);
+        out.tracks.push(&mut len, stays, [R::counting(simd, place)]);
     }
     out.count = len;
 }
@@ -122,7 +122,7 @@ pub fn find_couples<R: Register, F: Formulas>(
             let other = Helix::from_row(found.tracks.helices.load::<R>(simd, first));
             let mut passed = Passed(R::first(simd, rows.end - first));
             F::couple(&other, &electron, settings, &mut passed);
-            let ids = R::counting(simd, first + (usize::from(row) << 16), 1);
+            let ids = R::counting(simd, first + (usize::from(row) << 16));
             out.ids.push(&mut { len }, passed.0, [ids]);
             out.sums.push(&mut len, passed.0, Couple::of(&other, &electron, &settings.detector).to_row());
         }
@@ -251,8 +251,7 @@ fn fit_lanes<R: Register, F: Formulas>(
         for track in 0..3 {
             helices[track] = Helix::from_row(found.tracks.helices.row(waiting.rows[track][lane].into()));
             for (layer, hit) in waiting.hits[lane][track].into_iter().enumerate() {
-                hits[track][layer] =
-                    (usize::from(hit) / ID_STEP - found.batch.layer(frame, layer).start) as u32;
+                hits[track][layer] = (usize::from(hit) - found.batch.layer(frame, layer).start) as u32;
             }
         }
         let point = Point::new(point.xy.x.lane(lane), point.xy.y.lane(lane), point.z.lane(lane));

@@ -1,9 +1,9 @@
 //! From triplets to fitted tracks.
 
-use thresher_layout::{LAYERS, Reason};
+use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
-use super::batch::{Batch, ID_STEP, MOST_HITS};
+use super::batch::Batch;
 use super::double::Double;
 use super::find_seeds::{Pairs, Triplets};
 use super::queue::{CAPACITY, Columns, FrameRows, Half, Sieve, low};
@@ -14,16 +14,6 @@ use crate::formulas::geometry::Point;
 use crate::formulas::seed::Prediction;
 use crate::settings::Settings;
 use crate::tally::{Plot, Tally};
-
-/// Hit ids from the start of a layer. Spreading one over the lanes is cheaper from memory than from a register.
-static LAYER_IDS: [u32; MOST_HITS / LAYERS] = {
-    let (mut ids, mut hit) = ([0; _], 0);
-    while hit < MOST_HITS / LAYERS {
-        ids[hit] = (ID_STEP * hit) as u32;
-        hit += 1;
-    }
-    ids
-};
 
 #[derive(FromZeros)]
 pub struct Seeds {
@@ -140,17 +130,17 @@ pub fn find_outer_hits<R: Register>(
         for first in rows.clone().step_by(R::LANES) {
             let prediction = Prediction::from_row(seeds.predictions.load::<R>(simd, first));
             let (mut nearest, mut least) = (R::splat(simd, 0.0), prediction.max_remoteness);
-            for ((d, &norm2), &id) in
-                batch.hits(layer.clone()).iter().zip(batch.norms2(layer.clone())).zip(&LAYER_IDS)
+            for ((d, &norm2), index) in
+                batch.hits(layer.clone()).iter().zip(batch.norms2(layer.clone())).zip(layer.start as u32..)
             {
                 let remoteness =
                     prediction.remoteness(R::splat_point(simd, d), R::splat(simd, f32::from_bits(norm2)));
-                nearest = R::select(remoteness.less(least), R::splat(simd, f32::from_bits(id)), nearest);
+                nearest = R::select(remoteness.less(least), R::splat(simd, f32::from_bits(index)), nearest);
                 least = remoteness.at_most(least);
             }
             let found = R::first(simd, rows.end - first) & least.less(prediction.max_remoteness);
             let [triplet] = seeds.triplets.ids.load(simd, first);
-            out.ids.push(&mut len, found, [triplet, nearest.add_word((ID_STEP * layer.start) as u32)]);
+            out.ids.push(&mut len, found, [triplet, nearest]);
         }
         out.rows.end_frame(frame, len);
     }

@@ -75,13 +75,13 @@ pub trait Register: Vector {
         Self::first(simd, Self::LANES)
     }
 
-    /// The integers `first`, `first + step` and so on.
+    /// The integers `first`, `first + 1` and so on.
     #[inline(always)]
-    fn counting(simd: Self::Simd, first: usize, step: usize) -> Self {
+    fn counting(simd: Self::Simd, first: usize) -> Self {
         let lanes = Self::from_fn(
             simd,
             #[inline(always)]
-            |lane| (step * lane) as u32,
+            |lane| lane as u32,
         );
         lanes.add_word(first as u32)
     }
