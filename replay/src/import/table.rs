@@ -161,10 +161,8 @@ impl<'a> Table<'a> {
                 batches.into_iter().try_for_each(|rows| rows.iter(&heading).try_for_each(&mut take))
             });
             let split = loop {
-                let more = self.add_row();
-                let is_last = !matches!(more, Ok(true));
-                let is_due = is_last || self.rows.bytes() > BATCH_BYTES;
-                if is_due && send.send(mem::take(&mut self.rows)).is_err() || is_last {
+                let more = self.fill_batch();
+                if send.send(mem::take(&mut self.rows)).is_err() || !matches!(more, Ok(true)) {
                     break more;
                 }
             };
@@ -172,6 +170,16 @@ impl<'a> Table<'a> {
             // If both have met a fault, the taker's stands earlier in the file.
             taker.join().unwrap_or_else(|panic| resume_unwind(panic)).and(split.map(drop))
         })
+    }
+
+    /// Returns false at the end.
+    fn fill_batch(&mut self) -> Result<bool> {
+        while self.rows.bytes() <= BATCH_BYTES {
+            if !self.add_row()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn line(&self) -> u64 {
