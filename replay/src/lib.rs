@@ -11,6 +11,7 @@ pub mod output;
 pub mod recording;
 pub mod simulate;
 pub mod store;
+mod table;
 pub mod tune;
 pub mod uhi;
 pub mod uring;

@@ -28,14 +28,17 @@ impl<'a> Packer<'a> {
         Self { out, header, first_frame: 0, chunk, id: None, layers, frames: 0 }
     }
 
-    pub fn push(&mut self, row: Row) -> Result<()> {
-        let id = row.id();
+    /// The rows are of one frame.
+    pub fn push(&mut self, rows: &[Row]) -> Result<()> {
+        let Some(id) = rows.first().map(Row::id) else { return Ok(()) };
         if self.id != Some(id) {
             self.end_frame()?;
             self.id = Some(id);
         }
-        if let Some(hits) = self.layers.get_mut(row.layer as usize) {
-            hits.push(row.hit);
+        for row in rows {
+            if let Some(hits) = self.layers.get_mut(row.layer as usize) {
+                hits.push(row.hit);
+            }
         }
         ensure!(
             Frame::of(&self.layers).bytes() + chunk::EMPTY_BYTES <= self.header.chunk_bytes,

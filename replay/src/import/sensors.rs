@@ -13,7 +13,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use thresher_layout::Hit;
 
-use super::table::{Expected, Table};
+use crate::table::{Expected, Table};
 
 const COLUMNS: [&str; 10] = ["id", "vx", "vy", "vz", "rowx", "rowy", "rowz", "colx", "coly", "colz"];
 const EXPECTED: Expected = Expected { keys: &["id", "sensor"], headless: Some(&COLUMNS) };

@@ -47,27 +47,29 @@ impl Sorter {
         Ok(Self { file, batch: Vec::new(), stretches: Vec::new(), last_written: FrameId::default() })
     }
 
-    pub fn push(&mut self, row: Row) -> io::Result<()> {
-        self.batch.push(row);
+    pub fn extend(&mut self, rows: &[Row]) -> io::Result<()> {
+        self.batch.extend_from_slice(rows);
         if self.batch.len() < BATCH_ROWS { Ok(()) } else { self.write_batch() }
     }
 
-    pub fn for_each_sorted(mut self, mut take: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    /// Each slice holds rows of one frame, and a frame may take several.
+    pub fn for_each_sorted(
+        mut self,
+        mut take: impl FnMut(&[Row]) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
         self.write_batch()?;
         drop(self.batch);
-        let open = |unread| Stretch { unread, window: Vec::new() };
+        let open = |unread| Stretch { unread, window: Vec::new(), taken: 0 };
         let mut stretches: Vec<_> = self.stretches.into_iter().map(open).collect();
         let mut heads: BinaryHeap<_> =
             (0..stretches.len()).map(|index| Reverse((FrameId::default(), index))).collect();
         while let Some(Reverse((id, index))) = heads.pop() {
-            while let Some(row) = stretches[index].peek(&self.file)? {
-                if row.id() != id {
-                    heads.push(Reverse((row.id(), index)));
-                    break;
-                }
-                stretches[index].window.pop();
-                take(row)?;
-            }
+            let stretch = &mut stretches[index];
+            let rows = stretch.peek(&self.file)?;
+            let count = rows.partition_point(|row| row.id() == id);
+            take(&rows[..count])?;
+            stretch.taken += count;
+            heads.extend(stretch.peek(&self.file)?.first().map(|next| Reverse((next.id(), index))));
         }
         Ok(())
     }
@@ -90,18 +92,20 @@ impl Sorter {
 
 struct Stretch {
     unread: Range<usize>,
-    /// The next row is the last.
     window: Vec<Row>,
+    /// Rows of the window.
+    taken: usize,
 }
 
 impl Stretch {
-    fn peek(&mut self, file: &File) -> io::Result<Option<Row>> {
-        if self.window.is_empty() {
+    /// Some of the next rows, or none at the end.
+    fn peek(&mut self, file: &File) -> io::Result<&[Row]> {
+        if self.taken == self.window.len() {
             self.window.resize(self.unread.len().min(WINDOW_ROWS), Row::default());
             file.read_exact_at(self.window.as_mut_bytes(), (self.unread.start * size_of::<Row>()) as u64)?;
             self.unread.start += self.window.len();
-            self.window.reverse();
+            self.taken = 0;
         }
-        Ok(self.window.last().copied())
+        Ok(&self.window[self.taken..])
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use thresher_layout::{Frame, LAYERS};
 
 use super::decay::Decay;
-use crate::import::{Expected, Table};
+use crate::table::{Expected, Table};
 
 /// Under a pixel, and enough for a file that was saved with two decimals.
 const TOLERANCE_MM: f32 = 0.01;
