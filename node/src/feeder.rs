@@ -119,14 +119,9 @@ impl Feeder<'_> {
             return Ok(false);
         }
         if self.duration.is_some_and(|duration| started.elapsed() >= duration) {
-            // An empty chunk announces the end.
-            let empty = ChunkWriter::default().packed();
             if let Some(label) = fed.next {
-                slots[0][..empty.as_bytes().len()].copy_from_slice(empty.as_bytes());
-                producer.publish(Descriptor {
-                    label,
-                    holds: Holds::Chunk { bytes: empty.as_bytes().len() as u64 },
-                });
+                let end = write_empty_chunk(slots[0], label);
+                producer.publish(end);
                 fed.chunks += 1;
             }
             fed.whole = true;
@@ -164,6 +159,14 @@ impl Feeder<'_> {
         }
         Ok(())
     }
+}
+
+/// It announces the end of a run that is cut off.
+fn write_empty_chunk(slot: &mut [u8], label: Label) -> Descriptor {
+    let words = ChunkWriter::default().packed();
+    let empty = words.as_bytes();
+    slot[..empty.len()].copy_from_slice(empty);
+    Descriptor { label, holds: Holds::Chunk { bytes: empty.len() as u64 } }
 }
 
 fn remind(producer: &Producer, since: &mut Instant) -> Result<()> {

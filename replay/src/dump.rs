@@ -7,8 +7,8 @@ use thresher_kernels::Candidate;
 use thresher_layout::{Chunk, Content, FrameId, Hit, KeptFrame, Outcome, histogram};
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::input::{Blemishes, InputFile};
-use crate::recording::{Reader, Record};
+use crate::input::{Blemishes, InputFile, ensure_recordings, read_records};
+use crate::recording::Record;
 use crate::uhi;
 
 const FRAME_COLUMNS: &str = "run,frame,reason,prescaled,hits";
@@ -52,7 +52,7 @@ pub fn dump(
             writeln!(out, "run,frame,track,charge,px_mev,py_mev,pz_mev,chi2,hit0,hit1,hit2,hit3")
         }
     }?;
-    let blemishes = read(files, progress, |record| match record {
+    let blemishes = read_records(files, progress, |record| match record {
         Record::Outcome(Outcome { content: Content { kept, .. }, .. })
         | Record::Remains(Content { kept, .. }) => kept.iter().try_for_each(|kept| match table {
             Table::Frames => write_frame(&mut out, kept),
@@ -76,41 +76,13 @@ pub fn dump_histograms(
 ) -> Result<Blemishes> {
     ensure_recordings(files)?;
     let mut sums = Vec::new();
-    let blemishes = read(files, progress, |record| match record {
+    let blemishes = read_records(files, progress, |record| match record {
         Record::Histogram(more) => Ok(histogram::accumulate(&mut sums, more)?),
         _ => Ok(()),
     })?;
     ensure!(!sums.is_empty(), "there are no histograms: only a finished recording of judged frames has them");
     writeln!(out, "{}", uhi::to_json(&sums))?;
     out.flush()?;
-    Ok(blemishes)
-}
-
-pub fn ensure_recordings(files: &[InputFile]) -> Result<()> {
-    for InputFile { path, is_recording, .. } in files {
-        ensure!(is_recording, "{} is not a recording: make one with `thresher replay --out`", path.display());
-    }
-    Ok(())
-}
-
-/// Hands over every sound record, and reports the faults between them.
-pub fn read(
-    files: &[InputFile],
-    mut progress: impl FnMut(u64),
-    mut take: impl FnMut(Record) -> Result<()>,
-) -> Result<Blemishes> {
-    let (mut blemishes, mut bytes_before) = (Blemishes::default(), 0);
-    for file in files {
-        let mut reader = Reader::open(&file.path)?;
-        while let Some(record) = reader.next() {
-            match record {
-                Record::Fault(fault) => blemishes.report(&fault),
-                record => take(record)?,
-            }
-            progress(bytes_before + reader.file_bytes_read());
-        }
-        bytes_before += file.bytes;
-    }
     Ok(blemishes)
 }
 

@@ -73,10 +73,3 @@ impl<'a> Links<'a> {
         Ok(Self { secret: secret.read()?, timeout, status, stop })
     }
 }
-
-/// Takes `HOST:PORT`, or a port alone for one on this machine's loopback address.
-pub fn parse_address(text: &str) -> Result<String, &'static str> {
-    let (host, port) = text.trim().rsplit_once(':').unwrap_or(("", text.trim()));
-    let port: u16 = port.parse().map_err(|_| "write HOST:PORT, or PORT alone for loopback")?;
-    Ok(format!("{}:{port}", if host.is_empty() { "127.0.0.1" } else { host }))
-}

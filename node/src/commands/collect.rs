@@ -4,8 +4,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use thresher_replay::store::Store;
 
-use crate::chain::{COLLECTOR_PATIENCE, Collector, Links, Listener, SecretFlag, parse_address};
-use crate::config::{SettingsFlags, StoreFlags};
+use crate::chain::{COLLECTOR_PATIENCE, Collector, Links, Listener, SecretFlag};
+use crate::config::{SettingsFlags, StoreFlags, parse_address};
 use crate::live;
 use crate::monitor::HttpFlags;
 use crate::status::{Role, Status};

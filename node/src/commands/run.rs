@@ -8,8 +8,8 @@ use clap::ArgGroup;
 use thresher_replay::ledger::hash_text;
 use thresher_replay::store::Store;
 
-use crate::chain::{Caller, Links, Listener, SecretFlag, TimeoutFlag, parse_address};
-use crate::config::{self, EngineFlags, RingFlags, Selection, SettingsFlags, StoreFlags};
+use crate::chain::{Caller, Links, Listener, SecretFlag, TimeoutFlag};
+use crate::config::{self, EngineFlags, RingFlags, Selection, SettingsFlags, StoreFlags, parse_address};
 use crate::live::{self, Node};
 use crate::monitor::{HttpFlags, Server};
 use crate::pipeline::Pipeline;

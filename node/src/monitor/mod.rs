@@ -21,7 +21,7 @@ use anyhow::{Context, Result, ensure};
 use thresher_replay::ledger::Accounts;
 use thresher_replay::uhi;
 
-use crate::chain::parse_address;
+use crate::config::parse_address;
 use crate::status::Status;
 use http::Response;
 use reference::Reference;

@@ -15,6 +15,8 @@ const SCRIPT: &str = concat!(
     "*/\n",
     include_str!("../../web/vendor/uPlot.iife.min.js"),
     include_str!("../../web/common.js"),
+    include_str!("../../web/plot.js"),
+    include_str!("../../web/problems.js"),
     include_str!("../../web/overview.js"),
     include_str!("../../web/event.js"),
     include_str!("../../web/detector.js"),

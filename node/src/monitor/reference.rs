@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use thresher_layout::{Histogram, LAYERS, histogram};
+use thresher_replay::input;
 use thresher_replay::recording::Record;
-use thresher_replay::{dump, input};
 
 use super::compare::momentum_edge;
 use super::occupancy::{Map, Occupancy};
@@ -33,7 +33,7 @@ impl Reference {
 
     fn sum(path: &Path, name: String) -> Result<Self> {
         let files = input::survey(&[path.into()])?;
-        dump::ensure_recordings(&files)?;
+        input::ensure_recordings(&files)?;
         let settings = files.iter().find_map(|file| settings_in(file.settings()?)).unwrap_or_default();
         let (mut histograms, mut occupancy) = (Vec::new(), Occupancy::default());
         let take = |record| {
@@ -51,7 +51,7 @@ impl Reference {
             }
             Ok(())
         };
-        dump::read(&files, |_| {}, take)?;
+        input::read_records(&files, |_| {}, take)?;
         ensure!(
             histograms.iter().any(|histogram| histogram.entries() > 0),
             "it holds no histograms: take a finished file of `run`, `collect` or `replay --out`"

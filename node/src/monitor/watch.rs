@@ -73,9 +73,9 @@ impl Watch {
         let weak = Arc::downgrade(&watch);
         let thread = thread::Builder::new().name("monitor-watch".into()).spawn(move || {
             let mut next_sample = Instant::now();
-            while let () = thread::sleep(TICK)
-                && let Some(watch) = weak.upgrade()
-            {
+            loop {
+                thread::sleep(TICK);
+                let Some(watch) = weak.upgrade() else { break };
                 let now = Instant::now();
                 let hits = watch.look();
                 next_sample = next_sample.max(now) + LONGEST_REST.min(REST_PER_HIT * hits as u32);

@@ -2,6 +2,7 @@
 
 mod files;
 mod pieces;
+mod records;
 mod stream;
 mod walk;
 
@@ -14,6 +15,7 @@ use thresher_layout::{KeptFrame, Reason};
 
 pub use files::{InputFile, ensure_not_among, survey};
 pub use pieces::Blemishes;
+pub use records::{ensure_recordings, read_records};
 pub use stream::{Options, Stream};
 pub use walk::Walk;
 

@@ -2,6 +2,7 @@
 
 mod reader;
 mod series;
+mod window;
 mod writer;
 
 use std::path::{Path, PathBuf};

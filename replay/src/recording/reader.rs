@@ -13,6 +13,7 @@ use thresher_layout::event::{Assembler, Event};
 use thresher_layout::midas::{self, BadEvent};
 use thresher_layout::{Content, Histogram, LAYERS, Outcome, WholeChunk, chunk};
 
+use super::window::{Counted, Window};
 use super::{FORMAT_VERSION, Footer, Header, is_partial};
 
 const LZ4_MAGIC: [u8; 4] = [0x04, 0x22, 0x4D, 0x18];
@@ -72,7 +73,7 @@ impl Reader {
         let mut reader = Self {
             path: path.into(),
             header: None,
-            window: Window { source, bytes: Vec::new(), start: 0, offset: 0, error: None },
+            window: Window::new(source),
             file_bytes_read,
             assembler: Assembler::default(),
             fault: None,
@@ -203,49 +204,4 @@ fn parse_header(json: &[u8]) -> Result<Header> {
     ensure!(header.layers == LAYERS, "it has {} layers, and this build handles {LAYERS}", header.layers);
     ensure!(chunk::is_valid_size(header.chunk_bytes), "no chunk has {} bytes", header.chunk_bytes);
     Ok(header)
-}
-
-/// The unread bytes of a source, as far as they have been looked at.
-struct Window {
-    source: Box<dyn Read + Send>,
-    bytes: Vec<u8>,
-    start: usize,
-    /// Where `bytes[start]` stands in the source.
-    offset: u64,
-    /// What ended the source early.
-    error: Option<io::Error>,
-}
-
-impl Window {
-    /// At least `wanted` bytes, unless the source ends first.
-    fn peek(&mut self, wanted: usize) -> &[u8] {
-        if self.bytes.len() - self.start < wanted {
-            self.bytes.drain(..std::mem::take(&mut self.start));
-            let lacking = (wanted - self.bytes.len()) as u64;
-            if let Err(error) = self.source.by_ref().take(lacking).read_to_end(&mut self.bytes) {
-                self.source = Box::new(io::empty());
-                self.error = Some(error);
-            }
-        }
-        &self.bytes[self.start..]
-    }
-
-    fn peek_event(&mut self) -> Result<(Event, usize), BadEvent> {
-        let bytes = midas::event_bytes(self.peek(midas::PREFIX_BYTES))?;
-        Event::parse(self.peek(bytes))
-    }
-
-    fn advance(&mut self, bytes: usize) {
-        self.start += bytes;
-        self.offset += bytes as u64;
-    }
-}
-
-/// Counts what is read through it, where a decompressor hides that.
-struct Counted<R>(R, Arc<AtomicU64>);
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&bytes| _ = self.1.fetch_add(bytes as u64, Ordering::Relaxed))
-    }
 }

@@ -1,11 +1,13 @@
 //! Removes repeats, finds gaps and sums outcomes: for replay, recovery, collecting and merging alike.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::ops::Range;
+mod run_books;
 
-use rangemap::RangeSet;
-use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde::Serialize;
 use thresher_layout::{Counts, Fate, Label};
+
+pub use run_books::RunBooks;
 
 use crate::books::Books;
 
@@ -13,61 +15,6 @@ use crate::books::Books;
 const FINGERPRINTS: usize = 1 << 14;
 /// How many stretches of lost or missing chunks [`Ledger::bound`] leaves a run.
 const STRETCHES: usize = 10_000;
-/// A message names this many gaps. The books name them all.
-const NAMED_GAPS: usize = 8;
-
-/// The books of one run, and which of its chunks they hold.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RunBooks {
-    pub run: u32,
-    #[serde(flatten)]
-    pub books: Books,
-    /// How many chunks the run has. `None` while its end is unknown.
-    pub announced_chunks: Option<u64>,
-    /// One past the highest sequence number seen.
-    pub next_sequence: u64,
-    /// Sequence numbers below that of which nothing has been heard.
-    pub missing: RangeSet<u64>,
-    pub lost: RangeSet<u64>,
-    /// Chunks that differed from an earlier one with the same id.
-    pub conflicting_chunks: u64,
-    pub settings_hashes: BTreeSet<String>,
-    /// That of chunk 0, by which a run number that is used again shows.
-    first_fingerprint: Option<String>,
-}
-
-impl RunBooks {
-    pub fn is_complete(&self) -> bool {
-        self.announced_chunks.is_some() && self.missing.is_empty()
-    }
-
-    /// Says what keeps the run from being complete, if anything does.
-    pub fn shortfall(&self) -> Option<String> {
-        let name = |gap: &Range<u64>| match gap.end - gap.start {
-            1 => gap.start.to_string(),
-            _ => format!("{} to {}", gap.start, gap.end - 1),
-        };
-        let mut gaps: Vec<_> = self.missing.iter().take(NAMED_GAPS).map(name).collect();
-        gaps.extend((self.missing.len() > NAMED_GAPS).then(|| "...".into()));
-        let count: u64 = self.missing.iter().map(|gap| gap.end - gap.start).sum();
-        let missing = (count > 0).then(|| format!("{count} chunks are missing ({})", gaps.join(", ")));
-        let open = self.announced_chunks.is_none().then(|| "its end is unknown".into());
-        let lacks: Vec<String> = missing.into_iter().chain(open).collect();
-        (!lacks.is_empty()).then(|| format!("run {} is incomplete: {}", self.run, lacks.join(", and ")))
-    }
-
-    /// Takes the parts of `sequences` of which nothing had been heard off the missing list.
-    fn take_missing(&mut self, sequences: Range<u64>) -> Vec<Range<u64>> {
-        if self.next_sequence < sequences.end {
-            self.missing.insert(self.next_sequence..sequences.end);
-            self.next_sequence = sequences.end;
-        }
-        let clip = |gap: &Range<u64>| gap.start.max(sequences.start)..gap.end.min(sequences.end);
-        let taken = self.missing.overlapping(&sequences).map(clip).collect();
-        self.missing.remove(sequences);
-        taken
-    }
-}
 
 /// A hash as it is shown and as JSON holds it: as text, since many readers round large numbers.
 pub fn hash_text(hash: u64) -> String {

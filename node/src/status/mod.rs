@@ -2,120 +2,27 @@
 //!
 //! The data path takes its lock about twice a chunk. A snapshot holds the lock only while it copies.
 
-use std::collections::{BTreeMap, VecDeque};
+mod snapshot;
+
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram as Latencies;
-use serde::Serialize;
-use thresher_kernels::{Candidate, Tally};
-use thresher_layout::{Histogram, KeptFrame, LAYERS, Reason, histogram};
+use thresher_kernels::Tally;
+use thresher_layout::{Histogram, KeptFrame, histogram};
 use thresher_replay::dump::candidate_of;
 use thresher_replay::ledger::{Accounts, hash_text};
+
+pub use snapshot::{Latency, LinkState, LinkStatus, Peer, RecentFrame, Role, Snapshot, Stage};
 
 use crate::config::Selection;
 use crate::pipeline::Judged;
 
 const RECENT_FRAMES: usize = 16;
 const LONGEST_LATENCY_US: u64 = 3_600_000_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    Replay,
-    Demo,
-    Node,
-    Collector,
-    Merge,
-}
-
-/// A connection that this node makes.
-#[derive(Clone, Debug, Serialize)]
-pub struct LinkStatus {
-    pub to: Peer,
-    pub address: String,
-    pub state: LinkState,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Peer {
-    Next,
-    Collector,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LinkState {
-    Up,
-    /// Connected, but it has stored nothing in time, and is skipped.
-    Stalled,
-    Down,
-    /// The handshake found other settings, another secret or another protocol.
-    Refused,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    /// From a chunk's arrival until a worker takes it.
-    Queue,
-    /// The worker's time.
-    Select,
-    /// From arrival until the verdicts exist.
-    Judged,
-    /// From arrival until the outcome is safe.
-    Stored,
-}
-
-impl Stage {
-    pub const ALL: [Self; 4] = [Self::Queue, Self::Select, Self::Judged, Self::Stored];
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Snapshot {
-    pub role: Role,
-    /// That of the latest chunk.
-    pub run: Option<u32>,
-    #[serde(flatten)]
-    pub accounts: Accounts,
-    pub passed_on_chunks: u64,
-    /// Written into the ring and not yet released.
-    pub pending_chunks: u64,
-    pub ring_slots: usize,
-    /// Every successor and the collector, from the start.
-    pub links: Vec<LinkStatus>,
-    /// Nodes that are connected to this process, and connections that it has turned away.
-    pub connected_peers: u64,
-    pub refused_peers: u64,
-    pub seconds: f64,
-    pub output: Option<PathBuf>,
-    pub backend: String,
-    pub gpu_fallbacks: u64,
-    pub settings_hash: String,
-    pub settings: serde_json::Value,
-    pub latency_ms: BTreeMap<Stage, Latency>,
-    pub histograms: Vec<Histogram>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Latency {
-    pub median: f64,
-    pub p99: f64,
-    pub max: f64,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct RecentFrame {
-    pub run: u32,
-    pub frame: u64,
-    pub reason: Reason,
-    /// For each layer, x, y and z in mm.
-    pub hits: [Vec<[f32; 3]>; LAYERS],
-    pub candidate: Option<Candidate>,
-}
 
 pub struct Status {
     started: Instant,
@@ -141,25 +48,7 @@ struct Sample {
 
 impl Status {
     pub fn new(role: Role, output: Option<PathBuf>) -> Arc<Self> {
-        let plain = Snapshot {
-            role,
-            run: None,
-            accounts: Accounts::default(),
-            passed_on_chunks: 0,
-            pending_chunks: 0,
-            ring_slots: 0,
-            links: Vec::new(),
-            connected_peers: 0,
-            refused_peers: 0,
-            seconds: 0.0,
-            output,
-            backend: String::new(),
-            gpu_fallbacks: 0,
-            settings_hash: String::new(),
-            settings: serde_json::Value::Null,
-            latency_ms: BTreeMap::new(),
-            histograms: Vec::new(),
-        };
+        let plain = Snapshot::new(role, output);
         let latencies =
             Stage::ALL.map(|_| Latencies::new_with_max(LONGEST_LATENCY_US, 2).expect("valid bounds"));
         let state = Mutex::new(State { plain, latencies, tally: Tally::default(), recent: VecDeque::new() });

@@ -5,91 +5,21 @@
 //! listener          hello            answer + proof    room and stored, or synced
 //! ```
 
+mod hello;
+
 use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+pub use hello::{Cargo, Hello, Refusal, VERSION};
 
 use crate::event::{Assembler, Event};
 use crate::midas::BadEvent;
 use crate::ring::{DESCRIPTOR_WORDS, Descriptor};
-use crate::{Histogram, Outcome, chunk};
+use crate::{Histogram, Outcome};
 
-pub const VERSION: u32 = 1;
-const MAGIC: [u8; 8] = *b"THRSHLNK";
 /// The most that a recording's header may take, and the histograms that go with an outcome.
 const TEXT_BYTES: usize = 1 << 20;
 /// A chunk of empty frames, all kept and recorded whole, makes an outcome of 9.5 times its size.
 const OUTCOME_GROWTH: usize = 10;
-
-/// What a link carries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cargo {
-    Chunks = 1,
-    Outcomes = 2,
-}
-
-/// Its size, its magic and the place of its version are the same in every version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub struct Hello {
-    magic: [u8; 8],
-    version: u32,
-    cargo: u32,
-    pub settings_hash: u64,
-    /// The size of the sender's slots.
-    pub chunk_bytes: u64,
-    pub nonce: [u8; 32],
-}
-
-/// Why a link is not made. The numbers are the listener's answer; 0 accepts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    #[error("the peer is not a thresher")]
-    Foreign = 1,
-    #[error("the protocol versions differ (this build speaks {VERSION}): install the same version on both")]
-    Version,
-    #[error("the secrets differ: give both the same --secret-file")]
-    Secret,
-    #[error("--next must name a node, and --collector a collector")]
-    Cargo,
-    #[error("the selection settings differ: start both with the same ones")]
-    Settings,
-    #[error("the listener's slots are smaller than the caller's: give both the same --chunk-bytes")]
-    ChunkBytes,
-}
-
-impl Refusal {
-    pub fn from_answer(answer: u64) -> Option<Self> {
-        let known = [Self::Version, Self::Secret, Self::Cargo, Self::Settings, Self::ChunkBytes];
-        (answer != 0).then(|| known.into_iter().find(|&why| why as u64 == answer).unwrap_or(Self::Foreign))
-    }
-}
-
-impl Hello {
-    pub fn new(cargo: Cargo, settings_hash: u64, chunk_bytes: usize) -> Self {
-        let (cargo, chunk_bytes) = (cargo as u32, chunk_bytes as u64);
-        Self { magic: MAGIC, version: VERSION, cargo, settings_hash, chunk_bytes, nonce: [0; 32] }
-    }
-
-    /// Whether the rest of it, and all that follows, can be understood.
-    pub fn check(&self) -> Result<(), Refusal> {
-        match self {
-            Self { magic: MAGIC, version: VERSION, .. } => Ok(()),
-            Self { magic: MAGIC, .. } => Err(Refusal::Version),
-            _ => Err(Refusal::Foreign),
-        }
-    }
-
-    /// Whether a listener with this hello can take what `caller` will send. Settings are judged apart.
-    pub fn can_take(&self, caller: &Self) -> Result<(), Refusal> {
-        if caller.cargo != self.cargo {
-            Err(Refusal::Cargo)
-        } else if caller.chunk_bytes > self.chunk_bytes || !chunk::is_valid_size(caller.chunk_bytes as usize)
-        {
-            Err(Refusal::ChunkBytes)
-        } else {
-            Ok(())
-        }
-    }
-}
 
 /// The start of every message after the handshake. A body of `body_bytes` follows it.
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]

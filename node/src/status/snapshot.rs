@@ -1,0 +1,130 @@
+//! What a process says about itself. These names are the keys of the summary and of the JSON routes.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use thresher_kernels::Candidate;
+use thresher_layout::{Histogram, LAYERS, Reason};
+use thresher_replay::ledger::Accounts;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Replay,
+    Demo,
+    Node,
+    Collector,
+    Merge,
+}
+
+/// A connection that this node makes.
+#[derive(Clone, Debug, Serialize)]
+pub struct LinkStatus {
+    pub to: Peer,
+    pub address: String,
+    pub state: LinkState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Peer {
+    Next,
+    Collector,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkState {
+    Up,
+    /// Connected, but it has stored nothing in time, and is skipped.
+    Stalled,
+    Down,
+    /// The handshake found other settings, another secret or another protocol.
+    Refused,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// From a chunk's arrival until a worker takes it.
+    Queue,
+    /// The worker's time.
+    Select,
+    /// From arrival until the verdicts exist.
+    Judged,
+    /// From arrival until the outcome is safe.
+    Stored,
+}
+
+impl Stage {
+    pub const ALL: [Self; 4] = [Self::Queue, Self::Select, Self::Judged, Self::Stored];
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Snapshot {
+    pub role: Role,
+    /// That of the latest chunk.
+    pub run: Option<u32>,
+    #[serde(flatten)]
+    pub accounts: Accounts,
+    pub passed_on_chunks: u64,
+    /// Written into the ring and not yet released.
+    pub pending_chunks: u64,
+    pub ring_slots: usize,
+    /// Every successor and the collector, from the start.
+    pub links: Vec<LinkStatus>,
+    /// Nodes that are connected to this process, and connections that it has turned away.
+    pub connected_peers: u64,
+    pub refused_peers: u64,
+    pub seconds: f64,
+    pub output: Option<PathBuf>,
+    pub backend: String,
+    pub gpu_fallbacks: u64,
+    pub settings_hash: String,
+    pub settings: serde_json::Value,
+    pub latency_ms: BTreeMap<Stage, Latency>,
+    pub histograms: Vec<Histogram>,
+}
+
+impl Snapshot {
+    /// Of a process that has done nothing yet.
+    pub(super) fn new(role: Role, output: Option<PathBuf>) -> Self {
+        Self {
+            role,
+            run: None,
+            accounts: Accounts::default(),
+            passed_on_chunks: 0,
+            pending_chunks: 0,
+            ring_slots: 0,
+            links: Vec::new(),
+            connected_peers: 0,
+            refused_peers: 0,
+            seconds: 0.0,
+            output,
+            backend: String::new(),
+            gpu_fallbacks: 0,
+            settings_hash: String::new(),
+            settings: serde_json::Value::Null,
+            latency_ms: BTreeMap::new(),
+            histograms: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Latency {
+    pub median: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RecentFrame {
+    pub run: u32,
+    pub frame: u64,
+    pub reason: Reason,
+    /// For each layer, x, y and z in mm.
+    pub hits: [Vec<[f32; 3]>; LAYERS],
+    pub candidate: Option<Candidate>,
+}
