@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::recording::{Existing, PARTIAL};
+use crate::paths::{Existing, PARTIAL};
 
 /// Dropped unfinished, it leaves nothing behind.
 pub struct Output {

@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 use thresher_replay::dump::{Table, dump};
 use thresher_replay::import::{Import, Imported, Sensors};
 use thresher_replay::input::survey;
-use thresher_replay::recording::Existing;
+use thresher_replay::paths::Existing;
 
 const CLEAN: &str = "frame,layer,x,y,z\n3,0,1.5,23.25,-4\n3,2,72,0.125,9\n9,1,-30,2,0.5\n";
 const DUMPED: &str = "run,frame,layer,x,y,z\n0,3,0,1.5,23.25,-4\n0,3,2,72,0.125,9\n0,9,1,-30,2,0.5\n";

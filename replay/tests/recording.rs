@@ -13,7 +13,8 @@ use thresher_layout::{
     Axis, ChunkWriter, Content, Counts, Frame, FrameId, Histogram, Hit, KeptFrame, Label, Outcome, Reason,
     WholeChunk,
 };
-use thresher_replay::recording::{self, Existing, Header, Reader, Record, Series};
+use thresher_replay::paths::Existing;
+use thresher_replay::recording::{self, Header, Reader, Record, Series};
 use zerocopy::IntoBytes;
 
 const RUN: u32 = 12;

@@ -7,7 +7,7 @@ use thresher_replay::dump::{Table, dump, dump_histograms};
 use thresher_replay::input;
 
 use crate::progress::Progress;
-use crate::summary::BLEMISHED;
+use crate::summary::exit_status;
 
 /// Print the kept frames of recordings as CSV
 #[derive(clap::Args)]
@@ -39,14 +39,13 @@ impl Dump {
         };
         let (files, out) = (input::survey(&self.inputs)?, BufWriter::new(io::stdout().lock()));
         // A bar would mix with rows on the same terminal.
-        let total = files.iter().map(|file| file.bytes).sum();
-        let mut bar = (!io::stdout().is_terminal()).then(|| Progress::of_bytes(total));
+        let mut bar = (!io::stdout().is_terminal()).then(|| Progress::of_bytes(input::total_bytes(&files)));
         let progress = |done| bar.iter_mut().for_each(|bar| bar.set(done));
         let blemishes = if self.histograms {
             dump_histograms(&files, out, progress)?
         } else {
             dump(&files, table, out, progress)?
         };
-        Ok(if blemishes.faults > 0 { BLEMISHED.into() } else { ExitCode::SUCCESS })
+        Ok(exit_status(blemishes.faults > 0))
     }
 }

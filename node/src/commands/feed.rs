@@ -14,7 +14,7 @@ use crate::feeder::{Fed, Feeder, await_ring};
 use crate::ring::Pace;
 use crate::simulated::Stock;
 use crate::stop::Stop;
-use crate::summary::BLEMISHED;
+use crate::summary::exit_status;
 
 /// They are all held in memory.
 const MOST_SIMULATED_FRAMES: u64 = 2_000_000;
@@ -94,7 +94,7 @@ impl Feed {
             Stream::new(files, Options { chunk_bytes, run: self.run, looping: self.looping, shard: None })?;
         let fed = self.feeder(stream.identity()?, stream.runs(), &stop).feed(&mut ring, &mut stream)?;
         report(&fed)?;
-        Ok(if stream.blemishes().faults > 0 { BLEMISHED.into() } else { ExitCode::SUCCESS })
+        Ok(exit_status(stream.blemishes().faults > 0))
     }
 
     fn feeder<'a>(&self, identity: u64, runs: Vec<u32>, stop: &'a Stop) -> Feeder<'a> {

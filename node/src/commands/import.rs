@@ -1,12 +1,11 @@
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tempfile::TempDir;
 use thresher_replay::import::{self, Imported, Sensors};
-use thresher_replay::recording::Existing;
+use thresher_replay::paths::{Existing, ensure_apart};
 
 use crate::config::ChunkBytesFlag;
 use crate::progress::Progress;
@@ -39,13 +38,13 @@ pub struct Import {
 #[derive(clap::Args)]
 pub struct SensorsFlag {
     /// The table that places a CSV file's pixel ids: id,vx,vy,vz,rowx,rowy,rowz,colx,coly,colz
-    #[arg(long, value_name = "FILE.csv")]
-    sensors: Option<PathBuf>,
+    #[arg(id = "sensors", long = "sensors", value_name = "FILE.csv")]
+    pub path: Option<PathBuf>,
 }
 
 impl Import {
     pub fn run(self) -> Result<ExitCode> {
-        self.sensors.ensure_not_replaced(&self.input, &self.out)?;
+        ensure_apart([&self.out], self.sensors.path.iter().chain([&self.input]))?;
         let existing = Existing::replace_if(self.force);
         let Imported { frames, hits, files, .. } =
             self.sensors.import(&self.input, &self.out, self.raw.chunk_bytes, existing)?;
@@ -57,14 +56,8 @@ impl Import {
 
 impl SensorsFlag {
     /// Replaces each table among `inputs` by recordings, which last as long as the folders returned.
-    pub fn import_tables(
-        &self,
-        inputs: &mut [PathBuf],
-        out: Option<&Path>,
-        chunk_bytes: usize,
-    ) -> Result<Vec<TempDir>> {
+    pub fn import_tables(&self, inputs: &mut [PathBuf], chunk_bytes: usize) -> Result<Vec<TempDir>> {
         let import = |input: &mut PathBuf| {
-            out.map_or(Ok(()), |out| self.ensure_not_replaced(input, out))?;
             let folder = TempDir::new().context("cannot make a temporary folder: set TMPDIR")?;
             let recording =
                 folder.path().join(input.file_name().unwrap_or_default()).with_added_extension("mid");
@@ -76,7 +69,7 @@ impl SensorsFlag {
     }
 
     fn import(&self, input: &Path, out: &Path, chunk_bytes: usize, existing: Existing) -> Result<Imported> {
-        let sensors = self.sensors.as_deref().map(Sensors::read).transpose()?;
+        let sensors = self.path.as_deref().map(Sensors::read).transpose()?;
         let (csv, bytes) = import::open(input)?;
         let csv = Progress::of_reading(csv, bytes);
         let imported =
@@ -85,14 +78,5 @@ impl SensorsFlag {
             log::info!("{} hits of other stations are left out", imported.other_stations_hits);
         }
         Ok(imported)
-    }
-
-    /// Not even `--force` replaces an input.
-    fn ensure_not_replaced(&self, input: &Path, out: &Path) -> Result<()> {
-        let is_out =
-            |input: &Path| fs::canonicalize(input).is_ok_and(|real| fs::canonicalize(out).ok() == Some(real));
-        let replaced = is_out(input) || self.sensors.as_deref().is_some_and(is_out);
-        ensure!(!replaced, "{} is an input: choose another name for the output", out.display());
-        Ok(())
     }
 }

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use thresher_replay::paths::ensure_apart;
 use thresher_replay::recording::Series;
 use thresher_replay::{input, merge};
 
@@ -27,10 +28,11 @@ pub struct Merge {
 impl Merge {
     pub fn run(self) -> Result<ExitCode> {
         let status = Status::new(Role::Merge, self.output.out.clone());
-        self.output.summary.check(self.output.force)?;
-        let files = input::survey(&self.inputs)?;
-        let mut output = self.output.open(&files)?;
-        let mut progress = Progress::of_bytes(files.iter().map(|file| file.bytes).sum());
+        let inputs = input::list(&self.inputs)?;
+        ensure_apart(self.output.paths(), &inputs)?;
+        let mut output = self.output.open(&inputs)?;
+        let files = input::survey(&inputs)?;
+        let mut progress = Progress::of_bytes(input::total_bytes(&files));
         let merged = merge::merge(&merge::arrange(files)?, output.as_mut(), |done| progress.set(done))?;
         drop(progress);
         name_further_files(&output.map(Series::finish).transpose()?.unwrap_or_default());

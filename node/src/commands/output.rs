@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use thresher_replay::input::{InputFile, ensure_not_among};
-use thresher_replay::recording::{Existing, Series};
+use thresher_replay::paths::Existing;
+use thresher_replay::recording::Series;
 
 use crate::summary::SummaryFlag;
 
@@ -22,12 +22,15 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
-    /// Refuses a file that is in the way, or that is among the inputs.
-    pub fn open(&self, inputs: &[InputFile]) -> Result<Option<Series>> {
-        self.summary.check_apart_from(inputs, self.out.as_deref())?;
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.out.iter().chain(&self.summary.path)
+    }
+
+    /// Refuses a file that is in the way.
+    pub fn open(&self, inputs: &[PathBuf]) -> Result<Option<Series>> {
+        self.summary.check(self.force)?;
         let Some(out) = &self.out else { return Ok(None) };
-        ensure_not_among(out, inputs)?;
-        Series::new(out, Existing::replace_if(self.force)).map(Some)
+        Ok(Some(Series::new(out, Existing::replace_if(self.force))?.sparing(inputs)))
     }
 }
 

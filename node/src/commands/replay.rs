@@ -6,6 +6,7 @@ use thresher_kernels::Settings;
 use thresher_replay::import::is_table;
 use thresher_replay::input::{self, Options, Shard, Stream};
 use thresher_replay::ledger::hash_text;
+use thresher_replay::paths::ensure_apart;
 use thresher_replay::recording::{Header, ShardOfJob};
 
 use super::import::SensorsFlag;
@@ -67,23 +68,25 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn run(mut self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let mut settings = self.settings.resolve()?;
-        self.output.summary.check(self.output.force)?;
+        let mut inputs = input::list(&self.inputs)?;
+        ensure_apart(
+            self.output.paths().chain(&self.report.report),
+            inputs.iter().chain(&self.sensors.path),
+        )?;
+        let output = self.output.open(&inputs)?;
         let report = self.report.prepare(self.output.force)?;
         ensure!(
-            self.shard.is_none() || !self.inputs.iter().any(|input| is_table(input)),
+            self.shard.is_none() || !inputs.iter().any(|input| is_table(input)),
             "each shard would read all of a CSV or ROOT file: `thresher import` it first"
         );
-        let _imported =
-            self.sensors.import_tables(&mut self.inputs, self.output.out.as_deref(), self.raw.chunk_bytes)?;
+        let _imported = self.sensors.import_tables(&mut inputs, self.raw.chunk_bytes)?;
         let status = Status::new(Role::Replay, self.output.out.clone());
         let report = report.map(|report| report.follow(&status));
-        let files = input::survey(&self.inputs)?;
-        let output = self.output.open(&files)?;
         let options =
             Options { chunk_bytes: self.raw.chunk_bytes, run: self.run, looping: false, shard: self.shard };
-        let mut stream = Stream::new(files, options)?;
+        let mut stream = Stream::new(input::survey(&inputs)?, options)?;
         let chunk_bytes = stream.largest_chunk();
         let job = hash_text(stream.identity()? ^ settings.hash());
         let header = |settings: &Settings| Header {

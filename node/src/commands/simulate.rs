@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use thresher_replay::recording::Existing;
+use thresher_replay::paths::Existing;
 use thresher_replay::simulate::{Conditions, Dead, Sample, Simulation};
 
 use crate::config::ChunkBytesFlag;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use thresher_replay::input::{InputFile, Options, Stream};
 use thresher_replay::output::Output;
-use thresher_replay::recording::Existing;
+use thresher_replay::paths::Existing;
 use thresher_replay::validate;
 
 use super::page;
@@ -24,7 +24,7 @@ use crate::stop::Stop;
 pub struct ReportFlags {
     /// Write the monitoring page as one file
     #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
+    pub report: Option<PathBuf>,
 
     /// An earlier recording, or a folder of them, to compare the histograms with
     #[arg(long, value_name = "FILE.mid", requires = "report")]
@@ -67,8 +67,7 @@ impl Report {
     ) -> Result<()> {
         let status = Status::new(Role::Replay, None);
         let following = self.follow(&status);
-        let mut stream =
-            Stream::new(samples, Options { chunk_bytes, run: None, looping: false, shard: None })?;
+        let mut stream = Stream::new(samples, Options::new(chunk_bytes))?;
         let mut sink =
             Offline::new(None, config::header(&selection.settings, 0, chunk_bytes), |_: &Judged| Ok(()));
         Pipeline::new(selection, &status, &Stop::default()).run_source(

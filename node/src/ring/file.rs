@@ -11,7 +11,7 @@ use memmap2::{MmapMut, MmapOptions};
 use rustix::fs::{FallocateFlags, FlockOperation};
 use signal_hook::consts::SIGBUS;
 use thresher_layout::ring::{Identity, Shape};
-use thresher_replay::recording::folder_of;
+use thresher_replay::paths::folder_of;
 use zerocopy::IntoBytes;
 
 use super::Ring;

@@ -31,9 +31,18 @@ fn csv_gives_the_verdicts_of_the_chunks_and_comes_back_from_dump() {
 fn not_even_force_replaces_a_table_that_is_read() {
     let (bench, table) = (Bench::new(), b"frame,layer,x,y,z\n0,0,23,0,0\n");
     bench.write("hits.csv", table);
-    for command in ["import", "replay"] {
-        bench.run(&format!("{command} hits.csv --out ./hits.csv --force")).expect(1, &["is an input"]);
+    for (command, output) in
+        [("import", "out"), ("replay", "out"), ("replay", "summary"), ("replay", "report")]
+    {
+        bench.run(&format!("{command} hits.csv --{output} ./hits.csv --force")).expect(1, &["is an input"]);
         assert_eq!(bench.read("hits.csv"), table);
+    }
+
+    bench.run("simulate s --frames 20 --signal --truth").ok();
+    let truth = bench.read("s.hits.csv");
+    for output in ["json", "report"] {
+        bench.run(&format!("validate s --{output} s.hits.csv --force")).expect(1, &["is an input"]);
+        assert_eq!(bench.read("s.hits.csv"), truth);
     }
 }
 

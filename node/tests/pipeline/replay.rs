@@ -77,6 +77,21 @@ fn nothing_is_overwritten_without_force_and_an_input_never() {
 }
 
 #[test]
+fn the_file_of_a_second_run_never_replaces_an_input() {
+    let bench = Bench::new();
+    bench.run(&format!("replay beam.chunks --run 1 --out kept.1.mid {JUDGE}")).ok();
+    bench.run(&format!("replay beam.chunks --run 2 --out other.mid {JUDGE}")).ok();
+    let before = bench.read("kept.1.mid");
+    for command in ["replay", "merge"] {
+        bench
+            .run(&format!("{command} kept.1.mid other.mid --out kept.mid --force"))
+            .expect(1, &["kept.1.mid is an input"]);
+        assert_eq!(bench.read("kept.1.mid"), before);
+        assert!(!bench.path("kept.mid").exists());
+    }
+}
+
+#[test]
 fn a_chunk_with_a_broken_table_is_stored_whole_and_counted() {
     let bench = Bench::new();
     let mut words = to_words(&BEAM);

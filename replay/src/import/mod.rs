@@ -16,7 +16,8 @@ use anyhow::{Context, Result, ensure};
 
 pub use sensors::Sensors;
 
-use crate::recording::{Existing, Series, folder_of};
+use crate::paths::{Existing, folder_of};
+use crate::recording::Series;
 use crate::table::{Expected, Table};
 use columns::Columns;
 use pack::Packer;

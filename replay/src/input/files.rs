@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::recording::{Header, PARTIAL, Reader};
+use crate::recording::{Header, Reader};
 
 const RECORDING_SUFFIXES: [&str; 3] = [".mid", ".mid.lz4", ".mid.partial"];
 const RAW_SUFFIX: &str = ".chunks";
@@ -44,7 +44,7 @@ impl InputFile {
 }
 
 /// The files named, with each folder replaced by its recordings and raw dumps in order of name.
-fn list(inputs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub fn list(inputs: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for input in inputs {
         if !input.is_dir() {
@@ -68,14 +68,8 @@ pub fn survey(inputs: &[PathBuf]) -> Result<Vec<InputFile>> {
     list(inputs)?.into_iter().map(examine).collect()
 }
 
-/// Not even `--force` replaces an input.
-pub fn ensure_not_among(output: &Path, inputs: &[InputFile]) -> Result<()> {
-    for output in [output.to_owned(), output.with_added_extension(PARTIAL)] {
-        let Ok(real) = output.canonicalize() else { continue };
-        let is_input = inputs.iter().any(|input| input.path.canonicalize().is_ok_and(|input| input == real));
-        ensure!(!is_input, "{} is an input: choose another name for the output", output.display());
-    }
-    Ok(())
+pub fn total_bytes(files: &[InputFile]) -> u64 {
+    files.iter().map(|file| file.bytes).sum()
 }
 
 fn examine(path: PathBuf) -> Result<InputFile> {

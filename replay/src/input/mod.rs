@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use thresher_layout::ring::Descriptor;
 use thresher_layout::{KeptFrame, Reason};
 
-pub use files::{InputFile, ensure_not_among, survey};
+pub use files::{InputFile, list, survey, total_bytes};
 pub use pieces::Blemishes;
 pub use records::{ensure_recordings, read_records};
 pub use stream::{Options, Stream};

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
 use super::pieces::{Blemishes, Data, Piece, Pieces};
-use super::{Filled, InputFile, Shard, Source};
+use super::{Filled, InputFile, Shard, Source, total_bytes};
 use crate::uring::{self, Disk, Read};
 
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,13 @@ pub struct Options {
     /// Starts again at the end, with frame numbers that go on rising.
     pub looping: bool,
     pub shard: Option<Shard>,
+}
+
+impl Options {
+    /// All of the input, once, under its own run numbers.
+    pub fn new(chunk_bytes: usize) -> Self {
+        Self { chunk_bytes, run: None, looping: false, shard: None }
+    }
 }
 
 pub struct Stream {
@@ -50,7 +57,7 @@ impl Stream {
         ensure!(!files.is_empty(), "there is no input");
         // A run must be in one piece for its last chunk to be known.
         files.sort_by_key(|file| run_of(file, options));
-        let total: u64 = files.iter().map(|file| file.bytes).sum();
+        let total = total_bytes(&files);
         let Shard { index, count } = options.shard.unwrap_or(Shard { index: 0, count: 1 });
         let [start, end] =
             [index, index + 1].map(|n| (u128::from(total) * u128::from(n) / u128::from(count)) as u64);

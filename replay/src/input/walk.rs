@@ -17,10 +17,9 @@ pub struct Walk {
 
 impl Walk {
     pub fn open(input: &Path, chunk_bytes: usize) -> Result<Self> {
-        let options = Options { chunk_bytes, run: None, looping: false, shard: None };
         Ok(Self {
             name: input.display().to_string(),
-            stream: Stream::new(survey(&[input.into()])?, options)?,
+            stream: Stream::new(survey(&[input.into()])?, Options::new(chunk_bytes))?,
         })
     }
 

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::input::{InputFile, Shard};
+use crate::paths::is_partial;
 use crate::recording::{self, Header, Place, Reader, Record, ShardOfJob};
 
 /// A recording of judged chunks.
@@ -26,7 +27,7 @@ impl Part {
             }),
             found => found,
         };
-        let place = footer.filter(|_| !recording::is_partial(path)).and_then(|footer| footer.context.series);
+        let place = footer.filter(|_| !is_partial(path)).and_then(|footer| footer.context.series);
         place.with_context(|| format!("{} is unfinished or cut short: run its shard again", self.name()))
     }
 }

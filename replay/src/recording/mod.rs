@@ -5,7 +5,6 @@ mod series;
 mod window;
 mod writer;
 
-use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +13,7 @@ use thresher_layout::{LAYERS, Outcome};
 
 pub use reader::{Fault, Reader, Record, read_footer};
 pub use series::Series;
-pub use writer::{Existing, Writer, sync_folder_of};
+pub use writer::Writer;
 
 use crate::books::Books;
 use crate::input::Shard;
@@ -22,8 +21,6 @@ use crate::ledger::RunBooks;
 
 /// Rises only for a change that older readers would misread.
 pub const FORMAT_VERSION: u32 = 1;
-/// The suffix of a file that is not yet complete and synced.
-pub const PARTIAL: &str = "partial";
 
 /// What the first event says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,13 +105,4 @@ pub fn encode(outcome: &Outcome) -> Vec<u8> {
     let mut events = Vec::new();
     encoder(&mut events).outcome(outcome);
     events
-}
-
-pub fn is_partial(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == PARTIAL)
-}
-
-/// The folder that holds `path`, even if that is a bare file name.
-pub fn folder_of(path: &Path) -> PathBuf {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")).into()
 }

@@ -14,7 +14,8 @@ use thresher_layout::midas::{self, BadEvent};
 use thresher_layout::{Content, Histogram, LAYERS, Outcome, WholeChunk, chunk};
 
 use super::window::{Counted, Window};
-use super::{FORMAT_VERSION, Footer, Header, is_partial};
+use super::{FORMAT_VERSION, Footer, Header};
+use crate::paths::is_partial;
 
 const LZ4_MAGIC: [u8; 4] = [0x04, 0x22, 0x4D, 0x18];
 /// A file with no sound event this near its start is foreign.

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::writer::Sealed;
-use super::{Context, Existing, Header, Place, Writer};
+use super::{Context, Header, Place, Writer};
+use crate::paths::{Existing, ensure_apart};
 
 /// None of its files loses its `.partial` suffix before [`Series::finish`].
 pub struct Series {
     first: PathBuf,
     existing: Existing,
+    inputs: Vec<PathBuf>,
     open: Option<Writer>,
     sealed: Vec<Sealed>,
 }
@@ -20,14 +22,21 @@ impl Series {
     /// Refuses at once if the first file is in the way.
     pub fn new(first: &Path, existing: Existing) -> Result<Self> {
         existing.check(first)?;
-        Ok(Self { first: first.into(), existing, open: None, sealed: Vec::new() })
+        Ok(Self { first: first.into(), existing, inputs: Vec::new(), open: None, sealed: Vec::new() })
+    }
+
+    /// No file of the series will replace one of these.
+    pub fn sparing(self, inputs: &[PathBuf]) -> Self {
+        Self { inputs: inputs.into(), ..self }
     }
 
     /// The open file if it has this header, or else the next.
     pub fn writer(&mut self, header: &Header) -> Result<&mut Writer> {
         if self.open.as_ref().is_none_or(|open| open.header() != header) {
             self.seal(false)?;
-            self.open = Some(Writer::create(&self.next_path(), header.clone(), self.existing)?);
+            let path = self.next_path();
+            ensure_apart([&path], &self.inputs)?;
+            self.open = Some(Writer::create(&path, header.clone(), self.existing)?);
         }
         Ok(self.open.as_mut().expect("a file has just been opened"))
     }

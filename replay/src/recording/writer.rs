@@ -4,47 +4,16 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use lz4_flex::frame::FrameEncoder;
 use thresher_layout::{ChunkWriter, Counts, Histogram, Label, midas};
 
-use super::{Context, Footer, Header, PARTIAL, encoder, folder_of};
+use super::{Context, Footer, Header, encoder};
 use crate::books::Books;
+use crate::paths::{Existing, PARTIAL, sync_folder_of};
 use crate::uring::Disk;
 
 const BUFFER_BYTES: usize = 1 << 20;
-
-/// What to do about a file that is in the way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Existing {
-    Refuse,
-    Replace,
-}
-
-impl Existing {
-    /// For a `--force` flag.
-    pub fn replace_if(force: bool) -> Self {
-        if force { Self::Replace } else { Self::Refuse }
-    }
-
-    pub(crate) fn check(self, path: &Path) -> Result<()> {
-        for path in [path.to_owned(), path.with_added_extension(PARTIAL)] {
-            match fs::metadata(&path) {
-                Ok(found) if !found.is_file() => {
-                    bail!("{} is not a file: name a file to write", path.display())
-                }
-                Ok(_) if self == Self::Refuse => {
-                    bail!(
-                        "{} exists already: choose another name, or replace it with --force",
-                        path.display()
-                    )
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-}
 
 pub struct Writer {
     header: Header,
@@ -202,12 +171,4 @@ impl Sealed {
         sync_folder_of(&self.0)?;
         Ok(self.0)
     }
-}
-
-/// A file's name lasts only once its folder is synced.
-pub fn sync_folder_of(path: &Path) -> Result<()> {
-    let folder = folder_of(path);
-    File::open(&folder)
-        .and_then(|folder| folder.sync_all())
-        .with_context(|| format!("cannot sync {}", folder.display()))
 }

@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Poisson, StandardNormal};
-use thresher_layout::{ChunkWriter, Frame, Hit, LAYERS};
+use thresher_layout::{Frame, Hit, LAYERS};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub use decay::Particle;
@@ -141,13 +141,6 @@ impl Simulation {
         // The order of the hits must not give the truth away.
         fired.shuffle(random);
         self.read_out(particles, &fired)
-    }
-
-    /// The frames with these numbers, without their truth.
-    pub fn chunk(&self, frames: std::ops::Range<u64>) -> ChunkWriter {
-        let mut chunk = ChunkWriter::default();
-        frames.for_each(|frame| chunk.push(self.event(frame).frame()));
-        chunk
     }
 
     /// Adds a particle of a decay and its hits, then those that it knocks out. Returns whether it is findable.

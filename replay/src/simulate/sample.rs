@@ -8,9 +8,8 @@ use thresher_layout::{ChunkWriter, Hit};
 
 use super::{Event, Particle};
 use crate::output::Output;
-use crate::recording::Existing;
-
-const POSITRON_PDG: i32 = -11;
+use crate::paths::Existing;
+use crate::sample::{POSITRON_PDG, files_of};
 
 /// `PREFIX.chunks` and, with truth, `PREFIX.hits.csv` and `PREFIX.particles.csv`.
 pub struct Sample {
@@ -30,9 +29,10 @@ struct Truth {
 
 impl Sample {
     pub fn create(prefix: &Path, chunk_bytes: usize, truth: bool, existing: Existing) -> Result<Self> {
-        let create = |suffix| Output::create(&prefix.with_added_extension(suffix), existing);
-        let chunks = create("chunks")?;
-        let truth = truth.then(|| Truth::new(create("hits.csv")?, create("particles.csv")?)).transpose()?;
+        let [chunks, hits, particles] = files_of(prefix);
+        let create = |path| Output::create(path, existing);
+        let chunks = create(&chunks)?;
+        let truth = truth.then(|| Truth::new(create(&hits)?, create(&particles)?)).transpose()?;
         Ok(Self { chunks, chunk: ChunkWriter::default(), chunk_bytes, truth, frames: 0 })
     }
 

@@ -14,7 +14,8 @@ use anyhow::{Context as _, Result, bail};
 use thresher_layout::{Counts, Histogram, histogram};
 
 use crate::ledger::Ledger;
-use crate::recording::{Context, Existing, Header, Writer, sync_folder_of};
+use crate::paths::{Existing, sync_folder_of};
+use crate::recording::{Context, Header, Writer};
 
 /// Outcomes of neighbouring runs mingle at a collector, so more than one file can be open.
 const MOST_OPEN: usize = 4;

@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use super::{file_name, finish};
 use crate::books::Books;
 use crate::ledger::Ledger;
-use crate::recording::{PARTIAL, Reader, Record, Writer, is_partial, read_footer};
+use crate::paths::{PARTIAL, is_partial};
+use crate::recording::{Reader, Record, Writer, read_footer};
 
 /// Returns, for each run, the index that its next file gets.
 pub(super) fn folder(folder: &Path, ledger: &mut Ledger) -> Result<HashMap<u32, u32>> {

@@ -1,15 +1,17 @@
 //! A sample: `PREFIX.chunks` and, if it has truth, `PREFIX.hits.csv` and `PREFIX.particles.csv`.
 
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use thresher_layout::{Chunk, FrameId};
 
 use super::truth::{Truth, TruthReader};
 use crate::input::{InputFile, Walk};
+use crate::sample::{files_of, prefix_of};
 
 pub struct Sample {
+    pub files: [PathBuf; 3],
     chunks: Walk,
     truth: Option<TruthReader>,
 }
@@ -17,14 +19,11 @@ pub struct Sample {
 impl Sample {
     /// Takes the prefix, or the name of any of the three files.
     pub fn open(name: &Path, chunk_bytes: usize) -> Result<Self> {
-        const SUFFIXES: [&str; 3] = [".chunks", ".hits.csv", ".particles.csv"];
-        let stripped =
-            name.to_str().and_then(|name| SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)));
-        let prefix = stripped.map_or(name, Path::new);
-        let [chunks, hits, particles] = SUFFIXES.map(|suffix| prefix.with_added_extension(&suffix[1..]));
-        let walk = Walk::open(&chunks, chunk_bytes)?;
+        let files = files_of(prefix_of(name));
+        let [chunks, hits, particles] = &files;
+        let walk = Walk::open(chunks, chunk_bytes)?;
         let truth = match [hits.exists(), particles.exists()] {
-            [true, true] => Some(TruthReader::open(&hits, &particles)?),
+            [true, true] => Some(TruthReader::open(hits, particles)?),
             [false, false] => {
                 log::info!("{} has no truth, so all its frames count as beam", chunks.display());
                 None
@@ -35,7 +34,7 @@ impl Sample {
                 particles.display()
             ),
         };
-        Ok(Self { chunks: walk, truth })
+        Ok(Self { files, chunks: walk, truth })
     }
 
     pub fn has_truth(&self) -> bool {

@@ -7,11 +7,11 @@ use anyhow::{Context, Result, bail, ensure};
 use thresher_layout::{Frame, LAYERS};
 
 use super::decay::Decay;
+use crate::sample::POSITRON_PDG;
 use crate::table::{Expected, Table};
 
 /// Under a pixel, and enough for a file that was saved with two decimals.
 const TOLERANCE_MM: f32 = 0.01;
-const POSITRON_PDG: f64 = -11.0;
 const NOISE: u64 = 0;
 
 #[derive(Clone, Copy)]
@@ -174,7 +174,7 @@ impl TruthReader {
         );
         Ok(Particle {
             id: table.row().whole(*id, u64::MAX)?,
-            is_positron: table.row().number::<f64>(*pdg, "a PDG code")? == POSITRON_PDG,
+            is_positron: table.row().number::<f64>(*pdg, "a PDG code")? == f64::from(POSITRON_PDG),
             signal: table.row().whole(*signal, 1)? == 1,
             findable: table.row().whole(*findable, 1)? == 1,
             vertex,

@@ -4,13 +4,14 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use thresher_replay::output::Output;
-use thresher_replay::recording::Existing;
+use thresher_replay::paths::{Existing, ensure_apart};
 use thresher_replay::validate::{Sample, Validation};
 
 use super::Samples;
 use crate::config::{EngineFlags, Selection, SettingsFlags};
 use crate::monitor::ReportFlags;
 use crate::progress::Progress;
+use crate::summary::exit_status;
 
 /// Measure what the selection keeps and loses, on samples with truth
 ///
@@ -43,6 +44,10 @@ impl Validate {
     pub fn run(self) -> Result<ExitCode> {
         let settings = self.settings.resolve()?;
         let samples = self.samples.open()?;
+        ensure_apart(
+            self.json.iter().chain(&self.page.report),
+            samples.iter().flat_map(|sample| &sample.files),
+        )?;
         let json =
             self.json.map(|path| Output::create(&path, Existing::replace_if(self.force))).transpose()?;
         let page = self.page.prepare(self.force)?;
@@ -70,8 +75,7 @@ impl Validate {
         write!(io::stdout(), "{report}")?;
         if report.has_damage() {
             log::error!("some frames are damaged: are the hits in mm, and is --chunk-bytes right?");
-            return Ok(ExitCode::from(3));
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(exit_status(report.has_damage()))
     }
 }

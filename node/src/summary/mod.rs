@@ -1,74 +1,30 @@
 //! The totals at the end of a job: as text, as JSON and as an exit status.
 
+mod flag;
+
 use std::fmt::Write as _;
 use std::fs;
 use std::io::{self, Write as _};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Serialize;
 use thresher_kernels::Settings;
 use thresher_replay::books::Books;
-use thresher_replay::input::{Blemishes, InputFile};
+use thresher_replay::input::Blemishes;
 use thresher_replay::ledger::RunBooks;
 use thresher_replay::recording;
 
+pub use flag::SummaryFlag;
+
 use crate::status::{Snapshot, Stage, Status};
 
-/// Finished, but met a damaged frame or chunk, or lost data.
-pub const BLEMISHED: u8 = 3;
 /// Damage to more than one in so many frames or chunks is taken for a mistake in the set-up.
 const SUSPECT_ONE_IN: u64 = 4;
-/// A file that is larger is not one of our summaries.
-const LARGEST_SUMMARY: u64 = 16 << 20;
 
-#[derive(clap::Args, Debug)]
-pub struct SummaryFlag {
-    /// Write the totals and histograms as JSON. Only an earlier summary is replaced
-    #[arg(long, value_name = "FILE.json")]
-    summary: Option<PathBuf>,
-}
-
-impl SummaryFlag {
-    /// Refuses, before any work is done, a place where the summary cannot or must not go.
-    pub fn check(&self, force: bool) -> Result<()> {
-        let Some(path) = &self.summary else { return Ok(()) };
-        let name = path.display();
-        ensure!(recording::folder_of(path).is_dir(), "cannot write {name}: its folder does not exist");
-        ensure!(!path.is_dir(), "{name} is a folder: name a file for the summary");
-        ensure!(
-            force || may_replace(path),
-            "{name} exists already, and is not a summary: choose another name, or remove it"
-        );
-        Ok(())
-    }
-
-    /// Not even `--force` lets the summary replace an input, or the recording that is yet to be written.
-    pub fn check_apart_from(&self, inputs: &[InputFile], out: Option<&Path>) -> Result<()> {
-        let Some(path) = &self.summary else { return Ok(()) };
-        let real = |path: &Path| {
-            let unborn = || Some(recording::folder_of(path).canonicalize().ok()?.join(path.file_name()?));
-            path.canonicalize().ok().or_else(unborn)
-        };
-        let mut others = inputs.iter().map(|input| input.path.as_path()).chain(out);
-        ensure!(
-            others.all(|other| real(other) != real(path)),
-            "{} is an input or the output: give the summary a name of its own",
-            path.display()
-        );
-        Ok(())
-    }
-}
-
-fn may_replace(path: &Path) -> bool {
-    match fs::metadata(path) {
-        Ok(file) if file.len() > LARGEST_SUMMARY => false,
-        Ok(file) if file.len() > 0 => {
-            fs::read(path).is_ok_and(|json| serde_json::from_slice::<Books>(&json).is_ok())
-        }
-        _ => true,
-    }
+/// 3 for a job that finished, but met a damaged frame or chunk, or lost data.
+pub fn exit_status(blemished: bool) -> ExitCode {
+    if blemished { ExitCode::from(3) } else { ExitCode::SUCCESS }
 }
 
 #[derive(Serialize)]
@@ -113,15 +69,14 @@ impl Summary {
 
     /// Writes the JSON if asked to, prints the totals and the warnings, and gives the exit status.
     pub fn report(&self, flag: &SummaryFlag) -> Result<ExitCode> {
-        if let Some(path) = &flag.summary {
+        if let Some(path) = &flag.path {
             fs::write(path, serde_json::to_string(self)? + "\n")
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
         self.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         match io::stdout().write_all(self.text()?.as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ if self.is_blemished() => Ok(BLEMISHED.into()),
-            _ => Ok(ExitCode::SUCCESS),
+            _ => Ok(exit_status(self.is_blemished())),
         }
     }
 

@@ -1,0 +1,82 @@
+//! The rules for the names of outputs: what may be replaced, and how an unfinished file is marked.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// The suffix of a file that is not yet complete and synced.
+pub const PARTIAL: &str = "partial";
+
+/// What to do about a file that is in the way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Existing {
+    Refuse,
+    Replace,
+}
+
+impl Existing {
+    /// For a `--force` flag.
+    pub fn replace_if(force: bool) -> Self {
+        if force { Self::Replace } else { Self::Refuse }
+    }
+
+    pub(crate) fn check(self, path: &Path) -> Result<()> {
+        for path in both_names(path) {
+            match fs::metadata(&path) {
+                Ok(found) if !found.is_file() => {
+                    bail!("{} is not a file: name a file to write", path.display())
+                }
+                Ok(_) if self == Self::Refuse => {
+                    bail!(
+                        "{} exists already: choose another name, or replace it with --force",
+                        path.display()
+                    )
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Not even `--force` lets an output replace an input, or another output.
+pub fn ensure_apart<'a>(
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let mut taken: HashSet<_> = inputs.into_iter().filter_map(|input| resolve(input)).collect();
+    for output in outputs.into_iter().flat_map(|output| both_names(output)) {
+        let is_free = resolve(&output).is_none_or(|real| taken.insert(real));
+        ensure!(is_free, "{} is an input or another output: give it a name of its own", output.display());
+    }
+    Ok(())
+}
+
+pub fn is_partial(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == PARTIAL)
+}
+
+/// The folder that holds `path`, even if that is a bare file name.
+pub fn folder_of(path: &Path) -> PathBuf {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")).into()
+}
+
+/// A file's name lasts only once its folder is synced.
+pub fn sync_folder_of(path: &Path) -> Result<()> {
+    let folder = folder_of(path);
+    File::open(&folder)
+        .and_then(|folder| folder.sync_all())
+        .with_context(|| format!("cannot sync {}", folder.display()))
+}
+
+/// When it is complete, and until then.
+fn both_names(path: &Path) -> [PathBuf; 2] {
+    [path.into(), path.with_added_extension(PARTIAL)]
+}
+
+/// The one name of a file, which need not exist yet.
+fn resolve(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok().or_else(|| Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?)))
+}
