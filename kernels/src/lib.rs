@@ -1,7 +1,7 @@
 //! The selection, and three backends that give the same answer bit for bit. No files and no sockets.
 //!
 //! [`reference`] is the readable statement of the algorithm: start there. The mathematics is in
-//! [`formulas`]. [`Engine`] is the way in for a pipeline. Internal to thresher: nothing here is stable.
+//! [`formulas`]. [`Engine`] is the way in for a pipeline.
 
 mod candidate;
 mod cpu;

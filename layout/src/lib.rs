@@ -1,7 +1,6 @@
 //! The byte formats. No threads, no files and no physics.
 //!
 //! Every parser here takes bytes from outside: it returns an error for bad ones and never panics.
-//! Internal to thresher: the formats are stable, these types are not.
 
 #![forbid(unsafe_code)]
 

@@ -1,4 +1,4 @@
-//! The `thresher` command: threads and sockets. Internal: only the command line is a stable interface.
+//! The `thresher` command: threads and sockets.
 //!
 //! There is one pipeline. Live running, replay and the demo differ only in what fills the ring and in
 //! the sink that takes the outcomes.
@@ -14,6 +14,7 @@ pub mod live;
 pub mod monitor;
 pub mod pipeline;
 pub mod progress;
+mod released;
 pub mod ring;
 pub mod simulated;
 pub mod sink;

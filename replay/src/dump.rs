@@ -7,7 +7,9 @@ use thresher_kernels::Candidate;
 use thresher_layout::{Chunk, Content, FrameId, Hit, KeptFrame, Outcome, histogram};
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::input::{Blemishes, InputFile, ensure_recordings, read_records};
+pub use crate::input::{ensure_recordings, read_records as read};
+
+use crate::input::{Blemishes, InputFile, read_records};
 use crate::recording::Record;
 use crate::uhi;
 

@@ -1,4 +1,4 @@
-//! Everything on disk, and offline work. Internal to thresher: no interface here is stable.
+//! Everything on disk, and offline work.
 
 pub mod books;
 pub mod dump;
@@ -10,6 +10,7 @@ pub mod merge;
 pub mod output;
 pub mod paths;
 pub mod recording;
+mod released;
 mod sample;
 pub mod simulate;
 pub mod store;

@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+pub use crate::config::parse_address;
 pub use call::Caller;
 pub use collector::Collector;
 pub use link::Link;

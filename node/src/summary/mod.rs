@@ -19,12 +19,13 @@ pub use flag::SummaryFlag;
 
 use crate::status::{Snapshot, Stage, Status};
 
+/// Finished, but met a damaged frame or chunk, or lost data.
+pub const BLEMISHED: u8 = 3;
 /// Damage to more than one in so many frames or chunks is taken for a mistake in the set-up.
 const SUSPECT_ONE_IN: u64 = 4;
 
-/// 3 for a job that finished, but met a damaged frame or chunk, or lost data.
 pub fn exit_status(blemished: bool) -> ExitCode {
-    if blemished { ExitCode::from(3) } else { ExitCode::SUCCESS }
+    if blemished { BLEMISHED.into() } else { ExitCode::SUCCESS }
 }
 
 #[derive(Serialize)]

@@ -1,4 +1,8 @@
-//! Files of version 0.1, which every later version must open. Never make them anew: add a folder.
+//! Files and functions of version 0.1, which every later version must serve. Never make the files anew: add a folder.
+
+use thresher::summary::SummaryFlag;
+use thresher_replay::input::{ensure_not_among, survey};
+use thresher_replay::simulate::{Conditions, Simulation};
 
 use crate::bench::Bench;
 
@@ -46,4 +50,19 @@ fn an_old_configuration_file_keeps_every_value() {
             assert_eq!(&now[&section][key], value, "{section}.{key}");
         }
     }
+}
+
+#[test]
+fn the_functions_that_only_other_programs_call_still_work() {
+    let bench = Bench::new();
+    let (beam, free) = (bench.path("beam.chunks"), bench.path("free"));
+    let inputs = survey(std::slice::from_ref(&beam)).unwrap();
+    for (path, is_free) in [(&beam, false), (&free, true)] {
+        assert_eq!(ensure_not_among(path, &inputs).is_ok(), is_free);
+        let summary = SummaryFlag { path: Some(path.clone()) };
+        assert_eq!(summary.check_apart_from(&inputs, None).is_ok(), is_free);
+        assert!(summary.check_apart_from(&[], Some(path)).is_err());
+    }
+    let chunk = Simulation::new(Conditions::default()).unwrap().chunk(5..8);
+    assert_eq!(chunk.packed().last(), Some(&3));
 }

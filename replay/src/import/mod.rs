@@ -14,11 +14,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+pub use crate::table::{Expected, Table};
 pub use sensors::Sensors;
 
 use crate::paths::{Existing, folder_of};
 use crate::recording::Series;
-use crate::table::{Expected, Table};
 use columns::Columns;
 use pack::Packer;
 use root::RootAsCsv;

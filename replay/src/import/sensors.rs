@@ -41,23 +41,24 @@ impl Sensors {
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display();
         let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
-        let mut table = Table::open(name.to_string(), file, &EXPECTED)?;
+        let table = Table::open(name.to_string(), file, &EXPECTED)?;
         let id = table.find_column("sensor")?.map_or_else(|| table.column("id"), Ok)?;
         let lengths: Vec<_> = COLUMNS[1..].iter().map(|name| table.column(name)).collect::<Result<_>>()?;
 
         let mut by_id = HashMap::new();
-        while table.advance()? {
-            let id = table.row().whole(id, u16::MAX.into())? as u16;
+        table.for_each_row(|line| {
+            let id = line.whole(id, u16::MAX.into())? as u16;
             let values: Vec<f64> =
-                lengths.iter().map(|&column| table.row().length(column)).collect::<Result<_>>()?;
-            ensure!(values.iter().all(|value| value.is_finite()), table.error("a position is not finite"));
+                lengths.iter().map(|&column| line.length(column)).collect::<Result<_>>()?;
+            ensure!(values.iter().all(|value| value.is_finite()), line.error("a position is not finite"));
             let [corner, row, column] =
                 array::from_fn(|vector| array::from_fn(|axis| values[3 * vector + axis]));
             let sensor = Sensor { corner, row, column };
             if by_id.insert(id, sensor).is_some_and(|earlier| earlier != sensor) {
-                bail!(table.error(format_args!("sensor {id} has another position on an earlier line")));
+                bail!(line.error(format_args!("sensor {id} has another position on an earlier line")));
             }
-        }
+            Ok(())
+        })?;
         ensure!(!by_id.is_empty(), "{name} lists no sensors");
         Ok(Self { lists_outer_stations: by_id.keys().any(|&id| !is_central(id)), by_id })
     }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use thresher_layout::ring::Descriptor;
 use thresher_layout::{KeptFrame, Reason};
 
+pub use crate::released::ensure_not_among;
 pub use files::{InputFile, list, survey, total_bytes};
 pub use pieces::Blemishes;
 pub use records::{ensure_recordings, read_records};

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use thresher_layout::event::Encoder;
 use thresher_layout::{LAYERS, Outcome};
 
+pub use crate::paths::{Existing, PARTIAL, folder_of, is_partial, sync_folder_of};
 pub use reader::{Fault, Reader, Record, read_footer};
 pub use series::Series;
 pub use writer::Writer;

@@ -96,6 +96,13 @@ impl<'a> Table<'a> {
         self.row().error(what)
     }
 
+    pub fn for_each_row(mut self, mut take: impl FnMut(TextRow) -> Result<()>) -> Result<()> {
+        while self.advance()? {
+            take(self.row())?;
+        }
+        Ok(())
+    }
+
     /// In place of `advance`: reads blocks of rows on all cores. Results and faults come in the file's order.
     pub fn map_blocks<T: Send>(
         mut self,
