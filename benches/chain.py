@@ -6,7 +6,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 from statistics import median
 
-from common import THRESHER, Process, Table, Word, judge, measure, parser, read_json, running, scratch, times_over
+from common import THRESHER, Process, Table, Word, cpu, judge, measure, parser, read_json, running, scratch, times_over
 
 
 def relay(options: Namespace, table: Table, roles: list[str]) -> None:
@@ -17,7 +17,7 @@ def relay(options: Namespace, table: Table, roles: list[str]) -> None:
         towards: list[Word] = ["--no-selection", "--summary", disk / "summary.json"]
         for role in reversed(roles):
             source: list[Word] = ["--ring", memory / "ring"] if role == "head" else ["--listen", 0]
-            flags: list[Word] = [*source, *towards, "--out", disk / role, "--backend", "cpu", "--threads", 2]
+            flags: list[Word] = [*source, *towards, "--out", disk / role, *cpu(threads=2)]
             ready = "running on" if role == "last node" else "is up"
             members[role] = stack.enter_context(running(THRESHER, "run", *flags, ready=ready))
             towards = ["--pass-only", "--next", *re.findall(r"listening on (\S+)", members[role].output())]

@@ -16,6 +16,7 @@ from typing import Any
 
 ROOT = Path(__file__).parents[1]
 THRESHER = os.environ.get("THRESHER", str(ROOT / "target/release/thresher"))
+CHUNK_MB = (2 << 20) / 1e6
 Word = str | int | float | Path
 
 
@@ -91,6 +92,10 @@ def running(*words: Word, ready: str) -> Iterator[Process]:
 def scratch(parent: str | None = None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="thresher-bench.", dir=parent) as folder:
         yield Path(folder)
+
+
+def cpu(*flags: Word, threads: int = 1) -> list[Word]:
+    return ["--backend", "cpu", "--threads", threads, *flags]
 
 
 def read_json(path: Path) -> dict[str, Any]:

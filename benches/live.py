@@ -10,9 +10,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from common import THRESHER, Process, Table, Word, judge, measure, parser, read_json, running, scratch, times_over
+from common import (
+    CHUNK_MB,
+    THRESHER,
+    Process,
+    Table,
+    Word,
+    cpu,
+    judge,
+    measure,
+    parser,
+    read_json,
+    running,
+    scratch,
+    times_over,
+)
 
-RING_MB = 64 * 2.097152
+RING_MB = 64 * CHUNK_MB
 
 
 @dataclass
@@ -27,12 +41,8 @@ def node(options: Namespace, *flags: Word) -> Iterator[Node]:
     with scratch("/dev/shm") as memory, scratch() as disk:
         ring, summary = memory / "ring", disk / "summary.json"
         files: list[Word] = ["--ring", ring, "--out", disk / "kept", "--summary", summary]
-        with running(THRESHER, "run", *files, *engine(options), *flags, ready="running on") as process:
+        with running(THRESHER, "run", *files, *cpu(*flags, threads=options.threads), ready="running on") as process:
             yield Node(process, [THRESHER, "feed", "--ring", ring], summary)
-
-
-def engine(options: Namespace) -> list[Word]:
-    return ["--backend", "cpu", "--threads", options.threads]
 
 
 def frames_per_second(output: str) -> float:
@@ -42,7 +52,8 @@ def frames_per_second(output: str) -> float:
 def speed(options: Namespace, table: Table) -> None:
     inputs = times_over(options.sample, 1.5)
     with node(options) as live, scratch() as disk:
-        replay: list[Word] = [THRESHER, "replay", *inputs, *engine(options), "--out", disk / "a.mid", "--force"]
+        replay: list[Word] = [THRESHER, "replay", *inputs, "--out", disk / "a.mid", "--force"]
+        replay += cpu(threads=options.threads)
         pairs = [(measure(*replay), measure(*live.feed, *inputs, "--run", number)) for number in range(options.repeats)]
     rate = median(frames_per_second(fed.output) for _, fed in pairs)
     table.row("live throughput", rate / 1e6, "M frames/s")

@@ -3,9 +3,7 @@
 
 from statistics import median
 
-from common import THRESHER, Measured, Table, Word, judge, measure, parser, scratch, times_over
-
-CHUNK_MB = 2.097152
+from common import CHUNK_MB, THRESHER, Measured, Table, Word, cpu, judge, measure, parser, scratch, times_over
 
 
 def main() -> None:
@@ -17,7 +15,7 @@ def main() -> None:
     with scratch() as folder:
 
         def replay(*words: Word, threads: int) -> Measured:
-            return measure(THRESHER, "replay", *words, "--backend", "cpu", "--threads", threads)
+            return measure(THRESHER, "replay", *words, *cpu(threads=threads))
 
         out: list[Word] = ["--out", folder / "kept.mid", "--force"]
         replay(options.sample, threads=2)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from common import THRESHER, Word, hardware, judge, measure, read_json, scratch
+from common import THRESHER, Word, cpu, hardware, judge, measure, read_json, scratch
 from geant4_samples import add_library, pile_up
 
 FRAMES = 200_000
@@ -45,10 +45,6 @@ def works(sample: Path, *flags: str) -> bool:
     if trial.returncode != 0:
         print(f"not measured: {trial.stderr.strip()}")
     return trial.returncode == 0
-
-
-def cpu(*flags: Word, threads: int = 1) -> list[Word]:
-    return ["--backend", "cpu", "--threads", threads, *flags]
 
 
 def against_baseline(bench: Bench, sample: Path, baseline: Path, levels: list[str]) -> dict[str, bool]:

@@ -67,7 +67,7 @@ DEVICE Reason search(const Frame& frame, u32 index, const Settings& settings, Wo
 // `starts` is a chunk's checked table, forwards. Each warp has `workspace_words` of `workspaces`.
 template <class F>
 DEVICE void select_frames(const Point* hits, const u32* starts, u32 frames, const Settings& settings, u32* workspaces,
-                   u32 workspace_words, Results& results) {
+                          u32 workspace_words, Results& results) {
     __shared__ u32 slots[SLOTS];
     for (u32 slot = threadIdx.x; slot < SLOTS; slot += blockDim.x) slots[slot] = 0;
     // No warp may fill a slot that is yet to be zeroed.

@@ -36,9 +36,11 @@ namespace emulator {
     std::abort();
 }
 
+enum class Intrinsic { SyncThreads, SyncWarp, Ballot, Shuffle };
+
 struct Barrier {
     unsigned waiting = 0, round = 0;
-    int kind = 0;
+    Intrinsic kind{};
 };
 
 struct Warp {
@@ -70,10 +72,10 @@ public:
         }
     }
 
-    void synchronise() { wait(barrier, fibers.size(), 0); }
+    void synchronise() { wait(barrier, fibers.size(), Intrinsic::SyncThreads); }
 
-    // Hands in this lane's value, and returns those of all 32. `kind` names the intrinsic.
-    const unsigned* exchange(unsigned mask, int kind, unsigned value) {
+    // Hands in this lane's value, and returns those of all 32.
+    const unsigned* exchange(unsigned mask, Intrinsic kind, unsigned value) {
         if (mask != 0xffffffff) fail("only whole warps are emulated");
         Warp& warp = warps[threadIdx.x / 32];
         unsigned* values = warp.values[warp.barrier.round % 2];
@@ -113,7 +115,7 @@ private:
         if (!_setjmp(fibers[threadIdx.x].place)) _longjmp(scheduler, 1);
     }
 
-    void wait(Barrier& at, size_t threads, int kind) {
+    void wait(Barrier& at, size_t threads, Intrinsic kind) {
         if (at.waiting > 0 && at.kind != kind) fail("the lanes of a warp are at different intrinsics");
         const unsigned round = at.round;
         ++arrivals;
@@ -144,10 +146,10 @@ inline void launch(unsigned blocks, unsigned threads, bool reverse, const std::f
 }  // namespace emulator
 
 inline void __syncthreads() { emulator::Block::current->synchronise(); }
-inline void __syncwarp() { emulator::Block::current->exchange(0xffffffff, 1, 0); }
+inline void __syncwarp() { emulator::Block::current->exchange(0xffffffff, emulator::Intrinsic::SyncWarp, 0); }
 
 inline unsigned __ballot_sync(unsigned mask, bool condition) {
-    const unsigned* values = emulator::Block::current->exchange(mask, 2, condition);
+    const unsigned* values = emulator::Block::current->exchange(mask, emulator::Intrinsic::Ballot, condition);
     unsigned lanes = 0;
     for (int lane = 0; lane < 32; ++lane) lanes |= values[lane] << lane;
     return lanes;
@@ -155,7 +157,8 @@ inline unsigned __ballot_sync(unsigned mask, bool condition) {
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int lane) {
-    return std::bit_cast<T>(emulator::Block::current->exchange(mask, 3, std::bit_cast<unsigned>(value))[lane]);
+    const unsigned bits = std::bit_cast<unsigned>(value);
+    return std::bit_cast<T>(emulator::Block::current->exchange(mask, emulator::Intrinsic::Shuffle, bits)[lane]);
 }
 
 inline unsigned atomicExch(unsigned* place, unsigned value) { return std::exchange(*place, value); }

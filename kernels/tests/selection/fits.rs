@@ -13,7 +13,7 @@ use thresher_kernels::{Preset, Settings, Tally};
 use thresher_layout::Frame;
 
 use crate::backends::agreed;
-use crate::frames::{Hits, VERTEX, decay, frame_of, geant4, helix};
+use crate::frames::{DECAY_POINT, Hits, decay, frame_of, geant4, helix};
 
 fn tracks_of(frame: &Hits, settings: &Settings) -> Vec<Track> {
     let mut tracks = Vec::new();
@@ -55,7 +55,7 @@ fn a_decay_that_does_not_scatter_gives_back_its_vertex_and_the_muon() {
         assert!(
             best.position_mm
                 .iter()
-                .zip(VERTEX)
+                .zip(DECAY_POINT)
                 .all(|(&fitted, real)| (f64::from(fitted) - real).abs() < 0.02)
         );
         assert!((best.energy_mev - 105.658).abs() < 0.05, "{best:?}");

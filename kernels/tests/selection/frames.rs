@@ -53,13 +53,13 @@ pub fn frame_of(tracks: &[[Hit; LAYERS]]) -> Hits {
     std::array::from_fn(|layer| tracks.iter().map(|track| track[layer]).collect())
 }
 
-pub const VERTEX: [f64; 3] = [9.0, -7.0, 20.0];
+pub const DECAY_POINT: [f64; 3] = [9.0, -7.0, 20.0];
 
-/// A muon's energy, shared equally by three tracks from `VERTEX` in a plane that is tilted so.
+/// A muon's energy, shared equally by three tracks from `DECAY_POINT` in a plane that is tilted so.
 pub fn decay(tilt: f64) -> [[Hit; LAYERS]; 3] {
     [(0.0, 1.0), (1.0, 1.0), (2.0, -1.0)].map(|(third, charge)| {
         let (sin, cos) = (0.3 + third * TAU / 3.0).sin_cos();
-        helix(VERTEX, [cos, sin * tilt.cos(), sin * tilt.sin()].map(|part| part * 105.658 / 3.0), charge)
+        helix(DECAY_POINT, [cos, sin * tilt.cos(), sin * tilt.sin()].map(|part| part * 105.658 / 3.0), charge)
     })
 }
 

@@ -7,7 +7,9 @@ use thresher_kernels::{Preset, Settings, Tally};
 use thresher_layout::{Frame, Hit, Reason};
 
 use crate::backends::{agreed, reasons, with};
-use crate::frames::{Hits, MEV_PER_MM, decay, frame_of, geant4, helix, on_layer, piled, radius, turned};
+use crate::frames::{
+    DECAY_POINT, Hits, MEV_PER_MM, decay, frame_of, geant4, helix, on_layer, piled, radius, turned,
+};
 
 const VERTEX: Option<Reason> = Some(Reason::Vertex);
 
@@ -93,8 +95,8 @@ fn doubled_hits_tie_and_the_first_wins() {
 fn one_track_twice_in_a_vertex_gets_one_answer() {
     // Twice the positron and the electron balance, and have the muon's energy.
     let momentum = |scale: f64| [0.8 * scale, 0.0, 0.6 * scale];
-    let vertex = crate::frames::VERTEX;
-    let (positron, electron) = (helix(vertex, momentum(26.4), 1.0), helix(vertex, momentum(-52.8), -1.0));
+    let (positron, electron) =
+        (helix(DECAY_POINT, momentum(26.4), 1.0), helix(DECAY_POINT, momentum(-52.8), -1.0));
     let frames = [frame_of(&[positron, positron, electron])];
     for settings in both_methods() {
         let found = agreed(&[&frames], &settings);

@@ -1,6 +1,5 @@
 //! A chain and its collector on loopback, with members killed and frozen.
 
-use std::sync::atomic::{AtomicU8, Ordering};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -8,16 +7,10 @@ use rustix::process::Signal;
 use thresher_layout::ring::word;
 
 use crate::bench::{Bench, JUDGE, beam, chunks_in};
+use crate::loopback::own_host;
 use crate::process::{Ended, Process, wait_until};
 
 const PASSES: u64 = 15;
-
-/// A loopback address that no other test has, so that a member can come back on its port.
-pub fn own_host() -> String {
-    static NEXT: AtomicU8 = AtomicU8::new(1);
-    let [low, high, ..] = std::process::id().to_le_bytes();
-    format!("127.{}.{low}.{}", high | 1, NEXT.fetch_add(1, Ordering::Relaxed))
-}
 
 struct Farm {
     /// The nodes in order, and then the collector.

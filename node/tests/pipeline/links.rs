@@ -2,7 +2,6 @@
 
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
-use std::time::Duration;
 
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
@@ -13,7 +12,7 @@ use thresher_layout::{Label, Reason};
 use zerocopy::{FromZeros, IntoBytes};
 
 use crate::bench::{BEAM, Bench, CHUNK_BYTES, FRAMES, JUDGE, SETTINGS};
-use crate::farm::own_host;
+use crate::loopback::{connect, own_host};
 use crate::process::Process;
 
 fn listening(bench: &Bench, command: &str) -> (Process, String) {
@@ -24,12 +23,6 @@ fn listening(bench: &Bench, command: &str) -> (Process, String) {
 }
 
 type Call = fn(&str) -> TcpStream;
-
-fn connect(address: &str) -> TcpStream {
-    let stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
-    stream
-}
 
 fn hello() -> Hello {
     let mut settings = Settings::default();

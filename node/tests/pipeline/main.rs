@@ -8,6 +8,7 @@ mod doctor;
 mod farm;
 mod gpu;
 mod links;
+mod loopback;
 mod monitor;
 mod node;
 mod physics;

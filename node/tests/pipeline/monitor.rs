@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::time::Duration;
 
 use crate::bench::{Bench, FRAMES, JUDGE, chunks_in};
+use crate::loopback::connect;
 use crate::process::Process;
 
 const OUT: &str = r#"kept"\<b>"#;
@@ -25,8 +25,7 @@ impl Node {
     }
 
     fn send(&self, request: &[u8]) -> TcpStream {
-        let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
+        let mut stream = connect(&self.address);
         stream.write_all(request).unwrap();
         stream
     }
