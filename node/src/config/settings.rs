@@ -47,8 +47,8 @@ impl SettingsFlags {
     pub fn for_input(&self, file: &InputFile) -> Result<Settings> {
         let name = file.path.display();
         let Some(recorded) = file.settings() else {
-            if file.is_recording {
-                log::info!("using the command line's settings, as {name} names none");
+            if file.is_recording && file.header.is_none() {
+                log::info!("using the command line's settings, as the header of {name} is damaged");
             }
             return self.resolve();
         };
