@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import THRESHER, Word, hardware, judge, measure, read_json, scratch
+from common import THRESHER, Word, cpu, hardware, judge, measure, read_json, scratch
 from geant4_samples import add_library, pile_up
 
 
@@ -44,7 +44,7 @@ def row(condition: Condition, library: Path, folder: Path, settings: list[Word])
     flags = condition.pile_up.split()
     signal = pile_up(library, folder / "signal", condition.signal_frames, "--signal", *flags)
     beam = pile_up(library, folder / "beam", condition.beam_frames, *flags)
-    replay = [THRESHER, "replay", "--backend", "cpu", "--threads", "1", *settings, *condition.settings.split()]
+    replay = [THRESHER, "replay", *cpu(), *settings, *condition.settings.split()]
     measure(*replay, signal, "--summary", folder / "signal.json", "--force")
     cost = measure(*replay, beam, "--summary", folder / "beam.json", "--force")
 
