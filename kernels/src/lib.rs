@@ -1,23 +1,18 @@
 //! The selection, and three backends that give the same answer bit for bit. No files and no sockets.
 //!
 //! [`reference`] is the readable statement of the algorithm: start there. The mathematics is in
-//! [`formulas`]. [`Engine`] is the way in for a pipeline.
+//! [`formulas`]. [`seam`] is the way in for a pipeline.
 
 mod compute;
-mod engine;
-#[doc(hidden)]
 pub mod lines;
 pub mod mu3e;
-#[doc(hidden)]
 pub mod seam;
-#[doc(hidden)]
 pub mod xenon;
 
 pub use compute::gpu::gpu_report;
 pub use compute::lane;
 pub use compute::profile::{Stage, StageProfile};
 pub use compute::simd::SimdLevel;
-pub use engine::{Engine, Selector};
 pub use mu3e::candidate::{Candidate, CandidateTrack, Kept};
 pub use mu3e::settings::{Preset, Settings, SettingsError};
 pub use mu3e::tally::Tally;

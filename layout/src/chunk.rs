@@ -70,13 +70,16 @@ impl<'a> Chunk<'a> {
     }
 
     /// Panics if the chunk has another shape.
-    #[doc(hidden)]
     pub fn of(shaped: ShapedChunk<'a>) -> Self {
         assert_eq!(shaped.shape(), ChunkShape::POINTS);
         Self {
             hits: <[Hit]>::ref_from_bytes(shaped.words().as_bytes()).expect("its items are whole"),
             shaped,
         }
+    }
+
+    pub fn shaped(&self) -> &ShapedChunk<'a> {
+        &self.shaped
     }
 
     pub fn frame_count(&self) -> usize {

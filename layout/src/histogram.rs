@@ -36,7 +36,6 @@ pub fn accumulate(sums: &mut Vec<Histogram>, more: Histogram) -> Result<(), Diff
     accumulate_all(sums, &[more])
 }
 
-#[doc(hidden)]
 pub fn accumulate_all(sums: &mut Vec<Histogram>, all: &[Histogram]) -> Result<(), DifferentBins> {
     for more in all {
         match sums.iter_mut().find(|sum| sum.name == more.name) {
@@ -54,11 +53,9 @@ pub fn accumulate_all(sums: &mut Vec<Histogram>, all: &[Histogram]) -> Result<()
 }
 
 /// The name of the histogram that has one entry for each frame, whatever the selection.
-#[doc(hidden)]
 pub const VERDICT: &str = "verdict";
 
 /// How many frames these histograms were filled from.
-#[doc(hidden)]
 pub fn frames_covered(histograms: &[Histogram]) -> u64 {
     histograms.iter().find(|histogram| histogram.name == VERDICT).map_or(0, Histogram::entries)
 }

@@ -7,14 +7,12 @@
 #[cfg(target_endian = "big")]
 compile_error!("chunks are little-endian and are read in place");
 
-#[doc(hidden)]
 pub mod any;
 pub mod chunk;
 pub mod histogram;
 pub mod midas;
 pub mod offload;
 pub mod outcome;
-mod released;
 pub mod ring;
 mod shape;
 pub mod verdict;
@@ -22,11 +20,6 @@ pub mod wire;
 
 pub use chunk::{BrokenChunk, Chunk, ChunkWriter, Frame, Hit, LAYERS};
 pub use histogram::{Axis, Histogram};
-#[allow(deprecated)]
-pub use outcome::{Content, KeptFrame, Outcome};
 pub use outcome::{Counts, Fate, Label, WholeChunk};
-#[allow(deprecated)]
-pub use released::event;
-#[doc(hidden)]
 pub use shape::{ChunkShape, ShapedChunk, ShapedFrame, ShapedWriter};
 pub use verdict::{FrameId, Reason};

@@ -136,7 +136,6 @@ pub fn event_bytes(bytes: &[u8]) -> Result<usize, BadEvent> {
 }
 
 /// The time of the event that `bytes` begin with, or 0 if they are too few.
-#[doc(hidden)]
 pub fn unix_time(bytes: &[u8]) -> u32 {
     EventHeader::read_from_prefix(bytes).map_or(0, |(header, _)| header.time)
 }

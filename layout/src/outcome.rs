@@ -2,8 +2,6 @@
 
 use zerocopy::IntoBytes;
 
-#[allow(deprecated)]
-pub use crate::released::{Content, KeptFrame, Outcome};
 use crate::{BrokenChunk, Chunk, FrameId, Reason};
 
 /// What travels beside a chunk.

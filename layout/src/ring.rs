@@ -165,15 +165,12 @@ impl Identity {
 }
 
 /// The bytes of a ring file that never change: its identity, and the shape of its chunks.
-#[doc(hidden)]
 pub const PREAMBLE_BYTES: usize = size_of::<Identity>() + size_of::<u32>();
 
-#[doc(hidden)]
 pub fn preamble(shape: Shape, chunks: ChunkShape) -> Vec<u8> {
     [Identity::of(shape).as_bytes(), chunks.code().as_bytes()].concat()
 }
 
-#[doc(hidden)]
 pub fn parse_preamble(bytes: &[u8]) -> Result<(Shape, ChunkShape), BadRing> {
     let shape = Identity::parse(bytes)?;
     let code = u32::read_from_prefix(&bytes[size_of::<Identity>()..]).ok();

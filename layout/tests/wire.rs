@@ -1,16 +1,12 @@
 //! The wire parser against the writer, and against bytes from anywhere.
 
-#![allow(deprecated, reason = "what version 0.1 offered must go on working")]
-
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use thresher_layout::event::Encoder;
+use thresher_layout::any::{Content, Delivery, Encoder, Entry, KeepReason, KeptFrame, Outcome};
 use thresher_layout::ring::Descriptor;
-use thresher_layout::wire::{BadMessage, Cargo, Delivery, Head, Hello, Message, Refusal};
-use thresher_layout::{
-    ChunkWriter, Content, Counts, Frame, FrameId, Histogram, KeptFrame, Outcome, Reason, WholeChunk,
-};
+use thresher_layout::wire::{BadMessage, Cargo, Head, Hello, Message, Refusal};
+use thresher_layout::{ChunkShape, ChunkWriter, Counts, Frame, FrameId, Histogram, WholeChunk};
 use zerocopy::{FromBytes, IntoBytes};
 
 const CHUNK_BYTES: usize = 4096;
@@ -32,16 +28,18 @@ fn outcome(frames: u64) -> Outcome {
         (0..frames).for_each(|_| chunk.push(Frame::default()));
         chunk.packed()
     };
+    let words = chunk_of(1);
     let kept = |frame| KeptFrame {
         id: FrameId { run: 0, frame },
-        reason: Reason::Prescale,
+        reason: KeepReason::PRESCALE,
         prescaled: true,
-        words: chunk_of(1),
-        candidate: Vec::new(),
+        words: &words,
+        candidate: &[],
     };
     let counts = Counts { frames, kept: [0, 0, 0, 0, 0, 0, frames], ..Counts::default() };
     let whole = Some(WholeChunk { label: counts.label, words: chunk_of(frames) });
-    Outcome { counts, content: Content { whole, kept: (0..frames).map(kept).collect() } }
+    let content = Content { whole, kept: (0..frames).map(kept).collect(), product: Vec::new() };
+    Outcome { entry: Entry { counts, digest: 1, has_whole_chunk: true, ..Entry::default() }, content }
 }
 
 fn body(outcome: &Outcome, histograms: &[Histogram]) -> Vec<u8> {
@@ -57,7 +55,10 @@ fn the_largest_outcome_of_a_chunk_is_within_the_limit() {
     let outcome = outcome(1 << 17);
     let (bytes, chunk_bytes) =
         (body(&outcome, &[]).len(), outcome.content.whole.unwrap().words.as_bytes().len());
-    assert_eq!(Message::parse(Message::Outcome.head(bytes), chunk_bytes), Ok((Message::Outcome, bytes)));
+    assert_eq!(
+        Message::parse(Message::Outcome.head(bytes), chunk_bytes, ChunkShape::POINTS),
+        Ok((Message::Outcome, bytes))
+    );
 }
 
 #[test]
@@ -73,7 +74,7 @@ proptest! {
     #[test]
     fn every_message_comes_back(message in messages()) {
         let head = Head::read_from_bytes(message.head(0).as_bytes()).unwrap();
-        prop_assert_eq!(Message::parse(head, CHUNK_BYTES), Ok((message, 0)));
+        prop_assert_eq!(Message::parse(head, CHUNK_BYTES, ChunkShape::POINTS), Ok((message, 0)));
     }
 
     #[test]
@@ -83,9 +84,9 @@ proptest! {
         rest: [u32; 10],
     ) {
         let head = Head::read_from_bytes([&[kind, bytes][..], &rest].concat().as_bytes()).unwrap();
-        match Message::parse(head, CHUNK_BYTES) {
+        match Message::parse(head, CHUNK_BYTES, ChunkShape::POINTS) {
             Ok((Message::Chunk { .. }, bytes)) => prop_assert!(bytes <= CHUNK_BYTES),
-            Ok((Message::Header | Message::Outcome, bytes)) => prop_assert!(bytes <= 10 * CHUNK_BYTES + (1 << 20)),
+            Ok((Message::Header | Message::Outcome | Message::Sync, bytes)) => prop_assert!(bytes <= 10 * CHUNK_BYTES + (1 << 20)),
             Ok((_, bytes)) => prop_assert_eq!(bytes, 0),
             Err(why) => prop_assert!(bytes > 0 || why == BadMessage::Kind(kind)),
         }

@@ -44,12 +44,6 @@ fn failure(found: impl ToString, mend: impl ToString) -> Finding {
     Finding::Failure { found: found.to_string(), mend: mend.to_string() }
 }
 
-#[deprecated = "it stays for programs that were written against version 0.1"]
-#[allow(deprecated)]
-pub fn settings(flags: &crate::config::SettingsFlags) -> Finding {
-    selection(&flags.widened())
-}
-
 pub(crate) fn selection(flags: &SelectionFlags) -> Finding {
     match flags.resolve().and_then(|settings| ensure_tables(&settings).map(|()| settings)) {
         Ok(settings) => {

@@ -19,7 +19,6 @@ mod offload;
 pub mod pipeline;
 mod problem;
 pub mod progress;
-mod released;
 pub mod ring;
 mod selections;
 pub mod simulated;

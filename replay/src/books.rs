@@ -52,7 +52,6 @@ impl Books {
     }
 
     /// Frames that were kept for a selection's own reasons count as kept, and [`MoreBooks`] says for which.
-    #[doc(hidden)]
     pub fn enter_any(&mut self, entry: &Entry) {
         let sequences = entry.counts.sequences();
         self.add(&Self::of(entry, sequences.end - sequences.start));
@@ -88,7 +87,6 @@ impl Books {
 }
 
 /// The sums that [`Books`] has no place for.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MoreBooks {

@@ -6,14 +6,10 @@ use anyhow::{Result, ensure};
 use thresher_layout::histogram;
 
 pub use crate::input::ensure_recordings;
-#[allow(deprecated)]
-pub use crate::input::read_records as read;
-#[allow(deprecated)]
-pub use crate::mu3e::dump::candidate_of;
 pub use crate::mu3e::dump::{Table, dump};
 
 use crate::input::{Blemishes, InputFile, read_distinct};
-use crate::recording::any::Record;
+use crate::recording::Record;
 use crate::uhi;
 
 /// The histograms of all the files, summed, as UHI JSON.

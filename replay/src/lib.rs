@@ -6,18 +6,14 @@ pub mod import;
 pub mod input;
 mod kind;
 pub mod ledger;
-#[doc(hidden)]
 pub mod lines;
 pub mod merge;
-#[doc(hidden)]
 pub mod mu3e;
 pub mod output;
 pub mod paths;
 mod random;
 mod raw_dump;
 pub mod recording;
-mod released;
-#[doc(hidden)]
 pub mod runs;
 mod shard;
 pub mod store;
@@ -26,7 +22,6 @@ pub mod uhi;
 mod unfinished;
 mod unpack;
 pub mod uring;
-#[doc(hidden)]
 pub mod xenon;
 
 pub use mu3e::{explain, simulate, tune, validate};

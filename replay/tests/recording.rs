@@ -1,7 +1,5 @@
 //! Recordings: written, read back by us and by `midasio`, and damaged in every place.
 
-#![allow(deprecated, reason = "what version 0.1 offered must go on working")]
-
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,12 +7,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::{TempDir, tempdir};
-use thresher_layout::event::Event;
+use thresher_layout::any::{Content, Entry, Event, KeptFrame, KeptFrames, Outcome};
 use thresher_layout::midas::{self, Bank, Kind, Stamp};
-use thresher_layout::{
-    Axis, ChunkWriter, Content, Counts, Frame, FrameId, Histogram, Hit, KeptFrame, Label, Outcome, Reason,
-    WholeChunk,
-};
+use thresher_layout::{Axis, ChunkWriter, Counts, Frame, FrameId, Histogram, Hit, Label, Reason, WholeChunk};
 use thresher_replay::paths::Existing;
 use thresher_replay::recording::{self, Header, Reader, Record, Series};
 use zerocopy::IntoBytes;
@@ -31,17 +26,21 @@ fn one_frame(x: f32) -> ChunkWriter {
 fn outcomes() -> Vec<Outcome> {
     let outcome = |sequence: u64| {
         let label = Label { run: RUN, sequence, first_frame: 10 * sequence, last: sequence == 2 };
-        let kept = |frame: u64| KeptFrame {
-            id: FrameId { run: RUN, frame },
-            reason: Reason::Vertex,
-            prescaled: frame % 2 == 1,
-            words: one_frame(frame as f32).packed(),
-            candidate: vec![7; frame as usize % 4],
-        };
+        let mut kept = KeptFrames::default();
+        for frame in [label.first_frame, label.first_frame + 3] {
+            kept.push(KeptFrame {
+                id: FrameId { run: RUN, frame },
+                reason: Reason::Vertex.into(),
+                prescaled: frame % 2 == 1,
+                words: &one_frame(frame as f32).packed(),
+                candidate: &vec![7; frame as usize % 4],
+            });
+        }
         let whole = (sequence == 1).then(|| WholeChunk { label, words: one_frame(0.5).packed() });
+        let counts = Counts { label, frames: 10, kept: [0, 0, 0, 0, 0, 2, 0], ..Counts::default() };
         Outcome {
-            counts: Counts { label, frames: 10, kept: [0, 0, 0, 0, 0, 2, 0], ..Counts::default() },
-            content: Content { whole, kept: vec![kept(label.first_frame), kept(label.first_frame + 3)] },
+            entry: Entry { counts, digest: 1, has_whole_chunk: whole.is_some(), ..Entry::default() },
+            content: Content { whole, kept, product: Vec::new() },
         }
     };
     (0..3).map(outcome).collect()
@@ -58,7 +57,7 @@ fn written(name: &str) -> (TempDir, PathBuf) {
     let mut series = Series::new(&path, Existing::Refuse).unwrap();
     let writer = series.writer(&Header::new(RUN, 1024)).unwrap();
     for outcome in outcomes() {
-        writer.write_outcome(&outcome.counts, &recording::encode(&outcome)).unwrap();
+        writer.write(&outcome).unwrap();
     }
     writer.write_histograms(&[histogram()]).unwrap();
     assert!(!path.exists(), "an unfinished file must not look complete");
@@ -70,12 +69,12 @@ fn read(path: &Path) -> Vec<Record> {
     Reader::open(path).unwrap().collect()
 }
 
-fn kept_frames(records: &[Record]) -> Vec<&KeptFrame> {
+fn kept_frames(records: &[Record]) -> Vec<KeptFrame<'_>> {
     let frames = records.iter().filter_map(|record| match record {
         Record::Outcome(Outcome { content, .. }) | Record::Remains(content) => Some(&content.kept),
         _ => None,
     });
-    frames.flatten().collect()
+    frames.flat_map(KeptFrames::iter).collect()
 }
 
 fn faults(records: &[Record]) -> Vec<u64> {
@@ -90,7 +89,7 @@ fn what_is_written_is_read_back_plain_or_compressed() {
     for name in ["kept.mid", "kept.mid.lz4"] {
         let (_folder, path) = written(name);
         assert_eq!(fs::read(&path).unwrap().starts_with(&midas::MAGIC), name == "kept.mid");
-        assert_eq!(Reader::open(&path).unwrap().header(), Some(&Header::new(RUN, 1024)));
+        assert_eq!(Reader::open(&path).unwrap().opening(), Some(&Header::new(RUN, 1024).into()));
         let mut records = read(&path);
         let Some(Record::Footer(footer)) = records.pop() else { panic!("the books come last") };
         assert_eq!((footer.books.frames, footer.books.dropped), (30, 24));
@@ -112,7 +111,8 @@ fn midasio_reads_our_files() {
     let banks = file.iter().filter(|event| event.id() == 3).flat_map(|event| event.iter());
     let chunks: Vec<_> =
         banks.filter(|bank| bank.name() == *b"CHNK").map(|bank| bank.data().to_vec()).collect();
-    let expected = outcomes().into_iter().flat_map(|outcome| outcome.content.kept);
+    let outcomes = outcomes();
+    let expected = outcomes.iter().flat_map(|outcome| outcome.content.kept.iter());
     assert_eq!(chunks, Vec::from_iter(expected.map(|kept| kept.words.as_bytes().to_vec())));
 }
 

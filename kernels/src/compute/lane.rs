@@ -86,7 +86,6 @@ pub trait Lane: Copy + Neg<Output = Self> + With<Self> + With<f32> {
     }
 
     /// A loop that stays one in CUDA, where a plain `for` would be written out.
-    #[doc(hidden)]
     #[inline(always)]
     fn repeat<const N: usize>(
         times: usize,

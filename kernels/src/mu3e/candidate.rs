@@ -15,8 +15,6 @@ pub struct Kept {
     /// Its place in the chunk.
     pub index: usize,
     pub reason: Reason,
-    /// The prescale chose it, whatever the reason.
-    pub prescaled: bool,
     /// The best one, for [`Reason::Vertex`].
     pub candidate: Option<Candidate>,
 }
@@ -75,7 +73,7 @@ pub struct CandidateTrack {
 
 impl Kept {
     pub(crate) fn new(index: usize, reason: Reason, best: Option<Candidate>) -> Self {
-        Self { index, reason, prescaled: false, candidate: best.filter(|_| reason == Reason::Vertex) }
+        Self { index, reason, candidate: best.filter(|_| reason == Reason::Vertex) }
     }
 }
 

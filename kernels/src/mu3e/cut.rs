@@ -66,7 +66,6 @@ pub enum Cut {
 }
 
 /// A [`Cut`], or one of those that raw hits add. In each step, those come first.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Ending {
     #[strum(to_string = "time.hit_sigmas")]

@@ -6,10 +6,7 @@ pub(crate) mod cpu;
 pub(crate) mod cuda;
 pub mod cut;
 pub mod formulas;
-mod health;
-#[doc(hidden)]
 pub mod pixels;
-#[doc(hidden)]
 pub mod points;
 pub mod reference;
 pub mod settings;

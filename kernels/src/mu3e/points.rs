@@ -46,8 +46,8 @@ fn uses(configuration: &Configuration, section: &str, key: &str) -> bool {
 }
 
 /// One of the three, with its settings.
-pub(crate) struct Backends {
-    pub settings: Settings,
+struct Backends {
+    settings: Settings,
     backend: Backend,
 }
 
@@ -59,7 +59,7 @@ enum Backend {
 }
 
 impl Backends {
-    pub fn new(settings: Settings, device: Device) -> Self {
+    fn new(settings: Settings, device: Device) -> Self {
         let backend = match device {
             Device::Reference => Backend::Reference,
             Device::Cpu(simd) => Backend::Cpu(Box::new(CpuSelector::new(simd))),
@@ -70,8 +70,7 @@ impl Backends {
         Self { settings, backend }
     }
 
-    /// Without the prescale.
-    pub fn select(&mut self, chunk: &Chunk, tally: &mut Tally) -> Vec<Kept> {
+    fn select(&mut self, chunk: &Chunk, tally: &mut Tally) -> Vec<Kept> {
         match &mut self.backend {
             Backend::Reference => reference::select(chunk, &self.settings, tally),
             Backend::Cpu(cpu) => cpu.select(chunk, &self.settings, tally),

@@ -2,7 +2,7 @@
 
 use strum::{EnumCount, EnumIter, IntoEnumIterator, IntoStaticStr};
 use thresher_layout::histogram::VERDICT;
-use thresher_layout::{Axis, Histogram, LAYERS, Reason};
+use thresher_layout::{Axis, Histogram, LAYERS};
 
 use crate::compute::lane::Lane;
 use crate::mu3e::candidate::Candidate;
@@ -155,7 +155,6 @@ impl Tally {
     }
 
     /// The counts of those histograms that have its plots' names and sizes.
-    #[doc(hidden)]
     pub fn of(histograms: &[Histogram]) -> Self {
         let mut tally = Self::default();
         for (plot, counts) in Plot::iter().zip(tally.slots.chunks_mut(SLOTS_PER_PLOT)) {
@@ -169,12 +168,16 @@ impl Tally {
         tally
     }
 
-    /// `histograms` are a description's, with that of the verdicts last. Those are not the selection's to count.
+    /// Fills those of `histograms` that have its plots' names. The verdicts are not the selection's to count.
     pub(crate) fn copy_to(&self, histograms: &mut [Histogram]) {
-        let plots = self.slots.chunks(SLOTS_PER_PLOT).enumerate();
-        let plots = plots.filter(|&(plot, _)| plot != Plot::Verdict as usize);
-        let own = histograms.iter_mut().take_while(|histogram| histogram.name != VERDICT);
-        plots.zip(own).for_each(|((_, counts), histogram)| histogram.counts.copy_from_slice(counts));
+        let names = Plot::iter().map(<&str>::from).chain(PixelPlot::iter().map(<&str>::from));
+        for (name, counts) in
+            names.zip(self.slots.chunks(SLOTS_PER_PLOT)).filter(|(name, _)| *name != VERDICT)
+        {
+            if let Some(histogram) = histograms.iter_mut().find(|histogram| histogram.name == name) {
+                histogram.counts.copy_from_slice(counts);
+            }
+        }
     }
 
     #[inline(always)]
@@ -211,10 +214,5 @@ impl Tally {
             best.chi2,
             &VertexSums { target_distance, energy, momentum: Point::new(px, py, pz) },
         ));
-    }
-
-    pub(crate) fn fill_verdicts(&mut self, frames: usize, kept: impl ExactSizeIterator<Item = Reason>) {
-        self.slots[Plot::Verdict.slot(0.0) as usize] += (frames - kept.len()) as u64;
-        kept.for_each(|reason| self.fill_count(Plot::Verdict, reason as usize));
     }
 }

@@ -4,9 +4,11 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use libloading::Library;
-use thresher_kernels::{Backend, Engine, EngineOptions, Kept, Settings, SimdLevel, Tally};
-use thresher_layout::{Chunk, ChunkWriter, Frame, FrameId, Reason};
-use zerocopy::IntoBytes;
+use thresher_kernels::mu3e::points::POINTS;
+use thresher_kernels::seam::{Devices, Findings};
+use thresher_kernels::{Backend, Candidate, EngineOptions, Kept, Settings, SimdLevel, Tally};
+use thresher_layout::{ChunkWriter, Frame, FrameId, Reason};
+use zerocopy::{FromBytes, IntoBytes};
 
 use crate::frames::Hits;
 
@@ -41,15 +43,23 @@ impl Answer {
 /// One selector judges the chunks in turn.
 pub fn answer(chunks: &[&[Hits]], settings: &Settings, backend: Backend, simd: Option<SimdLevel>) -> Answer {
     LazyLock::force(&EMULATOR);
-    let engine = Engine::new(settings, EngineOptions { backend, simd, threads: Some(1) }).unwrap();
-    let (mut selector, mut tally) = (engine.selector(0), Tally::default());
+    let configuration = settings.configuration();
+    let devices = Devices::open(&configuration, EngineOptions { backend, simd, threads: Some(1) }).unwrap();
+    let mut selector = (POINTS.judge)(&configuration, devices.device(0));
+    let (mut findings, mut tally) = (Findings::new(&configuration), Tally::default());
     let judge = |frames: &&[Hits]| {
         let mut writer = ChunkWriter::default();
         frames.iter().for_each(|hits| writer.push(Frame::of(hits)));
-        selector.select(&Chunk::parse(writer.packed().as_bytes()).unwrap(), FrameId::default(), &mut tally)
+        findings.find(&mut *selector, &writer.as_ref().as_chunk(), FrameId::default());
+        tally.add(&Tally::of(&findings.histograms));
+        Vec::from_iter(findings.kept().map(|kept| Kept {
+            index: kept.frame,
+            reason: kept.reason.as_common().unwrap(),
+            candidate: Candidate::read_from_bytes(kept.candidate.as_bytes()).ok(),
+        }))
     };
     let kept = chunks.iter().map(judge).collect();
-    assert_eq!(engine.gpu_fallbacks(), 0, "the CPU stood in for the GPU");
+    assert_eq!(devices.gpu_fallbacks(), 0, "the CPU stood in for the GPU");
     Answer { kept, tally }
 }
 

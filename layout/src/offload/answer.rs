@@ -37,12 +37,10 @@ struct KeptHead {
 }
 
 impl Answer {
-    #[doc(hidden)]
     pub fn keep(&mut self, frame: usize, reason: KeepReason, prescaled: bool, candidate: &[u32]) {
         self.kept.push(Kept { frame, reason, prescaled, candidate: candidate.into() });
     }
 
-    #[doc(hidden)]
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         push_words(&mut bytes, &self.product);

@@ -24,7 +24,6 @@ const NAME_BYTES: usize = 32;
 const DONE: u32 = 0;
 
 /// How a client begins.
-#[doc(hidden)]
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Greeting {
@@ -67,12 +66,10 @@ pub struct Service {
 }
 
 impl Service {
-    #[doc(hidden)]
     pub fn new(shape: ChunkShape, most_bytes: usize, header: String) -> Self {
         Self { shape, most_bytes, header }
     }
 
-    #[doc(hidden)]
     pub fn to_bytes(&self) -> Vec<u8> {
         let sizes = [self.shape.groups(), self.shape.item_words(), self.most_bytes].map(|size| size as u32);
         [sizes.as_bytes(), self.header.as_bytes()].concat()
@@ -86,7 +83,6 @@ impl Service {
 }
 
 /// A packed chunk of `bytes` follows it.
-#[doc(hidden)]
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Request {
@@ -102,7 +98,6 @@ impl Request {
 }
 
 /// Sends a status, a size and a body: what was asked for, or the text of an error.
-#[doc(hidden)]
 pub fn reply(out: impl Write, body: Result<&[u8], &str>) -> io::Result<()> {
     let (status, body) = body.map_or_else(|why| (1, why.as_bytes()), |body| (DONE, body));
     let bytes = u32::try_from(body.len()).map_err(io::Error::other)?;

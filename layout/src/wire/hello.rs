@@ -62,24 +62,20 @@ impl Hello {
         Self { magic: MAGIC, version: VERSION, cargo, settings_hash, chunk_bytes, nonce: [0; 32] }
     }
 
-    #[doc(hidden)]
     pub fn of_shape(self, shape: ChunkShape) -> Self {
         Self { cargo: self.cargo & 0xFF | shape.code() << 8, ..self }
     }
 
     /// A caller leads once the head of its farm has changed the settings: the listener is to take them.
-    #[doc(hidden)]
     pub fn leading(self, leads: bool) -> Self {
         Self { cargo: self.cargo & !LEADS | if leads { LEADS } else { 0 }, ..self }
     }
 
-    #[doc(hidden)]
     pub fn leads(&self) -> bool {
         self.cargo & LEADS != 0
     }
 
     /// `None` if it states a shape that cannot be.
-    #[doc(hidden)]
     pub fn shape(&self) -> Option<ChunkShape> {
         ChunkShape::from_code(self.cargo >> 8)
     }

@@ -13,8 +13,6 @@ pub use hello::{Cargo, Hello, Refusal, VERSION};
 
 use crate::ChunkShape;
 use crate::midas::BadEvent;
-#[allow(deprecated)]
-pub use crate::released::Delivery;
 use crate::ring::{self, DESCRIPTOR_WORDS, Descriptor};
 
 /// The most that a recording's header may take, and the histograms that go with an outcome.
@@ -38,13 +36,11 @@ pub struct Head {
 
 impl Head {
     /// Passes on the flag [`ring::SPARSE`] of a chunk.
-    #[doc(hidden)]
     pub fn sparse(mut self, sparse: bool) -> Self {
         self.descriptor[0] |= if sparse { ring::SPARSE } else { 0 };
         self
     }
 
-    #[doc(hidden)]
     pub fn is_sparse(&self) -> bool {
         self.descriptor[0] & ring::SPARSE != 0
     }
@@ -104,16 +100,7 @@ impl Message {
     }
 
     /// The message and the size of its body, on a link whose caller has slots of `chunk_bytes`.
-    pub fn parse(head: Head, chunk_bytes: usize) -> Result<(Self, usize), BadMessage> {
-        match Self::parse_for(head, chunk_bytes, ChunkShape::POINTS)? {
-            (Self::Sync, bytes @ 1..) => Err(BadMessage::Oversized { bytes, limit: 0 }),
-            parsed => Ok(parsed),
-        }
-    }
-
-    /// For chunks of any shape, and for a caller that sends its health with each sync.
-    #[doc(hidden)]
-    pub fn parse_for(head: Head, chunk_bytes: usize, shape: ChunkShape) -> Result<(Self, usize), BadMessage> {
+    pub fn parse(head: Head, chunk_bytes: usize, shape: ChunkShape) -> Result<(Self, usize), BadMessage> {
         let (header_bytes, growth) = if shape == ChunkShape::POINTS {
             (TEXT_BYTES, POINTS_GROWTH)
         } else {

@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use thresher_layout::any::Outcome;
 use thresher_layout::wire::{Head, Message};
 use thresher_layout::{ChunkShape, Histogram};
-use thresher_replay::recording::any::encoder;
+use thresher_replay::recording::encoder;
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::stop::{POLL, Stop};
@@ -65,7 +65,7 @@ impl Link {
     }
 
     pub(super) fn parse(&self, head: Head) -> Result<(Message, usize)> {
-        Ok(Message::parse_for(head, self.chunk_bytes, self.shape)?)
+        Ok(Message::parse(head, self.chunk_bytes, self.shape)?)
     }
 
     /// The buffer grows only as bytes come, so a size that is merely claimed costs nothing.

@@ -58,7 +58,6 @@ enum Command {
 }
 
 /// The whole command line, for a program that brings selections of its own.
-#[doc(hidden)]
 pub fn main_with(selections: &'static [&'static Description]) -> ExitCode {
     crate::selections::add(selections);
     main()

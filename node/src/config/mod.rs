@@ -3,7 +3,6 @@
 mod changes;
 mod file;
 mod filter;
-mod released;
 mod resources;
 mod selection;
 mod several;
@@ -11,8 +10,6 @@ mod values;
 
 pub(crate) use changes::{Changes, InForce};
 pub(crate) use filter::{Filter, ensure_tables};
-#[allow(deprecated)]
-pub use released::{ChunkBytesFlag, Selection, SettingsFlags, header};
 pub(crate) use resources::{ChunkSizeFlag, restrict_access, thread_count};
 pub use resources::{EngineFlags, RingFlags, StoreFlags};
 pub(crate) use selection::SelectionFlags;

@@ -1,15 +1,10 @@
 //! The live node: the pipeline on a ring that a producer or the node before this one fills.
 
-mod released;
-
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-
-#[allow(deprecated)]
-pub use released::{Node, no_reloads, reloads};
 
 use crate::chain::{Caller, Listener, pass_on, take_in};
 use crate::config::{Changes, SelectionFlags};

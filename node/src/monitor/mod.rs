@@ -24,7 +24,6 @@ pub(crate) mod mu3e;
 mod page;
 mod recent;
 mod reference;
-pub(crate) mod released;
 mod report;
 mod runs;
 mod sample;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use thresher_layout::{ShapedChunk, histogram};
 use thresher_replay::input;
 use thresher_replay::recording::Opening;
-use thresher_replay::recording::any::Record;
+use thresher_replay::recording::Record;
 use zerocopy::IntoBytes;
 
 use super::compare::Reference;

@@ -13,7 +13,6 @@ mod board;
 mod commit;
 mod neighbours;
 mod outlet;
-pub(crate) mod released;
 mod worker;
 
 use std::num::NonZeroU64;
@@ -28,8 +27,6 @@ pub use arrival::Arrival;
 pub use board::Board;
 pub use neighbours::Receipt;
 pub(crate) use outlet::{JudgedChunk, OutcomeSink};
-#[allow(deprecated)]
-pub use released::{Judged, Pipeline};
 pub(crate) use worker::enter_judged;
 
 use crate::config::Filter;

@@ -6,7 +6,6 @@ mod bulletins;
 mod glance;
 mod latencies;
 mod recent;
-mod released;
 mod sampler;
 mod snapshot;
 
@@ -25,8 +24,6 @@ pub(crate) use bulletins::{Bulletin, NotedRun};
 pub(crate) use glance::Glance;
 pub(crate) use latencies::Timing;
 pub(crate) use recent::KEPT_FRAMES_HELD;
-#[allow(deprecated)]
-pub use released::RecentFrame;
 pub(crate) use sampler::Sampler;
 pub use snapshot::{Latency, LinkState, LinkStatus, Peer, Role, Snapshot, Stage};
 

@@ -2,7 +2,6 @@
 
 mod flag;
 mod json;
-mod released;
 mod text;
 
 use std::fs;

@@ -1,20 +1,8 @@
-//! Files and functions of version 0.1, which every later version must serve. Never make the files anew: add a folder.
+//! Files of version 0.1, which every later version must serve. Never make the files anew: add a folder.
 
-#![allow(deprecated)]
-
-use thresher::config::{EngineFlags, Selection, SettingsFlags, header};
-use thresher::pipeline::{Judged, Pipeline};
-use thresher::sink::{Folder, Offline};
-use thresher::status::{Role, Status};
-use thresher::stop::Stop;
-use thresher::summary::{Summary, SummaryFlag};
-use thresher_kernels::Backend;
 use thresher_layout::ring::word;
-use thresher_replay::input::{Options, Stream, ensure_not_among, survey};
-use thresher_replay::simulate::{Conditions, Simulation};
-use thresher_replay::store::Store;
 
-use crate::bench::{Bench, CHUNK_BYTES};
+use crate::bench::Bench;
 
 /// A live run of eight frames, with a whole chunk, a damaged one and a lost one.
 const RECORDING: &[u8] = include_bytes!("version-0.1/run000001-00000.mid");
@@ -82,40 +70,6 @@ fn an_old_farm_file_gives_the_same_commands() {
 }
 
 #[test]
-fn a_program_that_wires_the_old_types_stores_what_the_command_does() {
-    let bench = Bench::new();
-    let flags = SettingsFlags { config: Some(bench.path("test.toml")), ..SettingsFlags::default() };
-    let engine = EngineFlags { backend: Backend::Cpu, threads: Some(1), simd: None };
-    let selection = Selection::new(flags.resolve().unwrap(), engine).unwrap();
-    let (status, stop) = (Status::new(Role::Replay, None), Stop::default());
-    let (pipeline, header) =
-        (Pipeline::new(&selection, &status, &stop), header(&selection.settings, 0, CHUNK_BYTES));
-    let stream =
-        || Stream::new(survey(&[bench.path("beam.chunks")]).unwrap(), Options::new(CHUNK_BYTES)).unwrap();
-
-    let mut folder = Folder::new(Store::open(&bench.path("live"), 50_000).unwrap(), header.clone());
-    pipeline.run_source(&mut stream(), CHUNK_BYTES, &mut folder, |_, _| {}).unwrap();
-    let summary = Summary::new(&status, &selection.settings, folder.close().unwrap().runs());
-    bench.write("live.json", serde_json::to_vec(&summary).unwrap());
-    let expected = bench.offline(&[(0, 1)]);
-    bench.kept("live", "live.json").assert_equals(&expected);
-    assert_eq!(
-        [bench.histograms("live"), status.tally().histograms()],
-        [(); 2].map(|()| bench.histograms("offline.mid"))
-    );
-
-    let mut kept = Vec::new();
-    let mut offline = Offline::new(None, header, |judged: &Judged| {
-        kept.extend(judged.kept.iter().map(|kept| kept.id.frame));
-        Ok(())
-    });
-    pipeline.run_source(&mut stream(), CHUNK_BYTES, &mut offline, |_, _| {}).unwrap();
-    assert_eq!(offline.finish().unwrap().0.accounts().books, expected.books);
-    assert_eq!(kept.len() as u64, expected.books.kept_frames());
-    assert_eq!(status.recent_frames().last().map(|recent| recent.frame), kept.pop());
-}
-
-#[test]
 fn an_old_configuration_file_keeps_every_value() {
     let bench = Bench::new();
     bench.write("old.toml", SETTINGS);
@@ -125,19 +79,4 @@ fn an_old_configuration_file_keeps_every_value() {
             assert_eq!(&now[&section][key], value, "{section}.{key}");
         }
     }
-}
-
-#[test]
-fn the_functions_that_only_other_programs_call_still_work() {
-    let bench = Bench::new();
-    let (beam, free) = (bench.path("beam.chunks"), bench.path("free"));
-    let inputs = survey(std::slice::from_ref(&beam)).unwrap();
-    for (path, is_free) in [(&beam, false), (&free, true)] {
-        assert_eq!(ensure_not_among(path, &inputs).is_ok(), is_free);
-        let summary = SummaryFlag { path: Some(path.clone()) };
-        assert_eq!(summary.check_apart_from(&inputs, None).is_ok(), is_free);
-        assert!(summary.check_apart_from(&[], Some(path)).is_err());
-    }
-    let chunk = Simulation::new(Conditions::default()).unwrap().chunk(5..8);
-    assert_eq!(chunk.packed().last(), Some(&3));
 }

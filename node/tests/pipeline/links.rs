@@ -73,7 +73,9 @@ fn an_unknown_slow_or_oversized_peer_is_turned_away_and_the_next_is_served() {
     let mut stream = shake_hands(&address);
     stream.write_all(&[chunk_head(3, CHUNK_BYTES).as_bytes(), whole].concat()).unwrap();
     let mut head = Head::new_zeroed();
-    while Message::parse(head, 0) != Ok((Message::Stored { ticket: 103 }, 0)) {
+    while Message::parse(head, 0, thresher_layout::ChunkShape::POINTS)
+        != Ok((Message::Stored { ticket: 103 }, 0))
+    {
         stream.read_exact(head.as_mut_bytes()).unwrap();
     }
     let ended = node.stop().expect(0, &["not a thresher", "versions differ", "over the limit", "timed out"]);

@@ -1,7 +1,5 @@
 //! The real binary, from files to a whole farm. What a live system stores is held against an offline replay.
 
-#![allow(deprecated, reason = "what version 0.1 offered must go on working")]
-
 mod bench;
 mod changes;
 mod commands;

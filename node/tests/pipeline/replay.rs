@@ -108,7 +108,7 @@ fn a_chunk_with_a_broken_table_is_stored_whole_and_counted() {
     let ended = replay(&bench, "bad.chunks").expect(3, &["does not fit", "decrease", "run into the table"]);
     assert_eq!((ended.total("damaged chunks"), ended.total("frames")), (4, FRAMES - u64::from(lost)));
     let stored = bench.records("kept.mid").filter_map(|record| match record {
-        Record::Outcome(outcome) if outcome.counts.fate == Fate::Damaged => outcome.content.whole,
+        Record::Outcome(outcome) if outcome.entry.counts.fate == Fate::Damaged => outcome.content.whole,
         _ => None,
     });
     assert!(

@@ -19,8 +19,8 @@ use thresher_layout::any::{Content, Entry, KeepReason, KeptFrame, Outcome};
 use thresher_layout::histogram::{VERDICT, frames_covered};
 use thresher_layout::{Axis, Counts, FrameId, Histogram, Label};
 use thresher_replay::paths::is_partial;
-use thresher_replay::recording::any::{Reader, Record};
 use thresher_replay::recording::{Header, Opening};
+use thresher_replay::recording::{Reader, Record};
 use thresher_replay::store::Store;
 
 const QUICK_SEEDS: u64 = 200;

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use thresher_layout::ShapedWriter;
 use thresher_replay::input::{read_distinct, survey};
-use thresher_replay::recording::any::Record;
+use thresher_replay::recording::Record;
 
 use process::{Ended, Process, wait_until};
 use selection::{POISON, SHAPE, TOY};

@@ -3,14 +3,12 @@
 use std::path::Path;
 
 pub use crate::mu3e::import::{Import, Imported, Sensors, open};
-#[doc(hidden)]
 pub use crate::mu3e::import::{open_pixels, open_raw, read_mask};
 pub use crate::table::{Expected, Table};
 
 use crate::kind::Kind;
 use crate::table::STANDARD_INPUT;
 
-#[doc(hidden)]
 pub fn is_root(path: &Path) -> bool {
     matches!(Kind::of(path), Ok(Kind::Root))
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::kind::{Kind, RAW_SUFFIX, RECORDING_SUFFIXES};
-use crate::recording::any::Reader;
+use crate::recording::Reader;
 use crate::recording::{Header, Opening};
 
 #[derive(Clone, Debug)]
@@ -27,7 +27,6 @@ impl InputFile {
     }
 
     /// All that its first event says, which this reads again.
-    #[doc(hidden)]
     pub fn opening(&self) -> Result<Option<Opening>> {
         let opening = |_| Ok(Reader::open(&self.path)?.opening().cloned());
         self.header.as_ref().map_or(Ok(None), opening)

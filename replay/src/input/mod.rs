@@ -5,7 +5,6 @@ mod join;
 mod parts;
 mod pieces;
 mod records;
-mod released;
 mod sieve;
 mod source;
 mod stream;
@@ -17,8 +16,6 @@ pub use files::{InputFile, list, survey, total_bytes};
 pub(crate) use parts::{Part, parts_of};
 pub(crate) use records::kept_in;
 pub use records::{ensure_recordings, read_distinct};
-#[allow(deprecated)]
-pub use released::{ensure_not_among, read_records};
 pub use sieve::Blemishes;
 pub(crate) use sieve::Sieve;
 pub use source::{Filled, Recorded, Source, Verdict};

@@ -7,7 +7,7 @@ use anyhow::Result;
 use thresher_layout::midas;
 
 use super::files::InputFile;
-use crate::recording::any::Reader;
+use crate::recording::Reader;
 use crate::recording::{Opening, PartStart};
 
 /// A raw dump, or one recording.

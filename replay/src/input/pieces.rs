@@ -15,7 +15,7 @@ use super::parts::Part;
 use super::sieve::Sieve;
 use super::source::Recorded;
 use crate::recording::Fault;
-use crate::recording::any::{Reader, Record};
+use crate::recording::{Reader, Record};
 
 pub struct Piece {
     /// Indexes the parts.

@@ -6,7 +6,7 @@ use thresher_layout::any::{KeptFrame, KeptFrames, Outcome};
 use super::files::InputFile;
 use super::sieve::{Blemishes, Sieve};
 use crate::recording::Opening;
-use crate::recording::any::{Reader, Record};
+use crate::recording::{Reader, Record};
 
 pub fn ensure_recordings(files: &[InputFile]) -> Result<()> {
     for InputFile { path, is_recording, .. } in files {
@@ -25,7 +25,6 @@ pub(crate) fn kept_in(record: &Record) -> impl Iterator<Item = KeptFrame<'_>> {
 
 /// Hands over each sound record once, with the header that it stands under. Reports the faults between
 /// them, and the runs that are incomplete.
-#[doc(hidden)]
 pub fn read_distinct(
     files: &[InputFile],
     mut progress: impl FnMut(u64),

@@ -10,7 +10,7 @@ use zerocopy::IntoBytes;
 
 use crate::ledger::{Ledger, RunBooks};
 use crate::recording::Fault;
-use crate::recording::any::{Reader, Record};
+use crate::recording::{Reader, Record};
 
 /// Faults past this many are counted, but not logged one by one.
 const LOGGED_FAULTS: u64 = 20;

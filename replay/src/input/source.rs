@@ -22,7 +22,6 @@ pub trait Source {
 
     /// If a chunk of the latest fill is joined from stretches of frames: each one's first number, and its length.
     /// Each has a sequence number of its own, from that of the label on.
-    #[doc(hidden)]
     fn stretches(&self, _filled: &Filled) -> &[(u64, usize)] {
         &[]
     }
@@ -44,7 +43,6 @@ pub struct Verdict {
 }
 
 /// What a recording says came of a chunk when it was judged.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Recorded {
     /// The number of each kept frame, why it was kept, and whether the prescale chose it.

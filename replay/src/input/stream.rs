@@ -70,13 +70,11 @@ impl Stream {
     }
 
     /// Raw dumps are taken to have this shape. A recording of another is refused.
-    #[doc(hidden)]
     pub fn of_shape(files: Vec<InputFile>, options: Options, shape: ChunkShape) -> Result<Self> {
         Self::open(files, options, shape, None)
     }
 
     /// For a reader that heeds [`Source::stretches`]: it joins the frames that `selection` has kept, if that allows it.
-    #[doc(hidden)]
     pub fn joining(files: Vec<InputFile>, options: Options, selection: &Description) -> Result<Self> {
         Self::open(files, options, selection.shape, selection.joins_stretches.then_some(selection.name))
     }
@@ -165,7 +163,6 @@ impl Stream {
     }
 
     /// Names the recorded runs of which chunks are missing so far.
-    #[doc(hidden)]
     pub fn shortfalls(&self) -> impl Iterator<Item = String> {
         self.pieces.sieve.shortfalls()
     }
@@ -179,13 +176,11 @@ impl Stream {
     }
 
     /// That of the part which [`Self::next_stretch`] has named.
-    #[doc(hidden)]
     pub fn opening(&self) -> Option<&Opening> {
         self.pieces.parts[self.stretch?].opening.as_ref()
     }
 
     /// What the recording says of a chunk of the latest fill, if it has been judged before.
-    #[doc(hidden)]
     pub fn recorded(&self, filled: &Filled) -> Option<&Recorded> {
         self.recorded
             .iter()

@@ -23,7 +23,6 @@ impl Walk {
         Self::of_shape(input, chunk_bytes, ChunkShape::POINTS)
     }
 
-    #[doc(hidden)]
     pub fn of_shape(input: &Path, chunk_bytes: usize, shape: ChunkShape) -> Result<Self> {
         Ok(Self {
             name: input.display().to_string(),
@@ -41,7 +40,6 @@ impl Walk {
         self.each_shaped_chunk(|chunk, first, done| visit(&Chunk::of(chunk), first, done))
     }
 
-    #[doc(hidden)]
     pub fn each_shaped_chunk(
         &mut self,
         mut visit: impl FnMut(ShapedChunk, FrameId, u64) -> Result<ControlFlow<()>>,

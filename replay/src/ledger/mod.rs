@@ -65,7 +65,6 @@ impl Ledger {
     }
 
     /// A chunk is a repeat only if it is known to be the same data. In doubt it is entered, and flagged.
-    #[doc(hidden)]
     pub fn admit_any(&mut self, entry: &Entry) -> bool {
         let (Counts { label, fate, .. }, mark) = (entry.counts, Mark::of(entry));
         let Some(run) =
@@ -193,7 +192,6 @@ impl Ledger {
         &self.accounts
     }
 
-    #[doc(hidden)]
     pub fn more(&self) -> &MoreBooks {
         &self.more
     }

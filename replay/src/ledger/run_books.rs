@@ -19,7 +19,6 @@ pub struct RunBooks {
     pub run: u32,
     #[serde(flatten)]
     pub books: Books,
-    #[doc(hidden)]
     #[serde(flatten)]
     pub more: MoreBooks,
     /// How many chunks the run has. `None` while its end is unknown.
@@ -81,7 +80,6 @@ impl RunBooks {
     }
 
     /// Says so if a crash has cost the run some of its histograms' entries.
-    #[doc(hidden)]
     pub fn histogram_shortfall(&self) -> Option<String> {
         let (run, frames, lacking) = (self.run, self.books.frames, self.more.unhistogrammed_frames);
         let covered = frames.saturating_sub(lacking);
@@ -90,7 +88,6 @@ impl RunBooks {
     }
 
     /// Without what only a ledger needs.
-    #[doc(hidden)]
     pub fn for_readers(&self) -> Self {
         Self { latest_marks: VecDeque::new(), open_edges: OpenEdges::default(), ..self.clone() }
     }

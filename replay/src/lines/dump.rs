@@ -10,7 +10,7 @@ use zerocopy::IntoBytes;
 
 use super::Detector;
 use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
-use crate::recording::any::Record;
+use crate::recording::Record;
 
 const TRACK_COLUMNS: &str = "track,hits,x_mm,y_mm,z_mm,tx,ty,cost";
 const BRANCH_COLUMNS: &str = ",origin,parent,vertex,vertex_x_mm,vertex_y_mm,vertex_z_mm";

@@ -16,7 +16,7 @@ use zerocopy::{FromBytes, IntoBytes};
 use super::is_mu3e;
 use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
 use crate::recording::Opening;
-use crate::recording::any::Record;
+use crate::recording::Record;
 
 const FRAME_COLUMNS: &str = "run,frame,reason,prescaled,hits";
 const CANDIDATE_COLUMNS: &str = ",vertex_x_mm,vertex_y_mm,vertex_z_mm,vertex_chi2,target_distance_mm,energy_mev,px_mev,py_mev,pz_mev,score";
@@ -34,12 +34,6 @@ pub enum Table {
     Frames,
     Hits,
     Tracks,
-}
-
-#[deprecated = "it stays for programs that were written against version 0.1"]
-#[allow(deprecated)]
-pub fn candidate_of(kept: &thresher_layout::KeptFrame) -> Option<Candidate> {
-    candidate_in(kept.into())
 }
 
 fn candidate_in<C: FromBytes>(kept: KeptFrame) -> Option<C> {

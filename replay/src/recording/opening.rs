@@ -65,7 +65,6 @@ pub fn build() -> String {
 }
 
 /// All of the first event.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Opening {
     /// Its `layers` are the groups of the chunks' shape.

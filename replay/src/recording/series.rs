@@ -37,7 +37,6 @@ impl Series {
         self.writer_for(&header.clone().into())
     }
 
-    #[doc(hidden)]
     pub fn writer_for(&mut self, opening: &Opening) -> Result<&mut Writer> {
         if self.open.as_ref().is_none_or(|open| open.opening() != opening) {
             self.seal(false)?;

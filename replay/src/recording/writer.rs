@@ -51,7 +51,6 @@ impl Writer {
         Self::begin(path, header.into(), existing)
     }
 
-    #[doc(hidden)]
     pub fn begin(path: &Path, opening: Opening, existing: Existing) -> Result<Self> {
         existing.check(path)?;
         let mut options = File::options();
@@ -104,7 +103,6 @@ impl Writer {
         self.write_unjudged(first_frame, frames.as_ref())
     }
 
-    #[doc(hidden)]
     pub fn write_unjudged(&mut self, first_frame: u64, frames: &ShapedWriter) -> Result<()> {
         self.opening.ensure_shape(frames.shape())?;
         ensure!(
@@ -119,7 +117,6 @@ impl Writer {
         self.out.drain_if_full(&mut self.buffer)
     }
 
-    #[doc(hidden)]
     pub fn write(&mut self, outcome: &Outcome) -> Result<()> {
         self.sums.enter(&outcome.entry);
         encoder(&mut self.buffer).outcome_in_steps(outcome, |buffer| self.out.drain_if_full(buffer))

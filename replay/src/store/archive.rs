@@ -13,8 +13,8 @@ use super::shelf::{Checkpoint, Files, Shelf};
 use crate::books::MoreBooks;
 use crate::ledger::Ledger;
 use crate::paths::{Existing, PARTIAL, is_partial};
-use crate::recording::any::{Reader, Record};
 use crate::recording::{Context, FileBooks, Opening, Sealed, Writer, read_footer};
+use crate::recording::{Reader, Record};
 use crate::unfinished::rewrite;
 
 pub(super) struct Archive {

@@ -5,7 +5,6 @@
 mod archive;
 mod history;
 mod overview;
-mod released;
 mod shelf;
 
 use std::path::Path;
@@ -74,7 +73,6 @@ impl Store {
     }
 
     /// Stores an outcome and its histograms under `opening`, whatever run that names. Returns false for a repeat.
-    #[doc(hidden)]
     pub fn enter(&mut self, opening: &Opening, outcome: &Outcome, histograms: &[Histogram]) -> Result<bool> {
         self.write(opening, outcome, histograms).inspect_err(|_| self.rescue())
     }

@@ -9,7 +9,7 @@ use super::history::History;
 use super::shelf::{Checkpoint, checkpoints_in, place_of};
 use crate::input::{self, Blemishes, Sieve, ensure_recordings};
 use crate::ledger::RunBooks;
-use crate::recording::any::{Reader, Record};
+use crate::recording::{Reader, Record};
 
 /// Only those recordings are read that the hidden books lack: unfinished ones, and any in another folder.
 pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunBooks, History)>, Blemishes)> {

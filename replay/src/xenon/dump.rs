@@ -14,7 +14,7 @@ use zerocopy::IntoBytes;
 
 use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
 use crate::recording::Opening;
-use crate::recording::any::Record;
+use crate::recording::Record;
 
 /// What a row stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,7 +8,6 @@ pub mod combine;
 pub mod geometry;
 pub mod helix;
 pub mod kinematics;
-#[doc(hidden)]
 pub mod lines;
 pub mod looper;
 pub mod pointing;
@@ -16,7 +15,6 @@ pub mod score;
 pub mod screen;
 pub mod seed;
 pub mod thesis;
-#[doc(hidden)]
 pub mod timing;
 pub mod triplet_fit;
 pub mod vertex_fit;

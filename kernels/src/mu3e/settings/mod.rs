@@ -59,7 +59,6 @@ impl Settings {
         settings
     }
 
-    #[doc(hidden)]
     pub fn configuration(&self) -> Configuration {
         Configuration::of(&POINTS, self)
     }

@@ -61,7 +61,7 @@ impl Explain {
                     name if name == POINTS.name => {
                         let (id, frame) =
                             (FrameId { frame: self.frame, ..first }, Chunk::of(chunk).frame(index));
-                        Explanation::new(id, frame, &settings.settings(), self.all)?.to_string()
+                        Explanation::new(id, frame, &settings, self.all).to_string()
                     }
                     name if name == PIXELS.name => {
                         RawExplanation::new(&chunk, first, index, &settings, self.all)?.to_string()

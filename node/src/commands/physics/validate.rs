@@ -5,7 +5,6 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use thresher_kernels::Engine;
 use thresher_kernels::seam::Configuration;
 use thresher_layout::Histogram;
 use thresher_replay::input::InputFile;
@@ -81,7 +80,7 @@ impl Validate {
         let page = self.page.prepare(self.force)?;
         let filter = Filter::new(configuration, self.engine)?;
 
-        let (measured, report) = measure(samples, &filter, self.engine)?;
+        let (measured, report) = measure(samples, &filter)?;
         if let Some(mut json) = json {
             json.write_all(&measured.json)?;
             json.finish()?;
@@ -123,12 +122,10 @@ impl Validate {
     }
 }
 
-fn measure(samples: Samples, filter: &Filter, engine: EngineFlags) -> Result<(Measured, Report)> {
+fn measure(samples: Samples, filter: &Filter) -> Result<(Measured, Report)> {
     match samples {
         Samples::Points(samples) => {
-            let settings = filter.configuration.settings();
-            let mut validation =
-                Validation::new(settings, Engine::new(&settings, engine.options())?.selector(0));
+            let mut validation = Validation::new(&filter.configuration, filter.judge(0));
             with_progress(samples, Sample::bytes, |sample, progress| validation.add(sample, progress))?;
             let report = validation.report();
             Ok((Measured::of(&report, validation.tally().histograms())?, report))

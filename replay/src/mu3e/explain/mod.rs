@@ -5,5 +5,4 @@ mod raw;
 mod steps;
 
 pub use points::Explanation;
-#[doc(hidden)]
 pub use raw::RawExplanation;

@@ -2,12 +2,13 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use anyhow::Result;
 use thresher_kernels::cut::{Cut, Ending};
 use thresher_kernels::reference::{self, Step};
-use thresher_kernels::{Backend, Engine, EngineOptions, Kept, Settings, Tally};
-use thresher_layout::{Chunk, ChunkWriter, Frame, FrameId, Reason};
-use zerocopy::IntoBytes;
+use thresher_kernels::seam::{Configuration, Device, Findings};
+use thresher_kernels::{Candidate, Settings, Tally};
+use thresher_layout::any::KeepReason;
+use thresher_layout::{ChunkWriter, Frame, FrameId};
+use zerocopy::{FromBytes, IntoBytes};
 
 use super::steps::{Steps, name};
 
@@ -15,12 +16,13 @@ pub struct Explanation<'a> {
     id: FrameId,
     frame: Frame<'a>,
     steps: Steps,
-    kept: Option<Kept>,
+    kept: Option<(KeepReason, Option<Candidate>)>,
 }
 
 impl<'a> Explanation<'a> {
     /// Without `all`, pairs and the triplets outside their window are counted and not listed.
-    pub fn new(id: FrameId, frame: Frame<'a>, settings: &Settings, all: bool) -> Result<Self> {
+    pub fn new(id: FrameId, frame: Frame<'a>, configuration: &Configuration, all: bool) -> Self {
+        let settings: &Settings = &configuration.settings();
         let mut steps = Steps::new(all);
         reference::judge(frame, settings, &mut Tally::default(), |step: Step, cut: Option<Cut>| {
             steps.note(step, cut.map(Ending::Cut), settings, String::new);
@@ -29,11 +31,14 @@ impl<'a> Explanation<'a> {
         // Only a selector knows of the prescale.
         let mut alone = ChunkWriter::default();
         alone.push(frame);
-        let options = EngineOptions { backend: Backend::Reference, ..EngineOptions::default() };
-        let mut selector = Engine::new(settings, options)?.selector(0);
-        let kept =
-            selector.select(&Chunk::parse(alone.packed().as_bytes())?, id, &mut Tally::default()).pop();
-        Ok(Self { id, frame, steps, kept })
+        let mut selector = (configuration.description().judge)(configuration, Device::Reference);
+        let mut findings = Findings::new(configuration);
+        findings.find(&mut *selector, &alone.as_ref().as_chunk(), id);
+        let kept = findings
+            .kept()
+            .next()
+            .map(|kept| (kept.reason, Candidate::read_from_bytes(kept.candidate.as_bytes()).ok()));
+        Self { id, frame, steps, kept }
     }
 }
 
@@ -53,11 +58,11 @@ impl Display for Explanation<'_> {
         self.steps.fmt(f)?;
         match self.kept {
             None => writeln!(f, "\nDropped."),
-            Some(Kept { reason: Reason::Vertex, candidate: Some(best), .. }) => {
+            Some((_, Some(best))) => {
                 let tracks = best.tracks.map(|track| name(&track.hits)).join("  ");
                 writeln!(f, "\nKept as vertex. The best candidate is {tracks}, with score {:.2}.", best.score)
             }
-            Some(Kept { reason, .. }) => writeln!(f, "\nKept as {reason}."),
+            Some((reason, None)) => writeln!(f, "\nKept as {reason}."),
         }
     }
 }

@@ -68,7 +68,6 @@ impl Import<'_> {
     }
 
     /// Keeps the hits as the readout sends them. The selection's tables go into the recording, for a replay.
-    #[doc(hidden)]
     pub fn run_raw(
         &self,
         selection: &Configuration,

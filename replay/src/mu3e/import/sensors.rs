@@ -75,7 +75,6 @@ impl Sensors {
     }
 
     /// Those of the central station, as the selection on raw hits takes them.
-    #[doc(hidden)]
     pub fn central(&self) -> Result<pixels::Sensors> {
         let sensors = self.by_id.iter().map(|(&id, sensor)| {
             let [corner, row, column] =

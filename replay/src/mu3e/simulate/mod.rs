@@ -24,10 +24,8 @@ use crate::random::{Random, normal, poisson};
 pub use decay::Particle;
 pub use detector::Dead;
 use detector::{Detector, Pixel};
-#[doc(hidden)]
 pub use raw_sample::RawSample;
 pub use sample::Sample;
-#[doc(hidden)]
 pub use stream::{RawFrame, SignalDecay};
 
 const FRAME_SECONDS: f64 = 64e-9;
@@ -97,7 +95,6 @@ impl Event {
 }
 
 /// Those that [`Conditions`], which is released, has no room for.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct MoreConditions {
     /// The r.m.s. error of a raw hit's time.
@@ -146,7 +143,6 @@ impl Simulation {
         Self::with_more(conditions, MoreConditions::default())
     }
 
-    #[doc(hidden)]
     pub fn with_more(conditions: Conditions, more: MoreConditions) -> Result<Self> {
         for (name, value, most) in [
             ("rate", conditions.rate, 1e11),
@@ -184,7 +180,6 @@ impl Simulation {
     }
 
     /// The first so many, in order.
-    #[doc(hidden)]
     pub fn events(&self, frames: u64) -> impl Iterator<Item = Event> {
         on_all_cores(frames, |frame| self.event(frame))
     }

@@ -43,7 +43,6 @@ pub struct SignalDecay {
 }
 
 impl Simulation {
-    #[doc(hidden)]
     pub fn sensors(&self) -> Sensors {
         let sensor = |first: Pixel| {
             let [centre, next_column, next_row] =
@@ -58,7 +57,6 @@ impl Simulation {
     }
 
     /// The first so many frames of raw hits, in order. At most one in eight holds a signal decay.
-    #[doc(hidden)]
     pub fn stream(&self, frames: u64) -> impl Iterator<Item = RawFrame> {
         let mut decays =
             on_all_cores(frames, move |frame| self.stamped(frame, frames)).zip(0u64..).peekable();

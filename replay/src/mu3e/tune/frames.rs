@@ -21,7 +21,6 @@ pub struct Frames {
 
 impl Frames {
     /// To be judged on so many threads, and by default on one a core.
-    #[doc(hidden)]
     pub fn on_threads(threads: Option<usize>) -> Self {
         let [signal, beam] = [(); 2].map(|()| Set { chunks: Vec::new(), threads });
         Self { signal, beam }
@@ -42,7 +41,6 @@ impl Frames {
 
     /// A decay is taken with one frame on either side, and an empty frame parts it from the next. So are stretches
     /// of beam.
-    #[doc(hidden)]
     pub fn add_raw(&mut self, sample: RawSample) -> Result<()> {
         sample.each_chunk(|it, _| {
             let append = |writer: &mut ShapedWriter, frames: Range<usize>| {

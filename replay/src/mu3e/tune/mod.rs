@@ -36,13 +36,11 @@ pub fn tune(settings: Settings, frames: &Frames, aims: Aims, step_done: impl FnM
 }
 
 /// As [`STEPS`], for points or raw hits.
-#[doc(hidden)]
 pub fn steps(configuration: &Configuration) -> u64 {
     cuts::of(configuration).count() as u64 + 2
 }
 
 /// As [`tune`], for points or raw hits.
-#[doc(hidden)]
 pub fn tune_any(
     given: Configuration,
     frames: &Frames,

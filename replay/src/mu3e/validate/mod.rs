@@ -14,11 +14,8 @@ mod tracks;
 mod truth;
 
 pub use points::Validation;
-#[doc(hidden)]
 pub use raw::RawValidation;
-#[doc(hidden)]
 pub use raw_sample::RawSample;
-#[doc(hidden)]
 pub use report::RawReport;
 pub use report::{Beam, Bin, Binned, Report, Resolution, Share, Signal, Tracks};
 pub use sample::Sample;

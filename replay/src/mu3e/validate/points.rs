@@ -3,8 +3,10 @@
 use anyhow::Result;
 use thresher_kernels::cut::{Cut, Ending};
 use thresher_kernels::reference::{self, Step, Track};
-use thresher_kernels::{Kept, Selector, Settings, Tally};
+use thresher_kernels::seam::{Configuration, Findings, Judge};
+use thresher_kernels::{Candidate, Kept, Settings, Tally};
 use thresher_layout::Frame;
+use zerocopy::{FromBytes, IntoBytes};
 
 use super::counts::Counts;
 use super::fate::{Fate, Follower, Parts};
@@ -16,16 +18,18 @@ use super::truth::Truth;
 /// Verdicts come from any backend. The reasons for them come from the reference, which agrees with it.
 pub struct Validation {
     settings: Settings,
-    selector: Selector,
+    selector: Box<dyn Judge>,
+    findings: Findings,
     tally: Tally,
     counts: Counts,
     tracks: TrackCounts,
 }
 
 impl Validation {
-    pub fn new(settings: Settings, selector: Selector) -> Self {
+    pub fn new(configuration: &Configuration, selector: Box<dyn Judge>) -> Self {
         Self {
-            settings,
+            settings: configuration.settings(),
+            findings: Findings::new(configuration),
             selector,
             tally: Tally::default(),
             counts: Counts::default(),
@@ -36,7 +40,13 @@ impl Validation {
     /// `progress` hears how many bytes of the sample are done.
     pub fn add(&mut self, sample: Sample, mut progress: impl FnMut(u64)) -> Result<()> {
         sample.each_chunk(|chunk, first, truths, bytes| {
-            let kept = self.selector.select(chunk, first, &mut self.tally);
+            self.findings.find(&mut *self.selector, chunk.shaped(), first);
+            self.tally.add(&Tally::of(&self.findings.histograms));
+            let kept = Vec::from_iter(self.findings.kept().map(|kept| Kept {
+                index: kept.frame,
+                reason: kept.reason.as_common().expect("points have no reason of their own"),
+                candidate: Candidate::read_from_bytes(kept.candidate.as_bytes()).ok(),
+            }));
             let mut kept = kept.iter().peekable();
             for (index, frame) in chunk.frames().enumerate() {
                 self.add_frame(frame, truths.get(index), kept.next_if(|kept| kept.index == index));
