@@ -1,11 +1,18 @@
-//! The sizes that a chunk may have, and a chunk of [`ChunkShape::POINTS`] seen as hits in layers.
+//! A chunk of any selection. Its frames hold groups of items, and its shape says how many groups and
+//! how large an item is. The items run forward and the table runs backward.
+//!
+//! ```text
+//! | item 0 | item 1 | ... ->    unused    <- | end | ... | start[1] | start[0] | frames |
+//! ```
 
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use std::fmt;
 
-pub use crate::shape::BrokenChunk;
-use crate::shape::{ChunkShape, ShapedChunk, ShapedWriter};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use zerocopy::{FromBytes, IntoBytes};
 
-pub const LAYERS: usize = 4;
+const WORD: usize = size_of::<u32>();
+/// How much of each end of the items a fingerprint covers. Recordings depend on it.
+const FINGERPRINT_EDGE_WORDS: usize = 768;
 
 /// The frame count and `end`, which even an empty chunk holds.
 pub const EMPTY_BYTES: usize = 2 * size_of::<u32>();
@@ -22,147 +29,302 @@ pub fn to_words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
 }
 
-/// The bytes before and after the unused middle. A broken chunk has no middle.
-pub fn used_parts(bytes: &[u8]) -> [&[u8]; 2] {
-    ChunkShape::POINTS.used_parts(bytes)
+/// What a chunk's table means. Nothing in a chunk says so, and one shape can pass for another, so
+/// rings, links and recordings state it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ChunkShape {
+    groups: u16,
+    item_words: u8,
 }
 
-/// A position in mm.
-#[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
-#[repr(C)]
-pub struct Hit {
-    pub x: f32,
-    pub y: f32,
-    pub z: f32,
-}
+impl ChunkShape {
+    /// Four layers of x, y and z: the shape of whatever states none.
+    pub const POINTS: Self = Self::new(4, 3);
 
-/// The hits of 64 ns.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Frame<'a> {
-    pub layers: [&'a [Hit]; LAYERS],
-}
-
-impl<'a> Frame<'a> {
-    pub fn of(layers: &'a [Vec<Hit>; LAYERS]) -> Self {
-        Self { layers: layers.each_ref().map(Vec::as_slice) }
+    /// Records of varying length are items of one word. Panics if either number is 0.
+    pub const fn new(groups: u16, item_words: u8) -> Self {
+        assert!(groups > 0 && item_words > 0);
+        Self { groups, item_words }
     }
 
-    pub fn hit_count(&self) -> usize {
-        self.layers.iter().map(|hits| hits.len()).sum()
+    /// For numbers from outside.
+    pub fn checked(groups: u64, item_words: u64) -> Option<Self> {
+        let (groups, item_words) = (groups.try_into().ok()?, item_words.try_into().ok()?);
+        (groups > 0 && item_words > 0).then_some(Self { groups, item_words })
     }
 
-    /// What the frame takes up in a chunk: its hits and its part of the table.
-    pub fn bytes(&self) -> usize {
-        self.hit_count() * size_of::<Hit>() + LAYERS * size_of::<u32>()
-    }
-}
-
-/// A checked view of a chunk of points. The hits stay where they are.
-#[derive(Clone, Debug)]
-pub struct Chunk<'a> {
-    shaped: ShapedChunk<'a>,
-    hits: &'a [Hit],
-}
-
-impl<'a> Chunk<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, BrokenChunk> {
-        ShapedChunk::parse(bytes, ChunkShape::POINTS).map(Self::of)
+    pub const fn groups(self) -> usize {
+        self.groups as usize
     }
 
-    /// Panics if the chunk has another shape.
-    pub fn of(shaped: ShapedChunk<'a>) -> Self {
-        assert_eq!(shaped.shape(), ChunkShape::POINTS);
-        Self {
-            hits: <[Hit]>::ref_from_bytes(shaped.words().as_bytes()).expect("its items are whole"),
-            shaped,
+    pub const fn item_words(self) -> usize {
+        self.item_words as usize
+    }
+
+    /// 24 bits for a ring or a hello, which had zeros there when points were the only shape.
+    pub(crate) fn code(self) -> u32 {
+        if self == Self::POINTS { 0 } else { u32::from(self.groups) | u32::from(self.item_words) << 16 }
+    }
+
+    pub(crate) fn from_code(code: u32) -> Option<Self> {
+        if code == 0 {
+            Some(Self::POINTS)
+        } else {
+            Self::checked((code & 0xFFFF).into(), (code >> 16).into())
         }
     }
 
-    pub fn shaped(&self) -> &ShapedChunk<'a> {
-        &self.shaped
+    /// The bytes before and after the unused middle. A broken chunk has no middle.
+    pub fn used_parts(self, bytes: &[u8]) -> [&[u8]; 2] {
+        match Chunk::parse(bytes, self) {
+            Ok(chunk) => [chunk.words.as_bytes(), &bytes[bytes.len() - (chunk.starts.len() + 1) * WORD..]],
+            Err(_) => [bytes, &[]],
+        }
+    }
+}
+
+impl Default for ChunkShape {
+    fn default() -> Self {
+        Self::POINTS
+    }
+}
+
+impl fmt::Display for ChunkShape {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let plural = if self.groups == 1 { "" } else { "s" };
+        write!(f, "{} group{plural} of {}-byte items", self.groups, self.item_words() * WORD)
+    }
+}
+
+/// Why a chunk has no frames.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BrokenChunk {
+    #[error("{bytes} bytes are no chunk: it needs at least 8, in aligned words of 4")]
+    NotWords { bytes: usize },
+    #[error("a table of {frames} frames does not fit in the chunk")]
+    TooManyFrames { frames: u32 },
+    #[error("the first frame starts at hit {start}, not 0")]
+    FirstStart { start: u32 },
+    #[error("the layer starts of frame {frame} decrease")]
+    StartsDecrease { frame: usize },
+    #[error("{hits} hits run into the table")]
+    TooManyHits { hits: u32 },
+}
+
+/// A checked view of a chunk. The items stay where they are.
+#[derive(Clone, Debug)]
+pub struct Chunk<'a> {
+    shape: ChunkShape,
+    words: &'a [u32],
+    /// A start for each group of each frame, then `end`: from 0 to the number of items, never decreasing.
+    /// It is a copy, so that another process cannot change it once it has been checked.
+    starts: Vec<u32>,
+}
+
+impl<'a> Chunk<'a> {
+    pub fn parse(bytes: &'a [u8], shape: ChunkShape) -> Result<Self, BrokenChunk> {
+        let Ok([words @ .., frames]) = <[u32]>::ref_from_bytes(bytes) else {
+            return Err(BrokenChunk::NotWords { bytes: bytes.len() });
+        };
+        let frames = *frames;
+        let table_start = words
+            .len()
+            .checked_sub(shape.groups() * frames as usize + 1)
+            .ok_or(BrokenChunk::TooManyFrames { frames })?;
+        let (body, table) = words.split_at(table_start);
+        let starts: Vec<u32> = table.iter().rev().copied().collect();
+
+        if starts[0] != 0 {
+            return Err(BrokenChunk::FirstStart { start: starts[0] });
+        }
+        // With no early exit, the first pass is vectorised.
+        let decreases = |[start, next]: &[u32; 2]| next < start;
+        if starts.array_windows().fold(false, |any, pair| any | decreases(pair))
+            && let Some(entry) = starts.array_windows().position(decreases)
+        {
+            return Err(BrokenChunk::StartsDecrease { frame: entry / shape.groups() });
+        }
+        let end = starts[starts.len() - 1];
+        let words =
+            body.get(..end as usize * shape.item_words()).ok_or(BrokenChunk::TooManyHits { hits: end })?;
+        Ok(Self { shape, words, starts })
+    }
+
+    pub fn shape(&self) -> ChunkShape {
+        self.shape
     }
 
     pub fn frame_count(&self) -> usize {
-        self.starts().len() / LAYERS
+        (self.starts.len() - 1) / self.shape.groups()
     }
 
     /// Panics if there is no such frame.
-    pub fn frame(&self, index: usize) -> Frame<'a> {
-        let starts = &self.starts()[LAYERS * index..][..=LAYERS];
-        Frame { layers: std::array::from_fn(|l| &self.hits[starts[l] as usize..starts[l + 1] as usize]) }
+    pub fn frame(&self, index: usize) -> Frame<'_> {
+        let groups = self.shape.groups();
+        let starts = &self.starts[groups * index..][..=groups];
+        Frame { item_words: self.shape.item_words(), chunk_words: self.words, starts }
     }
 
-    pub fn frames(&self) -> impl ExactSizeIterator<Item = Frame<'a>> + '_ {
+    pub fn frames(&self) -> impl ExactSizeIterator<Item = Frame<'_>> {
         (0..self.frame_count()).map(|index| self.frame(index))
     }
 
-    pub fn hits(&self) -> &'a [Hit] {
-        self.hits
+    /// All items.
+    pub fn words(&self) -> &'a [u32] {
+        self.words
+    }
+
+    /// Entry `groups * f + g` indexes the first item of group `g` of frame `f`; the last is the item count.
+    pub fn starts(&self) -> &[u32] {
+        &self.starts
     }
 
     /// The sum of [`Frame::bytes`], which does not depend on how frames were cut into chunks.
     pub fn frame_bytes(&self) -> usize {
-        self.shaped.frame_bytes()
+        (self.words.len() + self.starts.len() - 1) * WORD
     }
 
-    /// A hash of the table and the outermost hits.
+    /// A hash of the table and the outermost items. Hashing every item would cost a core at full rate.
     pub fn fingerprint(&self) -> u64 {
-        self.shaped.fingerprint()
+        let edge = self.words.len().min(FINGERPRINT_EDGE_WORDS);
+        [&self.words[..edge], &self.words[self.words.len() - edge..]]
+            .iter()
+            .fold(xxh3_64(self.starts.as_bytes()), |seed, words| xxh3_64_with_seed(words.as_bytes(), seed))
     }
 
-    /// Entry `LAYERS * f + l` indexes the first hit of layer `l` of frame `f`; the last is the hit count.
-    pub fn starts(&self) -> &[u32] {
-        self.shaped.starts()
+    /// The chunk without its unused middle.
+    pub fn packed(&self) -> Vec<u32> {
+        let mut words = self.words.to_vec();
+        words.extend(self.starts.iter().rev().chain([&(self.frame_count() as u32)]));
+        words
+    }
+
+    /// Some of its frames, as a chunk of their own. Panics if there are no such frames.
+    pub fn stretch(&self, frames: std::ops::Range<usize>) -> Self {
+        let (groups, item_words) = (self.shape.groups(), self.shape.item_words());
+        let starts = &self.starts[groups * frames.start..=groups * frames.end];
+        let (first, end) = (starts[0], starts[starts.len() - 1]);
+        Self {
+            shape: self.shape,
+            words: &self.words[first as usize * item_words..end as usize * item_words],
+            starts: starts.iter().map(|start| start - first).collect(),
+        }
     }
 }
 
-/// Collects frames of points and writes them as a chunk.
+/// One frame of a [`Chunk`].
+#[derive(Clone, Copy, Debug)]
+pub struct Frame<'a> {
+    item_words: usize,
+    chunk_words: &'a [u32],
+    /// One for each group, and the end.
+    starts: &'a [u32],
+}
+
+impl<'a> Frame<'a> {
+    /// The items of one group. Panics if there is no such group.
+    pub fn group(self, group: usize) -> &'a [u32] {
+        self.between(group, group + 1)
+    }
+
+    pub fn groups(self) -> impl ExactSizeIterator<Item = &'a [u32]> {
+        (0..self.starts.len() - 1).map(move |group| self.group(group))
+    }
+
+    /// The items of all groups.
+    pub fn words(self) -> &'a [u32] {
+        self.between(0, self.starts.len() - 1)
+    }
+
+    /// What the frame takes up in a chunk: its items and its part of the table.
+    pub fn bytes(self) -> usize {
+        (self.words().len() + self.starts.len() - 1) * WORD
+    }
+
+    /// Appends a packed chunk of this one frame.
+    pub fn pack_into(self, out: &mut Vec<u32>) {
+        out.extend(self.words());
+        out.extend(self.starts.iter().rev().map(|start| start - self.starts[0]).chain([1]));
+    }
+
+    fn between(self, first: usize, end: usize) -> &'a [u32] {
+        let [first, end] = [first, end].map(|group| self.starts[group] as usize * self.item_words);
+        &self.chunk_words[first..end]
+    }
+}
+
+/// Collects frames and writes them as a chunk.
 #[derive(Clone, Debug, Default)]
-pub struct ChunkWriter(ShapedWriter);
+pub struct ChunkWriter {
+    shape: ChunkShape,
+    words: Vec<u32>,
+    starts: Vec<u32>,
+}
 
 impl ChunkWriter {
-    pub fn push(&mut self, frame: Frame) {
-        let words = |hits| <[u32]>::ref_from_bytes(<[Hit]>::as_bytes(hits)).expect("hits are words");
-        self.0.push(frame.layers.map(words));
+    pub fn new(shape: ChunkShape) -> Self {
+        Self { shape, ..Self::default() }
+    }
+
+    pub fn shape(&self) -> ChunkShape {
+        self.shape
+    }
+
+    /// Takes the words of each group of one frame. Panics unless they have the writer's shape.
+    pub fn push<'w>(&mut self, groups: impl IntoIterator<Item = &'w [u32]>) {
+        let before = self.starts.len();
+        for words in groups {
+            assert!(words.len().is_multiple_of(self.shape.item_words()), "a group holds whole items");
+            self.starts.push(self.item_count());
+            self.words.extend_from_slice(words);
+        }
+        assert_eq!(self.starts.len() - before, self.shape.groups(), "a frame has every group");
     }
 
     pub fn frame_count(&self) -> usize {
-        self.0.frame_count()
+        self.starts.len() / self.shape.groups()
     }
 
     /// The size of the chunk with no unused middle.
     pub fn packed_bytes(&self) -> usize {
-        self.0.packed_bytes()
+        (self.words.len() + self.starts.len() + 2) * WORD
     }
 
-    pub fn has_room_for(&self, frame: Frame, chunk_bytes: usize) -> bool {
-        self.packed_bytes() + frame.bytes() <= chunk_bytes
+    /// Whether a further frame, whose items have so many words, would fit.
+    pub fn has_room_for(&self, words: usize, chunk_bytes: usize) -> bool {
+        self.packed_bytes() + (words + self.shape.groups()) * WORD <= chunk_bytes
     }
 
     /// Writes the chunk over all of `out`, leaving the middle as it is.
     /// Panics if `out` is shorter than [`Self::packed_bytes`].
     pub fn write_to(&self, out: &mut [u8]) {
-        self.0.write_to(out);
+        let (body, rest) = out.split_at_mut(self.words.len() * WORD);
+        body.copy_from_slice(self.words.as_bytes());
+        let mut places = rest.as_rchunks_mut::<WORD>().1.iter_mut().rev();
+        for word in [self.frame_count() as u32].iter().chain(&self.starts).chain(&[self.item_count()]) {
+            *places.next().expect("the chunk has room for its table") = word.to_le_bytes();
+        }
     }
 
     /// The chunk with no unused middle. Words, so that it is aligned for [`Chunk::parse`].
     pub fn packed(&self) -> Vec<u32> {
-        self.0.packed()
+        let mut words = vec![0; self.packed_bytes() / WORD];
+        self.write_to(words.as_mut_bytes());
+        words
+    }
+
+    /// The frames so far, where they are.
+    pub fn as_chunk(&self) -> Chunk<'_> {
+        let starts = self.starts.iter().copied().chain([self.item_count()]).collect();
+        Chunk { shape: self.shape, words: &self.words, starts }
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.words.clear();
+        self.starts.clear();
     }
-}
 
-impl AsRef<ShapedWriter> for ChunkWriter {
-    fn as_ref(&self) -> &ShapedWriter {
-        &self.0
-    }
-}
-
-impl AsRef<Self> for ShapedWriter {
-    fn as_ref(&self) -> &Self {
-        self
+    fn item_count(&self) -> u32 {
+        (self.words.len() / self.shape.item_words()) as u32
     }
 }

@@ -13,13 +13,13 @@ pub mod histogram;
 pub mod midas;
 pub mod offload;
 pub mod outcome;
+mod points;
 pub mod ring;
-mod shape;
 pub mod verdict;
 pub mod wire;
 
-pub use chunk::{BrokenChunk, Chunk, ChunkWriter, Frame, Hit, LAYERS};
+pub use chunk::{BrokenChunk, Chunk, ChunkShape, ChunkWriter, Frame};
 pub use histogram::{Axis, Histogram};
 pub use outcome::{Counts, Fate, Label, WholeChunk};
-pub use shape::{ChunkShape, ShapedChunk, ShapedFrame, ShapedWriter};
+pub use points::{Hit, LAYERS, PointFrame};
 pub use verdict::{FrameId, Reason};

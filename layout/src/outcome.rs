@@ -1,8 +1,6 @@
 //! A chunk's label, and the counts that every selection's outcome has.
 
-use zerocopy::IntoBytes;
-
-use crate::{BrokenChunk, Chunk, FrameId, Reason};
+use crate::{FrameId, Reason};
 
 /// What travels beside a chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,10 +62,4 @@ impl Counts {
 pub struct WholeChunk {
     pub label: Label,
     pub words: Vec<u32>,
-}
-
-impl WholeChunk {
-    pub fn chunk(&self) -> Result<Chunk<'_>, BrokenChunk> {
-        Chunk::parse(self.words.as_bytes())
-    }
 }

@@ -3,8 +3,9 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use thresher_layout::chunk::{to_words, used_parts};
-use thresher_layout::{BrokenChunk, Chunk, ChunkWriter, Frame, Hit, LAYERS};
+use thresher_layout::ChunkShape;
+use thresher_layout::chunk::to_words;
+use thresher_layout::{BrokenChunk, Chunk, ChunkWriter, Hit, LAYERS, PointFrame};
 use zerocopy::IntoBytes;
 
 fn frames() -> impl Strategy<Value = Vec<[Vec<Hit>; LAYERS]>> {
@@ -13,21 +14,24 @@ fn frames() -> impl Strategy<Value = Vec<[Vec<Hit>; LAYERS]>> {
 }
 
 fn writer_of(frames: &[[Vec<Hit>; LAYERS]]) -> ChunkWriter {
-    let mut writer = ChunkWriter::default();
-    frames.iter().for_each(|layers| writer.push(Frame::of(layers)));
+    let mut writer = ChunkWriter::new(ChunkShape::POINTS);
+    frames.iter().for_each(|layers| writer.push(PointFrame::of(layers)));
     writer
 }
 
 /// A view that was accepted must account for each of its hits once.
 fn check_view(words: &[u32]) {
-    if let Ok(chunk) = Chunk::parse(words.as_bytes()) {
-        assert_eq!(chunk.frames().map(|frame| frame.hit_count()).sum::<usize>(), chunk.hits().len());
+    if let Ok(chunk) = Chunk::parse(words.as_bytes(), ChunkShape::POINTS) {
+        assert_eq!(
+            chunk.frames().map(|frame| frame.points().hit_count()).sum::<usize>(),
+            chunk.points().len()
+        );
         assert!(chunk.frame_bytes() + 8 <= words.as_bytes().len());
     }
 }
 
 fn why_broken(words: &[u32]) -> BrokenChunk {
-    Chunk::parse(words.as_bytes()).unwrap_err()
+    Chunk::parse(words.as_bytes(), ChunkShape::POINTS).unwrap_err()
 }
 
 #[test]
@@ -56,12 +60,12 @@ proptest! {
         let writer = writer_of(&frames);
         let mut words = [&unused[..], &writer.packed(), &unused[..]].concat();
         writer.write_to(words.as_mut_bytes());
-        let chunk = Chunk::parse(words.as_bytes()).unwrap();
-        prop_assert!(chunk.frames().eq(frames.iter().map(Frame::of)));
+        let chunk = Chunk::parse(words.as_bytes(), ChunkShape::POINTS).unwrap();
+        prop_assert!(chunk.frames().map(|frame| frame.points()).eq(frames.iter().map(PointFrame::of)));
 
-        let packed = to_words(&used_parts(words.as_bytes()).concat());
+        let packed = to_words(&ChunkShape::POINTS.used_parts(words.as_bytes()).concat());
         prop_assert_eq!(&packed, &writer.packed());
-        prop_assert_eq!(Chunk::parse(packed.as_bytes()).unwrap().fingerprint(), chunk.fingerprint());
+        prop_assert_eq!(Chunk::parse(packed.as_bytes(), ChunkShape::POINTS).unwrap().fingerprint(), chunk.fingerprint());
     }
 
     #[test]

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use thresher_layout::any::{Content, Delivery, Encoder, Entry, KeepReason, KeptFrame, Outcome};
 use thresher_layout::ring::Descriptor;
 use thresher_layout::wire::{BadMessage, Cargo, Head, Hello, Message, Refusal};
-use thresher_layout::{ChunkShape, ChunkWriter, Counts, Frame, FrameId, Histogram, WholeChunk};
+use thresher_layout::{ChunkShape, ChunkWriter, Counts, FrameId, Histogram, PointFrame, WholeChunk};
 use zerocopy::{FromBytes, IntoBytes};
 
 const CHUNK_BYTES: usize = 4096;
@@ -24,8 +24,8 @@ fn messages() -> impl Strategy<Value = Message> {
 /// A chunk of empty frames, all kept and recorded whole: the largest outcome for its size.
 fn outcome(frames: u64) -> Outcome {
     let chunk_of = |frames| {
-        let mut chunk = ChunkWriter::default();
-        (0..frames).for_each(|_| chunk.push(Frame::default()));
+        let mut chunk = ChunkWriter::new(ChunkShape::POINTS);
+        (0..frames).for_each(|_| chunk.push(PointFrame::default()));
         chunk.packed()
     };
     let words = chunk_of(1);

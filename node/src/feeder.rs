@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use thresher_layout::ring::{Descriptor, Holds};
-use thresher_layout::{ChunkShape, Label, ShapedWriter};
+use thresher_layout::{ChunkShape, ChunkWriter, Label};
 use thresher_replay::input::{Filled, Source};
 use zerocopy::IntoBytes;
 
@@ -177,7 +177,7 @@ pub(crate) fn end_run(ring: &mut Ring, label: Label) -> bool {
 
 /// It announces the end of a run that is cut off.
 fn write_empty_chunk(slot: &mut [u8], label: Label, shape: ChunkShape) -> Descriptor {
-    let words = ShapedWriter::new(shape).packed();
+    let words = ChunkWriter::new(shape).packed();
     let empty = words.as_bytes();
     slot[..empty.len()].copy_from_slice(empty);
     Descriptor { label, holds: Holds::Chunk { bytes: empty.len() as u64 } }

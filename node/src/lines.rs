@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use thresher_kernels::seam::{Configuration, Findings};
 use thresher_layout::any::KeepReason;
-use thresher_layout::{FrameId, ShapedWriter};
+use thresher_layout::{ChunkWriter, FrameId};
 use thresher_replay::import::{Import, Imported, is_root, open};
 use thresher_replay::input::{Blemishes, InputFile};
 use thresher_replay::lines::dump::{Rows, dump};
@@ -81,7 +81,7 @@ impl Kit for Lines {
         let (mut judge, mut findings) = (filter.judge(0), Findings::new(&filter.configuration));
         let mut score = Score::new(self.0);
         for event in self.events(&filter.configuration, order) {
-            let mut writer = ShapedWriter::new(filter.shape());
+            let mut writer = ChunkWriter::new(filter.shape());
             writer.push(event.groups());
             let chunk = writer.as_chunk();
             score.add_chunk((&mut *judge, &mut findings), &chunk, FrameId::default(), &[event.particles])?;

@@ -1,6 +1,6 @@
 //! What is said of data that cannot be judged, in the pipeline and in the offload server alike.
 
-use thresher_layout::{ChunkShape, ShapedChunk};
+use thresher_layout::{Chunk, ChunkShape};
 
 use crate::selections::name_shape;
 
@@ -8,9 +8,8 @@ pub const SELECTION_FAILED: &str = "the selection failed on it; please report th
 const ALWAYS_LOGGED: u64 = 8;
 
 /// The error names the shape, since a wrong preset is the likeliest cause.
-pub fn parse_chunk(bytes: &[u8], shape: ChunkShape) -> Result<ShapedChunk<'_>, String> {
-    ShapedChunk::parse(bytes, shape)
-        .map_err(|broken| format!("{broken}. It was read as {}", name_shape(shape)))
+pub fn parse_chunk(bytes: &[u8], shape: ChunkShape) -> Result<Chunk<'_>, String> {
+    Chunk::parse(bytes, shape).map_err(|broken| format!("{broken}. It was read as {}", name_shape(shape)))
 }
 
 /// The first few mishaps are logged, and later ones only now and then. They count from 1.

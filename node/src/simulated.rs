@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 use thresher_kernels::mu3e::pixels;
 use thresher_layout::ring::{Descriptor, Holds};
-use thresher_layout::{ChunkShape, Hit, Label, ShapedWriter};
+use thresher_layout::{ChunkShape, ChunkWriter, Hit, Label};
 use thresher_replay::input::{Filled, Source};
 use thresher_replay::simulate::{Event, Simulation};
 use zerocopy::{FromBytes, IntoBytes};
@@ -15,7 +15,7 @@ use zerocopy::{FromBytes, IntoBytes};
 use crate::selections::name_shape;
 
 pub struct Stock {
-    chunks: Vec<ShapedWriter>,
+    chunks: Vec<ChunkWriter>,
     pub frames: u64,
     /// The frames that hold a signal decay.
     pub signal: BTreeSet<u64>,
@@ -48,14 +48,14 @@ impl Stock {
     }
 
     pub(crate) fn empty(shape: ChunkShape) -> Self {
-        Self { chunks: vec![ShapedWriter::new(shape)], frames: 0, signal: BTreeSet::new() }
+        Self { chunks: vec![ChunkWriter::new(shape)], frames: 0, signal: BTreeSet::new() }
     }
 
     pub(crate) fn push(&mut self, groups: &[&[u32]], has_signal: bool, chunk_bytes: usize) -> Result<()> {
         let (number, words) = (self.frames, groups.iter().map(|words| words.len()).sum());
         let latest = self.chunks.last().expect("there is a chunk");
         if !latest.has_room_for(words, chunk_bytes) {
-            self.chunks.push(ShapedWriter::new(latest.shape()));
+            self.chunks.push(ChunkWriter::new(latest.shape()));
         }
         let chunk = self.chunks.last_mut().expect("there is a chunk");
         ensure!(

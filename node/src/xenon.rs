@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use thresher_kernels::seam::Configuration;
 use thresher_kernels::xenon::{CHANNELS, Channels, SHAPE};
-use thresher_layout::{FrameId, ShapedWriter, chunk};
+use thresher_layout::{ChunkWriter, FrameId, chunk};
 use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::{Blemishes, InputFile};
 use thresher_replay::xenon::{self, Conditions, Flood, Sample, SampleWriter, Simulation, Tuned, Validation};
@@ -98,7 +98,7 @@ impl Kit for Xenon {
         let simulation = simulation(&channels_of(&filter.configuration)?, order)?;
         let mut validation = Validation::new(&filter.configuration, filter.judge(0));
         for number in 0..order.frames.min(MOST_APPRAISED_FRAMES) {
-            let (frame, mut chunk) = (simulation.frame(number), ShapedWriter::new(SHAPE));
+            let (frame, mut chunk) = (simulation.frame(number), ChunkWriter::new(SHAPE));
             chunk.push([&frame.words[..]]);
             let first = FrameId { run: 0, frame: number };
             validation.add_chunk(&chunk.as_chunk(), first, |_| &frame.truth)?;

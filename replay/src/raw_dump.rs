@@ -3,20 +3,20 @@
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use thresher_layout::{ChunkShape, ShapedWriter};
+use thresher_layout::{ChunkShape, ChunkWriter};
 
 use crate::output::Output;
 
 pub(crate) struct Dump {
     file: Output,
-    chunk: ShapedWriter,
+    chunk: ChunkWriter,
     chunk_bytes: usize,
     frames: u64,
 }
 
 impl Dump {
     pub fn new(file: Output, shape: ChunkShape, chunk_bytes: usize) -> Self {
-        Self { file, chunk: ShapedWriter::new(shape), chunk_bytes, frames: 0 }
+        Self { file, chunk: ChunkWriter::new(shape), chunk_bytes, frames: 0 }
     }
 
     /// Takes the groups of a frame, and returns its number.

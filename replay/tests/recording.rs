@@ -7,9 +7,12 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::{TempDir, tempdir};
+use thresher_layout::ChunkShape;
 use thresher_layout::any::{Content, Entry, Event, KeptFrame, KeptFrames, Outcome};
 use thresher_layout::midas::{self, Bank, Kind, Stamp};
-use thresher_layout::{Axis, ChunkWriter, Counts, Frame, FrameId, Histogram, Hit, Label, Reason, WholeChunk};
+use thresher_layout::{
+    Axis, ChunkWriter, Counts, FrameId, Histogram, Hit, Label, PointFrame, Reason, WholeChunk,
+};
 use thresher_replay::paths::Existing;
 use thresher_replay::recording::{self, Header, Reader, Record, Series};
 use zerocopy::IntoBytes;
@@ -17,8 +20,8 @@ use zerocopy::IntoBytes;
 const RUN: u32 = 12;
 
 fn one_frame(x: f32) -> ChunkWriter {
-    let mut chunk = ChunkWriter::default();
-    chunk.push(Frame { layers: [&[Hit { x, y: -0.0, z: 3.0 }], &[], &[], &[]] });
+    let mut chunk = ChunkWriter::new(ChunkShape::POINTS);
+    chunk.push(PointFrame { layers: [&[Hit { x, y: -0.0, z: 3.0 }], &[], &[], &[]] });
     chunk
 }
 

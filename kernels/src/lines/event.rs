@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use thresher_layout::{Reason, ShapedChunk};
+use thresher_layout::{Chunk, Reason};
 
 /// The items of one frame, by layer.
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ pub struct Event<'a, const WORDS: usize> {
 pub type Points<'a> = Event<'a, 3>;
 
 impl<'a, const WORDS: usize> Event<'a, WORDS> {
-    pub fn of(chunk: &'a ShapedChunk, frame: usize) -> Self {
+    pub fn of(chunk: &'a Chunk, frame: usize) -> Self {
         let layers = chunk.shape().groups();
         Self { items: chunk.words().as_chunks().0, starts: &chunk.starts()[layers * frame..][..=layers] }
     }

@@ -1,6 +1,6 @@
 //! Has a backend search each event of a chunk, and makes the product, the counts and the histograms.
 
-use thresher_layout::{FrameId, ShapedChunk};
+use thresher_layout::{Chunk, FrameId};
 
 use super::event::Searched;
 use super::plots::Plots;
@@ -20,7 +20,7 @@ pub(super) const COUNTERS: &[Counter] = &[
 
 /// Appends the tracks of the frame at this place to a product, or nothing if it gives the frame up. It is called for
 /// all frames of a chunk in order, so a GPU can search many at once.
-pub(super) type Searcher = Box<dyn FnMut(&ShapedChunk, usize, &mut Vec<u32>) -> Searched + Send>;
+pub(super) type Searcher = Box<dyn FnMut(&Chunk, usize, &mut Vec<u32>) -> Searched + Send>;
 
 pub(super) struct LineJudge {
     search: Searcher,
@@ -39,7 +39,7 @@ impl LineJudge {
 }
 
 impl Judge for LineJudge {
-    fn judge(&mut self, chunk: &ShapedChunk, _: FrameId, findings: &mut Findings) {
+    fn judge(&mut self, chunk: &Chunk, _: FrameId, findings: &mut Findings) {
         let (mut hits, mut tracks, mut repeats) = (0, 0, 0);
         for frame in 0..chunk.frame_count() {
             let (start, mut count) = (findings.product.len(), 0);

@@ -1,6 +1,6 @@
 //! The histograms. They are filled on the host from the product, whatever the backend.
 
-use thresher_layout::{Axis, Histogram, ShapedChunk};
+use thresher_layout::{Axis, Chunk, Histogram};
 
 use super::product::tracks_in;
 use crate::seam::Configuration;
@@ -58,7 +58,7 @@ impl Plots {
     }
 
     /// Returns the frame's hits.
-    pub fn fill_hits(&self, chunk: &ShapedChunk, frame: usize, histograms: &mut [Histogram]) -> u64 {
+    pub fn fill_hits(&self, chunk: &Chunk, frame: usize, histograms: &mut [Histogram]) -> u64 {
         let layers = chunk.shape().groups();
         let starts = &chunk.starts()[layers * frame..][..=layers];
         let counts = &mut histograms[Plot::HitsByLayer as usize].counts[1..];

@@ -1,6 +1,6 @@
 //! The selection on points, as the node sees it.
 
-use thresher_layout::{Chunk, ChunkShape, FrameId, ShapedChunk};
+use thresher_layout::{Chunk, ChunkShape, FrameId};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::candidate::Kept;
@@ -85,10 +85,10 @@ impl Backends {
 }
 
 impl Judge for Backends {
-    fn judge(&mut self, chunk: &ShapedChunk, _: FrameId, findings: &mut Findings) {
+    fn judge(&mut self, chunk: &Chunk, _: FrameId, findings: &mut Findings) {
         let (mut tally, frames) = (Tally::default(), chunk.frame_count());
         for start in (0..frames).step_by(STRETCH_FRAMES) {
-            let stretch = Chunk::of(chunk.stretch(start..frames.min(start + STRETCH_FRAMES)));
+            let stretch = chunk.stretch(start..frames.min(start + STRETCH_FRAMES));
             for Kept { index, reason, candidate, .. } in self.select(&stretch, &mut tally) {
                 findings.keep(start + index, reason);
                 if let Some(candidate) = candidate {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use thresher_layout::any::KeepReason;
 use thresher_layout::histogram::VERDICT;
-use thresher_layout::{Axis, FrameId, Histogram, Reason, ShapedChunk};
+use thresher_layout::{Axis, Chunk, FrameId, Histogram, Reason};
 
 use super::{Configuration, Judge, Prescale};
 
@@ -79,7 +79,7 @@ impl Findings {
     }
 
     /// Replaces what was found with what `judge` and the prescale find in `chunk`.
-    pub fn find(&mut self, judge: &mut dyn Judge, chunk: &ShapedChunk, first: FrameId) {
+    pub fn find(&mut self, judge: &mut dyn Judge, chunk: &Chunk, first: FrameId) {
         self.find_in_stretches(judge, chunk, [(first, chunk.frame_count())]);
     }
 
@@ -87,7 +87,7 @@ impl Findings {
     pub fn find_in_stretches(
         &mut self,
         judge: &mut dyn Judge,
-        chunk: &ShapedChunk,
+        chunk: &Chunk,
         stretches: impl IntoIterator<Item = (FrameId, usize)>,
     ) {
         self.clear(chunk.frame_count());

@@ -11,7 +11,7 @@ mod print;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use thresher_layout::any::KeepReason;
-use thresher_layout::{ChunkShape, FrameId, Histogram, ShapedChunk};
+use thresher_layout::{Chunk, ChunkShape, FrameId, Histogram};
 pub use toml::Table;
 
 pub use configuration::{Configuration, SettingsError, Tables};
@@ -26,7 +26,7 @@ pub use crate::compute::schema::{Key, Section};
 /// streams, and so has many chunks in flight. A judge that has panicked is not called again.
 pub trait Judge: Send {
     /// `first` is the chunk's first frame. What it finds may depend on the chunk and the settings alone.
-    fn judge(&mut self, chunk: &ShapedChunk, first: FrameId, findings: &mut Findings);
+    fn judge(&mut self, chunk: &Chunk, first: FrameId, findings: &mut Findings);
 
     /// What each stage has done since the last call, if the backend can tell. Nothing is noted before the first.
     fn take_profile(&mut self) -> Vec<StageProfile> {

@@ -1,7 +1,7 @@
 //! Takes a chunk through a backend, and turns the pulses into events, counts, histograms and the product.
 
 use thresher_layout::any::KeepReason;
-use thresher_layout::{FrameId, ShapedChunk};
+use thresher_layout::{Chunk, FrameId};
 
 use super::analyse::{Analysis, Backend};
 use super::cpu::Cpu;
@@ -129,7 +129,7 @@ impl XenonJudge {
 }
 
 impl Judge for XenonJudge {
-    fn judge(&mut self, chunk: &ShapedChunk, first: FrameId, findings: &mut Findings) {
+    fn judge(&mut self, chunk: &Chunk, first: FrameId, findings: &mut Findings) {
         let at_a_time = if self.gpu.is_some() { usize::MAX } else { TRACES_AT_A_TIME };
         let frames = chunk.starts().array_windows().map(|&[start, end]| start as usize..end as usize);
         let (mut frames, mut tally) =

@@ -7,7 +7,8 @@ use libloading::Library;
 use thresher_kernels::mu3e::points::POINTS;
 use thresher_kernels::seam::{Devices, Findings};
 use thresher_kernels::{Backend, Candidate, EngineOptions, Kept, Settings, SimdLevel, Tally};
-use thresher_layout::{ChunkWriter, Frame, FrameId, Reason};
+use thresher_layout::ChunkShape;
+use thresher_layout::{ChunkWriter, FrameId, PointFrame, Reason};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::frames::Hits;
@@ -48,9 +49,9 @@ pub fn answer(chunks: &[&[Hits]], settings: &Settings, backend: Backend, simd: O
     let mut selector = (POINTS.judge)(&configuration, devices.device(0));
     let (mut findings, mut tally) = (Findings::new(&configuration), Tally::default());
     let judge = |frames: &&[Hits]| {
-        let mut writer = ChunkWriter::default();
-        frames.iter().for_each(|hits| writer.push(Frame::of(hits)));
-        findings.find(&mut *selector, &writer.as_ref().as_chunk(), FrameId::default());
+        let mut writer = ChunkWriter::new(ChunkShape::POINTS);
+        frames.iter().for_each(|hits| writer.push(PointFrame::of(hits)));
+        findings.find(&mut *selector, &writer.as_chunk(), FrameId::default());
         tally.add(&Tally::of(&findings.histograms));
         Vec::from_iter(findings.kept().map(|kept| Kept {
             index: kept.frame,

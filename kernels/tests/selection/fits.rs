@@ -10,14 +10,14 @@ use thresher_kernels::formulas::triplet_fit::fit_triplets;
 use thresher_kernels::lane::{Lane, With};
 use thresher_kernels::reference::{Step, Track, judge};
 use thresher_kernels::{Preset, Settings, Tally};
-use thresher_layout::Frame;
+use thresher_layout::PointFrame;
 
 use crate::backends::agreed;
 use crate::frames::{DECAY_POINT, Hits, decay, frame_of, geant4, helix};
 
 fn tracks_of(frame: &Hits, settings: &Settings) -> Vec<Track> {
     let mut tracks = Vec::new();
-    judge(Frame::of(frame), settings, &mut Tally::default(), |step: Step, cut| {
+    judge(PointFrame::of(frame), settings, &mut Tally::default(), |step: Step, cut| {
         if let (Step::Track(track), None) = (step, cut) {
             tracks.push(*track);
         }

@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use thresher_kernels::settings::DetectorSettings;
+use thresher_layout::ChunkShape;
 use thresher_layout::{Chunk, Hit, LAYERS, chunk};
 use zerocopy::IntoBytes;
 
@@ -15,7 +16,11 @@ pub fn geant4(name: &str) -> Vec<Hits> {
     let path = format!("{}/../benches/geant4/sample/{name}.chunks", env!("CARGO_MANIFEST_DIR"));
     let words = chunk::to_words(&std::fs::read(path).unwrap());
     let frames = |bytes| {
-        Chunk::parse(bytes).unwrap().frames().map(|frame| frame.layers.map(<[_]>::to_vec)).collect::<Vec<_>>()
+        Chunk::parse(bytes, ChunkShape::POINTS)
+            .unwrap()
+            .frames()
+            .map(|frame| frame.points().layers.map(<[_]>::to_vec))
+            .collect::<Vec<_>>()
     };
     words.as_bytes().chunks(1 << 16).flat_map(frames).collect()
 }

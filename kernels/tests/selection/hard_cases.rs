@@ -4,7 +4,7 @@ use thresher_kernels::cut::Cut;
 use thresher_kernels::reference::{Step, judge};
 use thresher_kernels::tally::Plot;
 use thresher_kernels::{Preset, Settings, Tally};
-use thresher_layout::{Frame, Hit, Reason};
+use thresher_layout::{Hit, PointFrame, Reason};
 
 use crate::backends::{agreed, reasons, with};
 use crate::frames::{
@@ -126,7 +126,7 @@ fn a_value_exactly_on_a_cut_fails_it() {
 /// What a frame uses of each work limit, in the order of `LIMITS`.
 fn work(frame: &Hits) -> [usize; 5] {
     let (mut pairs, mut triplets, mut seeds, mut tracks, mut triples) = (0, 0, 0, 0, 0);
-    judge(Frame::of(frame), &Settings::default(), &mut Tally::default(), |step: Step, cut| {
+    judge(PointFrame::of(frame), &Settings::default(), &mut Tally::default(), |step: Step, cut| {
         match (step, cut) {
             (Step::Pair(_), Some(Cut::Chord | Cut::AxisZ))
             | (Step::Seed(_), Some(Cut::WindowAzimuth | Cut::WindowZ)) => {}

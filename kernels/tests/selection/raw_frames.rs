@@ -9,7 +9,7 @@ use thresher_kernels::mu3e::pixels::{
 use thresher_kernels::seam::{Configuration, Devices, Findings};
 use thresher_kernels::{Backend, EngineOptions, SimdLevel};
 use thresher_layout::any::KeepReason;
-use thresher_layout::{FrameId, Histogram, ShapedChunk, ShapedWriter, chunk};
+use thresher_layout::{Chunk, ChunkWriter, FrameId, Histogram, chunk};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::backends::EMULATOR;
@@ -28,7 +28,7 @@ fn rows(suffix: &str) -> Vec<Vec<f32>> {
 /// A Geant4 beam at a resolution of 8 ns, with a decay in every eighth frame.
 pub fn stream() -> Vec<RawFrame> {
     let frames = |bytes| {
-        let chunk = ShapedChunk::parse(bytes, SHAPE).unwrap();
+        let chunk = Chunk::parse(bytes, SHAPE).unwrap();
         let frames =
             chunk.frames().map(|frame| std::array::from_fn(|group| hits_of(frame.group(group)).to_vec()));
         frames.collect::<Vec<_>>()
@@ -142,7 +142,7 @@ pub fn judged_joined<'a>(
     let mut judge = (configuration.description().judge)(configuration, devices.device(0));
     let mut findings = Findings::new(configuration);
     let find = |stretches: &[(usize, &[RawFrame])]| {
-        let mut writer = ShapedWriter::new(SHAPE);
+        let mut writer = ChunkWriter::new(SHAPE);
         for frame in stretches.iter().flat_map(|&(_, frames)| frames) {
             writer.push(frame.iter().map(|hits| <[u32]>::ref_from_bytes(hits.as_bytes()).unwrap()));
         }

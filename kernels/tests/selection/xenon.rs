@@ -10,7 +10,7 @@ use thresher_kernels::xenon::{
     events_in,
 };
 use thresher_kernels::{Backend, EngineOptions, SimdLevel};
-use thresher_layout::{FrameId, ShapedChunk, ShapedWriter};
+use thresher_layout::{Chunk, ChunkWriter, FrameId};
 use zerocopy::IntoBytes;
 
 use crate::backends::EMULATOR;
@@ -73,7 +73,7 @@ fn on_all<T, K: PartialEq>(
 
 #[track_caller]
 fn agreed(frames: &[Vec<u32>], configuration: &Configuration) -> Findings {
-    let mut writer = ShapedWriter::new(SHAPE);
+    let mut writer = ChunkWriter::new(SHAPE);
     frames.iter().for_each(|frame| writer.push([&frame[..]]));
     let words = writer.packed();
     let judge = |devices: &Devices| {
@@ -81,11 +81,7 @@ fn agreed(frames: &[Vec<u32>], configuration: &Configuration) -> Findings {
             ((XENON.judge)(configuration, devices.device(0)), Findings::new(configuration));
         // What a judge has seen before must not matter.
         for _ in 0..2 {
-            findings.find(
-                &mut *judge,
-                &ShapedChunk::parse(words.as_bytes(), SHAPE).unwrap(),
-                FrameId::default(),
-            );
+            findings.find(&mut *judge, &Chunk::parse(words.as_bytes(), SHAPE).unwrap(), FrameId::default());
         }
         findings
     };

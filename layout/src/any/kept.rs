@@ -3,7 +3,7 @@
 use zerocopy::IntoBytes;
 
 use super::KeepReason;
-use crate::{BrokenChunk, ChunkShape, FrameId, ShapedChunk};
+use crate::{BrokenChunk, Chunk, ChunkShape, FrameId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct KeptFrame<'a> {
@@ -18,8 +18,8 @@ pub struct KeptFrame<'a> {
 }
 
 impl<'a> KeptFrame<'a> {
-    pub fn chunk(&self, shape: ChunkShape) -> Result<ShapedChunk<'a>, BrokenChunk> {
-        ShapedChunk::parse(self.words.as_bytes(), shape)
+    pub fn chunk(&self, shape: ChunkShape) -> Result<Chunk<'a>, BrokenChunk> {
+        Chunk::parse(self.words.as_bytes(), shape)
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use zerocopy::IntoBytes;
 
 use super::{Answer, Greeting, Request, Service, receive, send};
-use crate::{FrameId, ShapedWriter};
+use crate::{ChunkWriter, FrameId};
 
 /// Sends events to `thresher serve`, one at a time, and waits for each answer.
 ///
@@ -76,7 +76,7 @@ impl<S: Read + Write> Client<S> {
         if groups.len() != shape.groups() || !groups.clone().all(is_whole) {
             return Err(OffloadError::Refused(format!("a frame is to have {shape}")));
         }
-        let mut chunk = ShapedWriter::new(shape);
+        let mut chunk = ChunkWriter::new(shape);
         chunk.push(groups);
         self.ask_packed(id, &chunk.packed())
     }

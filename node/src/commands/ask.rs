@@ -76,8 +76,7 @@ impl Ask {
         let sensors = self.sensors.as_deref().map(Sensors::read).transpose()?;
         let _imported = import_tables_for(configuration, sensors.as_ref(), &mut inputs, chunk_bytes)?;
         let options = Options { run: self.run, ..Options::new(chunk_bytes) };
-        let mut stream =
-            Stream::of_shape(input::survey(&inputs)?, options, configuration.description().shape)?;
+        let mut stream = Stream::new(input::survey(&inputs)?, options, configuration.description().shape)?;
 
         // A worker only deals a chunk's events out, but enough chunks must be in hand for every client to have one.
         let engine =

@@ -123,7 +123,7 @@ impl Feed {
             return Ok(ExitCode::SUCCESS);
         }
         let options = Options { chunk_bytes, run: self.run, looping: self.looping, shard: None };
-        let mut stream = Stream::of_shape(files, options, shape)?;
+        let mut stream = Stream::new(files, options, shape)?;
         let fed = self.feeder(stream.identity()?, stream.runs(), &stop).feed(&mut ring, &mut stream)?;
         report(&fed)?;
         Ok(exit_status(stream.blemishes().faults > 0))

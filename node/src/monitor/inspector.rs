@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use thresher_layout::ShapedFrame;
+use thresher_layout::Frame;
 
 use super::exposition::Exposition;
 use super::recent::Recent;
@@ -42,14 +42,14 @@ pub(crate) trait Inspector: Send + Sync {
     }
 
     /// Calls `touch` with the cells that a sampled frame counts in. Each then grows by one, however often it is named.
-    fn locate(&self, _frame: ShapedFrame, _touch: &mut dyn FnMut(usize)) {}
+    fn locate(&self, _frame: Frame, _touch: &mut dyn FnMut(usize)) {}
 
     /// How many other sums it keeps over the sampled frames.
     fn measures(&self) -> usize {
         0
     }
 
-    fn measure(&self, _frame: ShapedFrame, _sums: &mut [u64]) {}
+    fn measure(&self, _frame: Frame, _sums: &mut [u64]) {}
 
     /// Blank ones, if it has anything to note of each run.
     fn run_notes(&self) -> Option<Box<dyn RunNotes>> {
@@ -75,14 +75,14 @@ pub(crate) trait Inspector: Send + Sync {
     }
 
     /// A kept frame, for that script. `candidate` is what the selection has stored with it.
-    fn display(&self, _frame: ShapedFrame, _candidate: &[u32]) -> Value {
+    fn display(&self, _frame: Frame, _candidate: &[u32]) -> Value {
         Value::Null
     }
 }
 
 pub(crate) trait RunNotes: Send {
     /// Takes each sampled frame of the run.
-    fn see(&mut self, frame: ShapedFrame);
+    fn see(&mut self, frame: Frame);
 
     /// An object of further members for the run in the summary.
     fn members(&self) -> Value;

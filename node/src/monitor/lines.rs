@@ -8,7 +8,7 @@ use thresher_kernels::SimdLevel;
 use thresher_kernels::lines::strips::geometry::{Geometry, ZONE_STRIPS};
 use thresher_kernels::lines::{Block, Branch, HitId, Track};
 use thresher_kernels::seam::{Configuration, Device, Findings, Judge};
-use thresher_layout::{ChunkShape, FrameId, ShapedChunk, ShapedFrame};
+use thresher_layout::{Chunk, ChunkShape, Frame, FrameId};
 use thresher_replay::lines::Detector;
 use zerocopy::IntoBytes;
 
@@ -76,7 +76,7 @@ impl Lines {
         }
     }
 
-    fn drawn(&self, frame: ShapedFrame, track: Track, branch: Option<&Branch>) -> Option<DrawnTrack> {
+    fn drawn(&self, frame: Frame, track: Track, branch: Option<&Branch>) -> Option<DrawnTrack> {
         let z_of = |hit: &HitId| {
             let words = frame.group(hit.layer()).chunks_exact(self.shape.item_words()).nth(hit.place())?;
             Some(self.point(hit.layer(), words)?[2])
@@ -105,11 +105,11 @@ impl Inspector for Lines {
         json!({ "script": "lines", "of_showers": self.detector == Detector::Calorimeter, "of_strips": self.strips.is_some() })
     }
 
-    fn display(&self, frame: ShapedFrame, _: &[u32]) -> Value {
+    fn display(&self, frame: Frame, _: &[u32]) -> Value {
         let (mut words, mut search) =
             (Vec::new(), self.search.lock().unwrap_or_else(PoisonError::into_inner));
         frame.pack_into(&mut words);
-        let Ok(chunk) = ShapedChunk::parse(words.as_bytes(), self.shape) else { return Value::Null };
+        let Ok(chunk) = Chunk::parse(words.as_bytes(), self.shape) else { return Value::Null };
         let (judge, findings) = &mut *search;
         findings.find(&mut **judge, &chunk, FrameId::default());
         let Some(block) = Block::split_off(&mut &findings.product[..]) else { return Value::Null };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use thresher_layout::{ShapedChunk, histogram};
+use thresher_layout::{Chunk, histogram};
 use thresher_replay::input;
 use thresher_replay::recording::Opening;
 use thresher_replay::recording::Record;
@@ -37,7 +37,7 @@ fn sum(path: &Path) -> Result<Reference> {
             (Record::Histogram(more), _) => histogram::accumulate(&mut histograms, more)?,
             (Record::Outcome(outcome), Some((inspector, description))) if counter.frames < ENOUGH_FRAMES => {
                 let chunks: Vec<_> = match &outcome.content.whole {
-                    Some(whole) => vec![ShapedChunk::parse(whole.words.as_bytes(), description.shape)],
+                    Some(whole) => vec![Chunk::parse(whole.words.as_bytes(), description.shape)],
                     None => outcome.content.kept.iter().map(|kept| kept.chunk(description.shape)).collect(),
                 };
                 chunks.iter().flatten().for_each(|chunk| counter.count(chunk, &**inspector, 0.0));

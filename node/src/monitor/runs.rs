@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use thresher_layout::ShapedChunk;
+use thresher_layout::Chunk;
 
 use super::inspector::{Inspector, RunNotes};
 use crate::status::NotedRun;
@@ -31,7 +31,7 @@ impl OpenRun {
 }
 
 impl Runs {
-    pub fn see(&mut self, run: u32, chunk: &ShapedChunk, inspector: &dyn Inspector) {
+    pub fn see(&mut self, run: u32, chunk: &Chunk, inspector: &dyn Inspector) {
         if self.open.iter().all(|open| open.run != run) {
             self.open.extend(inspector.run_notes().map(|notes| OpenRun { run, frames: 0, notes }));
         }

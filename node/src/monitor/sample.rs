@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use thresher_layout::{ChunkShape, ShapedChunk};
+use thresher_layout::{Chunk, ChunkShape};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -54,7 +54,7 @@ impl Counter {
         self.counted.retain(|_, counted| *counted > seconds);
     }
 
-    pub fn count(&mut self, chunk: &ShapedChunk, inspector: &dyn Inspector, seconds: f64) {
+    pub fn count(&mut self, chunk: &Chunk, inspector: &dyn Inspector, seconds: f64) {
         if self.counted.len() > MOST_REMEMBERED_FRAMES {
             self.counted.clear();
         }

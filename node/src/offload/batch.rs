@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use thresher_kernels::seam::{Finding, Findings, Judge};
 use thresher_layout::offload::Answer;
-use thresher_layout::{ShapedChunk, ShapedWriter};
+use thresher_layout::{Chunk, ChunkWriter};
 use zerocopy::IntoBytes;
 
 use super::metrics::PresetMetrics;
@@ -19,13 +19,13 @@ pub(super) struct BatchWorker<'a> {
     /// `None` after a panic, which may have left it in any state.
     judge: Option<Box<dyn Judge>>,
     findings: Findings,
-    joined: ShapedWriter,
+    joined: ChunkWriter,
 }
 
 impl<'a> BatchWorker<'a> {
     pub fn new(number: usize, filter: &'a Filter, metrics: &'a PresetMetrics) -> Self {
         let (judge, findings) = (Some(filter.judge(number)), Findings::new(&filter.configuration));
-        Self { number, filter, metrics, judge, findings, joined: ShapedWriter::new(filter.shape()) }
+        Self { number, filter, metrics, judge, findings, joined: ChunkWriter::new(filter.shape()) }
     }
 
     /// Where the selection fails on a batch, each event is tried alone, and only the culprit gets an error.
@@ -44,7 +44,7 @@ impl<'a> BatchWorker<'a> {
 
     fn judge(&mut self, batch: &[Event]) -> Vec<Answer> {
         let shape = self.filter.shape();
-        let parse = |words| ShapedChunk::parse(<[u32]>::as_bytes(words), shape).expect("it has been checked");
+        let parse = |words| Chunk::parse(<[u32]>::as_bytes(words), shape).expect("it has been checked");
         let chunks = Vec::from_iter(batch.iter().map(|event| parse(&event.words)));
         let events = batch.iter().zip(&chunks).map(|(event, chunk)| (event.first, chunk.frame_count()));
         let mut judge = self.judge.take().unwrap_or_else(|| self.filter.judge(self.number));
@@ -52,11 +52,11 @@ impl<'a> BatchWorker<'a> {
             self.findings.find_in_stretches(&mut *judge, alone, events);
         } else {
             self.joined.clear();
-            chunks.iter().flat_map(ShapedChunk::frames).for_each(|frame| self.joined.push(frame.groups()));
+            chunks.iter().flat_map(Chunk::frames).for_each(|frame| self.joined.push(frame.groups()));
             self.findings.find_in_stretches(&mut *judge, &self.joined.as_chunk(), events);
         }
         self.judge = Some(judge);
-        self.share_out(chunks.iter().map(ShapedChunk::frame_count))
+        self.share_out(chunks.iter().map(Chunk::frame_count))
     }
 
     /// Among events with these numbers of frames.

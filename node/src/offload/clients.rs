@@ -12,7 +12,7 @@ use crossbeam_channel::{Receiver, Sender};
 use thresher_kernels::seam::{Configuration, Findings, Judge};
 use thresher_layout::any::KeepReason;
 use thresher_layout::offload::{Answer, Client, OffloadError};
-use thresher_layout::{FrameId, ShapedChunk, ShapedWriter};
+use thresher_layout::{Chunk, ChunkWriter, FrameId};
 use thresher_replay::recording::Opening;
 
 use crate::mishap::is_worth_logging;
@@ -139,7 +139,7 @@ impl Shared {
         }
         let (shape, frames) =
             (client.service().shape, errand.words.last().map_or(0, |&frames| frames as usize));
-        let mut empty = ShapedWriter::new(shape);
+        let mut empty = ChunkWriter::new(shape);
         (0..frames).for_each(|_| empty.push(vec![&[][..]; shape.groups()]));
         let mut answer = client.ask_packed(errand.first, &empty.packed())?;
         answer.kept.clear();
@@ -150,7 +150,7 @@ impl Shared {
 
 impl Judge for Clients {
     /// An event is one frame or, where the selection looks across frames, the whole chunk.
-    fn judge(&mut self, chunk: &ShapedChunk, first: FrameId, findings: &mut Findings) {
+    fn judge(&mut self, chunk: &Chunk, first: FrameId, findings: &mut Findings) {
         let (frames, is_by_frame) =
             (chunk.frame_count(), self.configuration().description().frame_product.is_some());
         let step = if is_by_frame { 1 } else { frames.max(1) };

@@ -7,7 +7,7 @@ use anyhow::Result;
 use thresher_kernels::seam::Finding;
 use thresher_layout::any::Outcome;
 use thresher_layout::offload::Answer;
-use thresher_layout::{FrameId, Label, ShapedChunk, WholeChunk};
+use thresher_layout::{Chunk, FrameId, Label, WholeChunk};
 use thresher_replay::paths::Existing;
 use thresher_replay::recording::{Context, Opening, Writer};
 
@@ -32,7 +32,7 @@ impl Recorder {
         Self { prefix: folder.join(preset), opening, settings_hash, open, events }
     }
 
-    pub fn record(&mut self, first: FrameId, chunk: &ShapedChunk, answer: &Answer) -> Result<()> {
+    pub fn record(&mut self, first: FrameId, chunk: &Chunk, answer: &Answer) -> Result<()> {
         let (run, events) = (first.run, self.events.entry(first.run).or_default());
         let label = Label { run, sequence: *events, first_frame: first.frame, last: false };
         *events += 1;

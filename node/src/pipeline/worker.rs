@@ -9,7 +9,7 @@ use thresher_kernels::seam::{Finding, Findings, Judge};
 use thresher_layout::any::{Content, Entry, KeptFrame, Outcome};
 use thresher_layout::chunk::to_words;
 use thresher_layout::ring::{Descriptor, Holds};
-use thresher_layout::{Counts, Fate, FrameId, Histogram, Label, ShapedChunk, WholeChunk};
+use thresher_layout::{Chunk, Counts, Fate, FrameId, Histogram, Label, WholeChunk};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -61,14 +61,13 @@ impl<'a> Worker<'a> {
         if stretches.len() < 2 {
             return vec![self.outcome_of(descriptor, claim.bytes(), sparse)];
         }
-        let joined =
-            ShapedChunk::parse(claim.bytes(), self.pipeline.filter.shape()).expect("it was joined here");
+        let joined = Chunk::parse(claim.bytes(), self.pipeline.filter.shape()).expect("it was joined here");
         let apart = taken_apart(&joined, descriptor.label, stretches);
         if self
             .find(&joined, apart.iter().map(|(label, chunk)| (label.first(), chunk.frame_count())))
             .is_err()
         {
-            let alone = |(label, chunk): (Label, ShapedChunk)| {
+            let alone = |(label, chunk): (Label, Chunk)| {
                 let words = chunk.packed();
                 let holds = Holds::Chunk { bytes: words.as_bytes().len() as u64 };
                 self.outcome_of(Descriptor { label, holds }, words.as_bytes(), sparse)
@@ -122,7 +121,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Fills the findings, or says why the chunk cannot be judged.
-    fn judge<'c>(&mut self, bytes: &'c [u8], stated: u64, label: Label) -> Result<ShapedChunk<'c>, String> {
+    fn judge<'c>(&mut self, bytes: &'c [u8], stated: u64, label: Label) -> Result<Chunk<'c>, String> {
         if stated != bytes.len() as u64 {
             return Err(format!("{stated} bytes do not fit in a slot"));
         }
@@ -133,7 +132,7 @@ impl<'a> Worker<'a> {
 
     fn find(
         &mut self,
-        chunk: &ShapedChunk,
+        chunk: &Chunk,
         stretches: impl IntoIterator<Item = (FrameId, usize)>,
     ) -> Result<(), &'static str> {
         if self.pipeline.skip_selection {
@@ -150,7 +149,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Copies out of the slot what is to be stored, and counts it.
-    fn copy_out(&mut self, chunk: &ShapedChunk, outcome: &mut Outcome) {
+    fn copy_out(&mut self, chunk: &Chunk, outcome: &mut Outcome) {
         enter_judged(chunk, self.findings.kept(), outcome);
         let Outcome { entry, content } = outcome;
         let label = entry.counts.label;
@@ -170,11 +169,7 @@ impl<'a> Worker<'a> {
 }
 
 /// Each stretch with the label that it would have had alone.
-fn taken_apart<'c>(
-    joined: &ShapedChunk<'c>,
-    label: Label,
-    stretches: &[(u64, usize)],
-) -> Vec<(Label, ShapedChunk<'c>)> {
+fn taken_apart<'c>(joined: &Chunk<'c>, label: Label, stretches: &[(u64, usize)]) -> Vec<(Label, Chunk<'c>)> {
     let mut end = 0;
     let apart = |(place, &(first_frame, frames)): (usize, &(u64, usize))| {
         end += frames;
@@ -186,7 +181,7 @@ fn taken_apart<'c>(
 
 /// Counts a chunk, and copies its kept frames, into an outcome that has its label.
 pub(crate) fn enter_judged<'f>(
-    chunk: &ShapedChunk,
+    chunk: &Chunk,
     kept: impl Iterator<Item = Finding<'f>>,
     Outcome { entry, content }: &mut Outcome,
 ) {

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use thresher_layout::{Label, ShapedChunk};
+use thresher_layout::{Chunk, Label};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -34,7 +34,7 @@ impl Sampler {
     }
 
     /// Takes one stretch of the frames. The label decides which, so the same input gives the same sample.
-    pub fn offer(&self, chunk: &ShapedChunk, label: Label) {
+    pub fn offer(&self, chunk: &Chunk, label: Label) {
         self.offered_bytes.fetch_add(chunk.frame_bytes() as u64, Relaxed);
         let hash = xxh3_64([label.run.into(), label.sequence, label.first_frame].as_bytes());
         let (all, dither) = (chunk.frame_count(), f64::from(hash as u16) / 65536.0);

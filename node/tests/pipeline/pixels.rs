@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
-use thresher_layout::{ChunkShape, ShapedChunk, ShapedWriter};
+use thresher_layout::{Chunk, ChunkShape, ChunkWriter};
 use zerocopy::IntoBytes;
 
 use crate::bench::{Bench, CHUNK_BYTES, FRAMES, JUDGE};
@@ -25,8 +25,8 @@ pub fn change_frames(bench: &Bench, mut change: impl FnMut(usize, &mut Groups)) 
     let (mut frames, mut out) = (Vec::new(), Vec::new());
     for bytes in bench.read("beam.chunks").chunks(CHUNK_BYTES) {
         let words = Vec::from_iter(bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)));
-        let mut writer = ShapedWriter::new(SHAPE);
-        for frame in ShapedChunk::parse(words.as_bytes(), SHAPE).unwrap().frames() {
+        let mut writer = ChunkWriter::new(SHAPE);
+        for frame in Chunk::parse(words.as_bytes(), SHAPE).unwrap().frames() {
             let mut groups: Groups = std::array::from_fn(|group| frame.group(group).as_chunks().0.into());
             change(frames.len(), &mut groups);
             writer.push(groups.iter().map(|hits| hits.as_flattened()));

@@ -3,8 +3,9 @@
 use std::fs::File;
 
 use rustix::process::Signal;
+use thresher_layout::ChunkShape;
 use thresher_layout::chunk::to_words;
-use thresher_layout::{Chunk, ChunkWriter, Fate, Frame, Hit, LAYERS};
+use thresher_layout::{Chunk, ChunkWriter, Fate, Hit, LAYERS, PointFrame};
 use thresher_replay::recording::Record;
 use zerocopy::IntoBytes;
 
@@ -18,16 +19,19 @@ fn replay(bench: &Bench, input: &str) -> Ended {
 /// The sample with each frame changed, in chunks of the given size.
 fn rewritten(chunk_bytes: usize, mut change: impl FnMut(u64, &mut [Vec<Hit>; LAYERS])) -> Vec<u8> {
     let words = to_words(&BEAM);
-    let chunks: Vec<_> =
-        words.as_bytes().chunks(CHUNK_BYTES).map(|chunk| Chunk::parse(chunk).unwrap()).collect();
-    let mut writers = vec![ChunkWriter::default()];
+    let chunks: Vec<_> = words
+        .as_bytes()
+        .chunks(CHUNK_BYTES)
+        .map(|chunk| Chunk::parse(chunk, ChunkShape::POINTS).unwrap())
+        .collect();
+    let mut writers = vec![ChunkWriter::new(ChunkShape::POINTS)];
     for (number, frame) in (0..).zip(chunks.iter().flat_map(Chunk::frames)) {
-        let mut layers = frame.layers.map(<[Hit]>::to_vec);
+        let mut layers = frame.points().layers.map(<[Hit]>::to_vec);
         change(number, &mut layers);
-        if !writers.last().unwrap().has_room_for(Frame::of(&layers), chunk_bytes) {
-            writers.push(ChunkWriter::default());
+        if !writers.last().unwrap().has_room_for(3 * PointFrame::of(&layers).hit_count(), chunk_bytes) {
+            writers.push(ChunkWriter::new(ChunkShape::POINTS));
         }
-        writers.last_mut().unwrap().push(Frame::of(&layers));
+        writers.last_mut().unwrap().push(PointFrame::of(&layers));
     }
     let mut bytes = vec![0xEE; writers.len() * chunk_bytes];
     writers.iter().zip(bytes.chunks_mut(chunk_bytes)).for_each(|(writer, chunk)| writer.write_to(chunk));

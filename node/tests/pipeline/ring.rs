@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
-use thresher_layout::chunk::{to_words, used_parts};
+use thresher_layout::chunk::to_words;
 use thresher_layout::ring::{Shape, word};
 use thresher_replay::recording::Record;
 use zerocopy::IntoBytes;
@@ -52,7 +52,11 @@ fn a_node_that_is_overtaken_judges_nothing_torn_and_accounts_for_every_chunk() {
         let Record::Outcome(outcome) = record else { continue };
         let Some(whole) = outcome.content.whole else { continue };
         let fed = sample.as_bytes().chunks(CHUNK_BYTES).cycle().nth(whole.label.sequence as usize).unwrap();
-        assert!(whole.words.as_bytes() == used_parts(fed).concat(), "{:?} is torn", whole.label);
+        assert!(
+            whole.words.as_bytes() == thresher_layout::ChunkShape::POINTS.used_parts(fed).concat(),
+            "{:?} is torn",
+            whole.label
+        );
         judged += 1;
     }
     assert_eq!(judged, ended.total("chunks"));

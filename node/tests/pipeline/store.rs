@@ -5,6 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use thresher::ring::Ring;
+use thresher_layout::ChunkShape;
 use thresher_layout::chunk::to_words;
 use thresher_layout::ring::{Descriptor, Holds};
 use thresher_layout::{Chunk, ChunkWriter, Label};
@@ -66,13 +67,13 @@ fn assert_stored(bench: &Bench, ended: &Ended, frames: u64) {
 
 #[test]
 fn other_data_under_a_used_run_number_is_stored_and_flagged() {
-    let empty = || [ChunkWriter::default().packed()].into_iter();
+    let empty = || [ChunkWriter::new(ChunkShape::POINTS).packed()].into_iter();
     let (first, second) = (labelled(beam_chunks()), labelled(beam_chunks().rev()));
     let chunk_0_last = [&second[1..], &second[..1]].concat();
     let after_empty = [labelled(empty().chain(beam_chunks())), labelled(empty().chain(beam_chunks().rev()))];
     // Neither the table nor the outermost hits tell these from the first. The last chunk has few hits.
     let nudged = |mut words: Vec<u32>| {
-        let middle = Chunk::parse(words.as_bytes()).unwrap().hits().len() / 2;
+        let middle = Chunk::parse(words.as_bytes(), ChunkShape::POINTS).unwrap().points().len() / 2;
         words[3 * middle] ^= 1;
         words
     };

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::sync::LazyLock;
 
 use thresher_kernels::xenon::{Pod, SHAPE, pods_in};
-use thresher_layout::ShapedWriter;
+use thresher_layout::ChunkWriter;
 use thresher_replay::xenon::{Conditions, Simulation, read_channels};
 
 use crate::bench::Bench;
@@ -34,14 +34,14 @@ static DARK: LazyLock<Vec<Vec<u32>>> = LazyLock::new(|| {
 
 /// From the middle of the run on, `fault` says what is sent in place of each POD.
 fn run_with(fault: impl Fn(Pod, &mut Vec<u32>)) -> Vec<u8> {
-    let mut chunks = vec![ShapedWriter::new(SHAPE)];
+    let mut chunks = vec![ChunkWriter::new(SHAPE)];
     for (number, good) in DARK.iter().enumerate() {
         let mut frame = Vec::new();
         pods_in(good).for_each(|pod| {
             if number < FRAMES / 2 { pod.append_to(&mut frame) } else { fault(pod, &mut frame) }
         });
         if !chunks.last().unwrap().has_room_for(frame.len(), CHUNK_BYTES) {
-            chunks.push(ShapedWriter::new(SHAPE));
+            chunks.push(ChunkWriter::new(SHAPE));
         }
         chunks.last_mut().unwrap().push([&frame[..]]);
     }

@@ -18,7 +18,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use thresher_layout::ShapedWriter;
+use thresher_layout::ChunkWriter;
 use thresher_replay::input::{read_distinct, survey};
 use thresher_replay::recording::Record;
 
@@ -67,7 +67,7 @@ impl Bench {
         let mut bench = Self { folder: TempDir::new().unwrap(), heights: BTreeMap::new(), traces: 0 };
         let (mut random, mut dump) = (Pcg64::seed_from_u64(1), vec![0; CHUNKS * CHUNK_BYTES]);
         for chunk in dump.chunks_mut(CHUNK_BYTES) {
-            let mut writer = ShapedWriter::new(SHAPE);
+            let mut writer = ChunkWriter::new(SHAPE);
             for _ in 0..CHUNK_FRAMES {
                 let (frame, mut groups, mut highest) =
                     (bench.heights.len() as u64, [const { Vec::new() }; 3], 0);

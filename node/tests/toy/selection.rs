@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use thresher_kernels::seam::{Counter, Description, Findings, Judge, Key, Section};
 use thresher_layout::any::KeepReason;
-use thresher_layout::{Axis, ChunkShape, FrameId, Histogram, ShapedChunk};
+use thresher_layout::{Axis, Chunk, ChunkShape, FrameId, Histogram};
 
 /// A group for each channel. It holds traces, each of which is its length and then its samples.
 pub const SHAPE: ChunkShape = ChunkShape::new(3, 1);
@@ -57,7 +57,7 @@ struct SpikeFinder {
 }
 
 impl Judge for SpikeFinder {
-    fn judge(&mut self, chunk: &ShapedChunk, _: FrameId, findings: &mut Findings) {
+    fn judge(&mut self, chunk: &Chunk, _: FrameId, findings: &mut Findings) {
         for (place, frame) in chunk.frames().enumerate() {
             let mut highest = 0;
             for mut words in frame.groups() {

@@ -1,7 +1,7 @@
 //! Joins stretches of kept frames into one chunk. Alone, each would cost a GPU a launch, and leave most of a
 //! vector empty.
 
-use thresher_layout::{ChunkShape, ShapedChunk, ShapedWriter};
+use thresher_layout::{Chunk, ChunkShape, ChunkWriter};
 use zerocopy::IntoBytes;
 
 use super::pieces::Data;
@@ -11,20 +11,20 @@ use super::source::Recorded;
 const FULL_FRAMES: usize = 2048;
 
 pub struct Joint {
-    chunk: ShapedWriter,
+    chunk: ChunkWriter,
     chunk_bytes: usize,
     judged: Recorded,
 }
 
 impl Joint {
     pub fn new(shape: ChunkShape, chunk_bytes: usize) -> Self {
-        Self { chunk: ShapedWriter::new(shape), chunk_bytes, judged: Recorded::default() }
+        Self { chunk: ChunkWriter::new(shape), chunk_bytes, judged: Recorded::default() }
     }
 
     /// Takes it if it is a sound stretch of kept frames, and fits.
     pub fn try_add(&mut self, data: &Data) -> bool {
         let Data::Recorded { words, judged: Some(judged), .. } = data else { return false };
-        let Ok(chunk) = ShapedChunk::parse(words.as_bytes(), self.chunk.shape()) else { return false };
+        let Ok(chunk) = Chunk::parse(words.as_bytes(), self.chunk.shape()) else { return false };
         let fits = matches!(judged.stretches[..], [(_, frames)] if frames == chunk.frame_count())
             && self.chunk.frame_count() < FULL_FRAMES
             && self.chunk.has_room_for(words.len(), self.chunk_bytes);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use thresher_layout::any::{Content, KeptFrame, Outcome};
-use thresher_layout::{ChunkShape, Fate, FrameId, ShapedChunk, ShapedWriter, WholeChunk};
+use thresher_layout::{Chunk, ChunkShape, ChunkWriter, Fate, FrameId, WholeChunk};
 use zerocopy::IntoBytes;
 
 use super::files::InputFile;
@@ -169,8 +169,7 @@ impl Pieces {
     fn push_content(&mut self, offset: u64, Content { whole, kept, product }: Content) {
         let (shape, mut kept) = (self.shape, Vec::from_iter(kept.iter()));
         if let Some(WholeChunk { label, words }) = whole {
-            let frames =
-                ShapedChunk::parse(words.as_bytes(), shape).map_or(0, |chunk| chunk.frame_count() as u64);
+            let frames = Chunk::parse(words.as_bytes(), shape).map_or(0, |chunk| chunk.frame_count() as u64);
             let mut judged = Recorded { product: Some(product), ..Recorded::default() };
             kept.extract_if(.., |kept| kept.id.frame.wrapping_sub(label.first_frame) < frames)
                 .for_each(|kept| judged.note(kept));
@@ -181,7 +180,7 @@ impl Pieces {
                 && a.chunk(shape).and(b.chunk(shape)).is_ok()
         };
         for stretch in kept.chunk_by(follows) {
-            let (mut frames, mut judged) = (ShapedWriter::new(shape), Recorded::default());
+            let (mut frames, mut judged) = (ChunkWriter::new(shape), Recorded::default());
             for kept in stretch {
                 kept.chunk(shape).iter().for_each(|alone| frames.push(alone.frame(0).groups()));
                 judged.note(*kept);

@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::seam::Description;
 use thresher_layout::ring::{Descriptor, Holds};
-use thresher_layout::{ChunkShape, Label, ShapedChunk};
+use thresher_layout::{Chunk, ChunkShape, Label};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -64,13 +64,8 @@ pub struct Stream {
 struct Taken(Piece, bool);
 
 impl Stream {
-    /// For chunks of points.
-    pub fn new(files: Vec<InputFile>, options: Options) -> Result<Self> {
-        Self::of_shape(files, options, ChunkShape::POINTS)
-    }
-
     /// Raw dumps are taken to have this shape. A recording of another is refused.
-    pub fn of_shape(files: Vec<InputFile>, options: Options, shape: ChunkShape) -> Result<Self> {
+    pub fn new(files: Vec<InputFile>, options: Options, shape: ChunkShape) -> Result<Self> {
         Self::open(files, options, shape, None)
     }
 
@@ -323,7 +318,7 @@ fn run_of(file: &InputFile, options: Options) -> u32 {
 }
 
 fn frames_in(chunk: &[u8], shape: ChunkShape) -> u64 {
-    ShapedChunk::parse(chunk, shape).map_or(0, |chunk| chunk.frame_count() as u64)
+    Chunk::parse(chunk, shape).map_or(0, |chunk| chunk.frame_count() as u64)
 }
 
 /// Counts a raw chunk's frames without reading its hits.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use thresher_layout::ring::Holds;
-use thresher_layout::{Chunk, ChunkShape, FrameId, ShapedChunk};
+use thresher_layout::{Chunk, ChunkShape, FrameId};
 use zerocopy::IntoBytes;
 
 use super::files::survey;
@@ -19,14 +19,10 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn open(input: &Path, chunk_bytes: usize) -> Result<Self> {
-        Self::of_shape(input, chunk_bytes, ChunkShape::POINTS)
-    }
-
-    pub fn of_shape(input: &Path, chunk_bytes: usize, shape: ChunkShape) -> Result<Self> {
+    pub fn open(input: &Path, chunk_bytes: usize, shape: ChunkShape) -> Result<Self> {
         Ok(Self {
             name: input.display().to_string(),
-            stream: Stream::of_shape(survey(&[input.into()])?, Options::new(chunk_bytes), shape)?,
+            stream: Stream::new(survey(&[input.into()])?, Options::new(chunk_bytes), shape)?,
             shape,
         })
     }
@@ -35,14 +31,7 @@ impl Walk {
     /// since frames would be missing from a measurement.
     pub fn each_chunk(
         &mut self,
-        mut visit: impl FnMut(&Chunk, FrameId, u64) -> Result<ControlFlow<()>>,
-    ) -> Result<ControlFlow<()>> {
-        self.each_shaped_chunk(|chunk, first, done| visit(&Chunk::of(chunk), first, done))
-    }
-
-    pub fn each_shaped_chunk(
-        &mut self,
-        mut visit: impl FnMut(ShapedChunk, FrameId, u64) -> Result<ControlFlow<()>>,
+        mut visit: impl FnMut(Chunk, FrameId, u64) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<()>> {
         let name = &self.name;
         let mut slot = vec![0u32; self.stream.largest_chunk().div_ceil(size_of::<u32>())];
@@ -51,13 +40,12 @@ impl Walk {
             let Holds::Chunk { bytes } = filled.descriptor.holds else {
                 bail!("{name} lacks chunk {}", label.sequence)
             };
-            let chunk =
-                ShapedChunk::parse(&slot.as_bytes()[..bytes as usize], self.shape).with_context(|| {
-                    format!(
-                        "chunk {} of {name} is damaged (are --chunk-bytes and --preset right?)",
-                        label.sequence
-                    )
-                })?;
+            let chunk = Chunk::parse(&slot.as_bytes()[..bytes as usize], self.shape).with_context(|| {
+                format!(
+                    "chunk {} of {name} is damaged (are --chunk-bytes and --preset right?)",
+                    label.sequence
+                )
+            })?;
             if visit(chunk, label.first(), self.stream.progress().0)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use thresher_kernels::lines::{Block, Branch, Track, TrackHead};
 use thresher_layout::any::Outcome;
-use thresher_layout::{FrameId, ShapedChunk};
+use thresher_layout::{Chunk, FrameId};
 use zerocopy::IntoBytes;
 
 use super::Detector;
@@ -46,7 +46,7 @@ pub fn dump(
         fits.context("these recordings have different columns, so dump them apart")?;
         match (&record, rows) {
             (Record::Unjudged(whole), Rows::Hits) => {
-                write_hits(whole.label.first(), &ShapedChunk::parse(whole.words.as_bytes(), shape)?, out)?
+                write_hits(whole.label.first(), &Chunk::parse(whole.words.as_bytes(), shape)?, out)?
             }
             (_, Rows::Hits) => {
                 kept_in(&record).try_for_each(|kept| write_hits(kept.id, &kept.chunk(shape)?, out))?
@@ -63,7 +63,7 @@ pub fn dump(
     Ok(blemishes)
 }
 
-fn write_hits(first: FrameId, chunk: &ShapedChunk, out: &mut dyn Write) -> Result<()> {
+fn write_hits(first: FrameId, chunk: &Chunk, out: &mut dyn Write) -> Result<()> {
     for (index, frame) in (0..).zip(chunk.frames()) {
         for (layer, words) in frame.groups().enumerate() {
             let place = format!("{},{},{layer}", first.run, first.frame.wrapping_add(index));

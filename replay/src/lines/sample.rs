@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
-use thresher_layout::{FrameId, ShapedChunk};
+use thresher_layout::{Chunk, FrameId};
 
 use super::Detector;
 use super::simulate::Event;
@@ -74,14 +74,14 @@ impl Sample {
     pub fn each_chunk(
         &self,
         chunk_bytes: usize,
-        mut visit: impl FnMut(&ShapedChunk, FrameId, &[Vec<Particle>]) -> Result<()>,
+        mut visit: impl FnMut(&Chunk, FrameId, &[Vec<Particle>]) -> Result<()>,
     ) -> Result<()> {
         let [events, truth_file] = &self.files;
         let mut truth = truth::read(truth_file, self.detector)?;
         let folder = is_table(events).then(|| self.imported(chunk_bytes)).transpose()?;
         let input = folder.as_ref().map_or(&**events, TempDir::path);
         let misfit = || format!("{} is not the truth of {}", truth_file.display(), events.display());
-        let _ = Walk::of_shape(input, chunk_bytes, self.detector.description().shape)?.each_shaped_chunk(
+        let _ = Walk::open(input, chunk_bytes, self.detector.description().shape)?.each_chunk(
             |chunk, first, _| {
                 visit(&chunk, first, &take_particles(&mut truth, &chunk, first).with_context(misfit)?)?;
                 Ok(ControlFlow::Continue(()))
@@ -104,7 +104,7 @@ impl Sample {
 
 fn take_particles(
     truth: &mut BTreeMap<FrameId, Vec<Particle>>,
-    chunk: &ShapedChunk,
+    chunk: &Chunk,
     first: FrameId,
 ) -> Result<Vec<Vec<Particle>>> {
     let mut all = Vec::new();

@@ -10,7 +10,7 @@ use thresher_kernels::mu3e::pixels::{
 };
 use thresher_kernels::seam::Configuration;
 use thresher_layout::any::KeptFrame;
-use thresher_layout::{ChunkShape, FrameId, ShapedChunk};
+use thresher_layout::{Chunk, ChunkShape, FrameId};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::is_mu3e;
@@ -61,11 +61,7 @@ pub fn dump(
         legend.update(opening)?;
         let sensors = legend.sensors.as_ref();
         if let (Record::Unjudged(whole), Table::Hits) = (&record, table) {
-            csv.write_hits(
-                whole.label.first(),
-                &ShapedChunk::parse(whole.words.as_bytes(), shape)?,
-                sensors,
-            )?;
+            csv.write_hits(whole.label.first(), &Chunk::parse(whole.words.as_bytes(), shape)?, sensors)?;
         }
         kept_in(&record).try_for_each(|kept| match table {
             Table::Frames => csv.write_frame(kept, &legend),
@@ -122,7 +118,7 @@ impl<W: Write> Csv<W> {
         Ok(writeln!(self.out)?)
     }
 
-    fn write_hits(&mut self, first: FrameId, chunk: &ShapedChunk, sensors: Option<&Sensors>) -> Result<()> {
+    fn write_hits(&mut self, first: FrameId, chunk: &Chunk, sensors: Option<&Sensors>) -> Result<()> {
         for (index, frame) in chunk.frames().enumerate() {
             for (layer, words) in frame.groups().enumerate() {
                 let place = format!("{},{},{layer}", first.run, first.frame.wrapping_add(index as u64));

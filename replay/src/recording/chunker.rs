@@ -1,7 +1,7 @@
 //! Joins imported frames into chunks that await judging. A gap in the frame numbers ends a chunk.
 
 use anyhow::Result;
-use thresher_layout::{FrameId, ShapedWriter};
+use thresher_layout::{ChunkWriter, FrameId};
 
 use super::opening::Opening;
 use super::series::Series;
@@ -11,14 +11,14 @@ pub(crate) struct Chunker<'a> {
     /// Of the chunk being filled, as is the first frame.
     opening: Opening,
     first_frame: u64,
-    chunk: ShapedWriter,
+    chunk: ChunkWriter,
     fill_bytes: usize,
 }
 
 impl<'a> Chunker<'a> {
     /// A chunk of several frames is filled no further than `fill_bytes`, nor past the opening's size.
     pub fn new(out: &'a mut Series, opening: Opening, fill_bytes: usize) -> Self {
-        let (chunk, fill_bytes) = (ShapedWriter::new(opening.shape()), fill_bytes.min(opening.chunk_bytes));
+        let (chunk, fill_bytes) = (ChunkWriter::new(opening.shape()), fill_bytes.min(opening.chunk_bytes));
         Self { out, opening, first_frame: 0, chunk, fill_bytes }
     }
 
@@ -43,7 +43,7 @@ impl<'a> Chunker<'a> {
 
     fn end_chunk(&mut self) -> Result<()> {
         if self.chunk.frame_count() > 0 {
-            self.out.writer_for(&self.opening)?.write_unjudged(self.first_frame, &self.chunk)?;
+            self.out.writer_for(&self.opening)?.write_chunk(self.first_frame, &self.chunk)?;
             self.chunk.clear();
         }
         Ok(())

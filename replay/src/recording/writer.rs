@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context as _, Result, ensure};
 use lz4_flex::frame::FrameEncoder;
 use thresher_layout::any::{Encoder, Outcome};
-use thresher_layout::{ChunkWriter, Histogram, Label, ShapedWriter, midas};
+use thresher_layout::{ChunkWriter, Histogram, Label, midas};
 
 use super::footer::{Context, FileBooks};
 use super::opening::{Header, Opening};
@@ -100,10 +100,6 @@ impl Writer {
 
     /// Writes consecutive frames that await judging. The next chunk may start at any frame.
     pub fn write_chunk(&mut self, first_frame: u64, frames: &ChunkWriter) -> Result<()> {
-        self.write_unjudged(first_frame, frames.as_ref())
-    }
-
-    pub fn write_unjudged(&mut self, first_frame: u64, frames: &ShapedWriter) -> Result<()> {
         self.opening.ensure_shape(frames.shape())?;
         ensure!(
             frames.packed_bytes() <= self.opening.chunk_bytes,

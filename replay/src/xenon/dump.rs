@@ -9,7 +9,7 @@ use thresher_kernels::xenon::{
     Anatomy, Event, FIXED_TIMES_NS, FRACTIONS, Plan, PodAnatomy, Position, Pulse, SAMPLE_NS, SHAPE, Stretch,
     XENON, XenonSettings, events_in, pods_in,
 };
-use thresher_layout::{FrameId, ShapedChunk};
+use thresher_layout::{Chunk, FrameId};
 use zerocopy::IntoBytes;
 
 use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
@@ -74,7 +74,7 @@ pub fn dump(
             ),
         };
         if let Record::Unjudged(whole) = &record {
-            let (first, chunk) = (whole.label.first(), ShapedChunk::parse(whole.words.as_bytes(), SHAPE)?);
+            let (first, chunk) = (whole.label.first(), Chunk::parse(whole.words.as_bytes(), SHAPE)?);
             for (place, frame) in (0..).zip(chunk.frames()) {
                 write(FrameId { frame: first.frame.wrapping_add(place), ..first }, frame.words())?;
             }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use thresher_kernels::seam::{Configuration, Findings, Judge};
 use thresher_kernels::xenon::{Detector, Event, Kind, Pulse, SAMPLE_NS, SHAPE, events_in};
 use thresher_layout::any::KeepReason;
-use thresher_layout::{FrameId, ShapedChunk};
+use thresher_layout::{Chunk, FrameId};
 
 use super::sample::Sample;
 use super::simulate::TruePulse;
@@ -111,9 +111,9 @@ impl Validation {
         chunk_bytes: usize,
         mut progress: impl FnMut(u64),
     ) -> Result<()> {
-        let mut walk = Walk::of_shape(&sample.chunks, chunk_bytes, SHAPE)?;
+        let mut walk = Walk::open(&sample.chunks, chunk_bytes, SHAPE)?;
         let truth = sample.truth()?;
-        let walked = walk.each_shaped_chunk(|chunk, first, done| {
+        let walked = walk.each_chunk(|chunk, first, done| {
             self.add_chunk(&chunk, first, |frame| truth.get(&frame).map_or(&[], Vec::as_slice))?;
             progress(done);
             Ok(ControlFlow::Continue(()))
@@ -124,7 +124,7 @@ impl Validation {
     /// `truth` takes a frame's number.
     pub fn add_chunk<'t>(
         &mut self,
-        chunk: &ShapedChunk,
+        chunk: &Chunk,
         first: FrameId,
         truth: impl Fn(u64) -> &'t [TruePulse],
     ) -> Result<()> {

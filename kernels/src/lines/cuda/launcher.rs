@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use thresher_layout::{Reason, ShapedChunk};
+use thresher_layout::{Chunk, Reason};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use crate::compute::gpu::DriverError::{self, Garbled};
@@ -34,7 +34,7 @@ pub trait EventKernel: Send + 'static {
     }
 
     /// The words that a frame's workspace needs, or why the frame is given up unseen.
-    fn workspace_words(&self, chunk: &ShapedChunk, frame: usize) -> Result<usize, Reason>;
+    fn workspace_words(&self, chunk: &Chunk, frame: usize) -> Result<usize, Reason>;
 }
 
 /// As in `block.cuh`. The number of the product's words stands before the first.
@@ -108,7 +108,7 @@ impl<K: EventKernel> Launcher<K> {
     /// Must be asked for all frames of a chunk, in order. Nothing reads the chunk once this has returned.
     pub fn search(
         &mut self,
-        chunk: &ShapedChunk,
+        chunk: &Chunk,
         frame: usize,
         out: &mut Vec<u32>,
     ) -> Result<Searched, DriverError> {
@@ -132,7 +132,7 @@ impl<K: EventKernel> Launcher<K> {
         }
     }
 
-    fn launch(&mut self, chunk: &ShapedChunk, first: usize) -> Result<(), DriverError> {
+    fn launch(&mut self, chunk: &Chunk, first: usize) -> Result<(), DriverError> {
         let (mut places, mut workspace_words) = (Vec::new(), 0);
         for frame in (first..chunk.frame_count()).take(MOST_FRAMES) {
             match self.described.workspace_words(chunk, frame) {

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::LazyLock;
 
-use thresher_layout::{Reason, ShapedChunk};
+use thresher_layout::{Chunk, Reason};
 
 use super::fit;
 use super::launcher::EventKernel;
@@ -50,7 +50,7 @@ impl EventKernel for PointKernel {
         Some(whole.into_iter().chain(floats.map(f32::to_bits)).collect())
     }
 
-    fn workspace_words(&self, chunk: &ShapedChunk, frame: usize) -> Result<usize, Reason> {
+    fn workspace_words(&self, chunk: &Chunk, frame: usize) -> Result<usize, Reason> {
         let event = Points::of(chunk, frame);
         rules::check_size(event, &self.settings).map(|()| POINT_WORDS_A_HIT * event.hits() + WORDS_AN_EVENT)
     }

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::LazyLock;
 
-use thresher_layout::{Reason, ShapedChunk};
+use thresher_layout::{Chunk, Reason};
 use zerocopy::IntoBytes;
 
 use super::fit;
@@ -61,7 +61,7 @@ impl EventKernel for StripKernel {
         Some(self.geometry.as_bytes())
     }
 
-    fn workspace_words(&self, chunk: &ShapedChunk, frame: usize) -> Result<usize, Reason> {
+    fn workspace_words(&self, chunk: &Chunk, frame: usize) -> Result<usize, Reason> {
         let event = Event::of(chunk, frame);
         let tracks = (2 * event.hits()).min(self.settings.limits.tracks as usize);
         check_size(event, &self.settings)

@@ -3,7 +3,7 @@
 //! Each track is held against a fixed number of others' hits, so the work grows as the event does. It is little,
 //! and the host does it for every backend.
 
-use thresher_layout::ShapedChunk;
+use thresher_layout::Chunk;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::keys::TreeSettings;
@@ -59,7 +59,7 @@ impl Tree {
     /// The product ends with this frame's tracks, from `first_track` on.
     pub fn append_branches(
         &mut self,
-        chunk: &ShapedChunk,
+        chunk: &Chunk,
         frame: usize,
         first_track: usize,
         product: &mut Vec<u32>,

@@ -7,7 +7,7 @@
 //!
 //! A frame's vertices need the penalties of its neighbours' tracks, and those need the tracks of their neighbours.
 
-use thresher_layout::ShapedChunk;
+use thresher_layout::Chunk;
 
 use super::note_tracks::note_tracks;
 use super::{CpuSelector, Lists};
@@ -23,8 +23,8 @@ const LAG: usize = 2;
 pub const CARRIED_FRAMES: usize = 2 * LAG;
 
 impl CpuSelector<true> {
-    pub(crate) fn search(&mut self, chunk: &ShapedChunk, plan: &Plan, tally: &mut Tally) -> Searched {
-        struct Work<'a, 'c>(&'a mut CpuSelector<true>, &'a ShapedChunk<'c>, &'a Plan, &'a mut Tally);
+    pub(crate) fn search(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> Searched {
+        struct Work<'a, 'c>(&'a mut CpuSelector<true>, &'a Chunk<'c>, &'a Plan, &'a mut Tally);
         impl SimdWork for Work<'_, '_> {
             type Output = Searched;
 
@@ -38,7 +38,7 @@ impl CpuSelector<true> {
     fn search_with<R: Register>(
         &mut self,
         simd: R::Simd,
-        chunk: &ShapedChunk,
+        chunk: &Chunk,
         plan: &Plan,
         tally: &mut Tally,
     ) -> Searched {

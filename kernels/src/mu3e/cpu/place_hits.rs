@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use thresher_layout::{LAYERS, Reason, ShapedChunk};
+use thresher_layout::{Chunk, LAYERS, Reason};
 use zerocopy::FromZeros;
 
 use super::batch::{Batch, TICK_NS, TICKS_A_FRAME};
@@ -49,7 +49,7 @@ impl Batch<true> {
     pub(super) fn load<R: Register>(
         &mut self,
         simd: R::Simd,
-        (chunk, plan): (&ShapedChunk, &Plan),
+        (chunk, plan): (&Chunk, &Plan),
         origin: usize,
         wanted: Range<usize>,
         keys: &mut Keys,
@@ -131,7 +131,7 @@ impl Batch<true> {
 
     /// Makes their hits fail every cut.
     #[cold]
-    fn spoil_damaged_frames(&mut self, chunk: &ShapedChunk, plan: &Plan, origin: usize) {
+    fn spoil_damaged_frames(&mut self, chunk: &Chunk, plan: &Plan, origin: usize) {
         for frame in 0..self.loaded {
             if self.reason(frame) != Some(Reason::TooManyHits)
                 && plan.fault_of(chunk, origin + frame).is_some()

@@ -51,7 +51,7 @@ impl CpuSelector<false> {
             );
             if batch.end == 0 {
                 // Too large for a batch, and so for any setting of the hit limit.
-                let frame = chunk.frame(first);
+                let frame = chunk.frame(first).points();
                 tally.fill_hits(frame.layers.map(<[_]>::len));
                 kept.extend(screen(frame, settings).map(|reason| Kept::new(first, reason, None)));
                 first += 1;
@@ -105,14 +105,14 @@ impl Batch<false> {
             self.budgets[frame] = Budget::of(hits as usize, &settings.limits);
         }
         let count = starts[LAYERS * frames] as usize - base;
-        let hits = chunk.hits()[base..][..count].as_bytes();
+        let hits = chunk.points()[base..][..count].as_bytes();
         self.words.as_mut_bytes()[..hits.len()].copy_from_slice(hits);
 
         if !self.survey_hits::<R>(simd, count, settings)
             || most_hits > settings.limits.hits_per_layer as usize
         {
             for frame in 0..frames {
-                if let Some(reason) = screen(chunk.frame(first + frame), settings) {
+                if let Some(reason) = screen(chunk.frame(first + frame).points(), settings) {
                     self.keep(frame, reason);
                 }
             }

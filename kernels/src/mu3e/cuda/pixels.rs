@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use thresher_layout::{LAYERS, ShapedChunk};
+use thresher_layout::{Chunk, LAYERS};
 use zerocopy::IntoBytes;
 
 use super::pixel_formulas::PIXEL_CONSTANTS;
@@ -82,12 +82,7 @@ impl PixelLauncher {
     }
 
     /// After an error `tally` is as it was. Either way, nothing reads the chunk once this has returned.
-    pub fn search(
-        &mut self,
-        chunk: &ShapedChunk,
-        plan: &Plan,
-        tally: &mut Tally,
-    ) -> Result<Searched, DriverError> {
+    pub fn search(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> Result<Searched, DriverError> {
         let mut own = Tally::default();
         // A copy may have been queued before the call that failed.
         let searched = self.run(chunk, plan, &mut own).inspect_err(|_| self.stream.commands.drain())?;
@@ -95,7 +90,7 @@ impl PixelLauncher {
         Ok(searched)
     }
 
-    fn run(&mut self, chunk: &ShapedChunk, plan: &Plan, tally: &mut Tally) -> Result<Searched, DriverError> {
+    fn run(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> Result<Searched, DriverError> {
         let (frames, mut searched) = (chunk.frame_count(), Searched::default());
         // SAFETY: where there are hits there are frames, so `fetch` waits before the chunk is given back.
         unsafe { self.stream.copy_hits_in(chunk.words().as_bytes()) }?;
@@ -119,7 +114,7 @@ impl PixelLauncher {
         Ok(searched)
     }
 
-    fn launch(&mut self, chunk: &ShapedChunk, plan: &Plan, judged: Range<usize>) -> Result<(), DriverError> {
+    fn launch(&mut self, chunk: &Chunk, plan: &Plan, judged: Range<usize>) -> Result<(), DriverError> {
         let frames =
             judged.start.saturating_sub(plan.horizon())..chunk.frame_count().min(judged.end + plan.horizon());
         let raw_starts = &chunk.starts()[GROUPS * frames.start..GROUPS * frames.end];

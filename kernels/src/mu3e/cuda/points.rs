@@ -47,7 +47,7 @@ impl PointLauncher {
     fn run(&mut self, chunk: &Chunk, tally: &mut Tally) -> Result<Vec<Kept>, DriverError> {
         let mut kept = Vec::new();
         // SAFETY: where there are hits there are frames, so `fetch` waits before the chunk is given back.
-        unsafe { self.stream.copy_hits_in(chunk.hits().as_bytes()) }?;
+        unsafe { self.stream.copy_hits_in(chunk.words().as_bytes()) }?;
         for first in (0..chunk.frame_count()).step_by(FRAMES_PER_LAUNCH) {
             let frames = FRAMES_PER_LAUNCH.min(chunk.frame_count() - first);
             self.launch(&chunk.starts()[LAYERS * first..][..=LAYERS * frames])?;

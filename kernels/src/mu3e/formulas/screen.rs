@@ -1,6 +1,6 @@
 //! What is decided about a frame before any hits are combined.
 
-use thresher_layout::{Frame, Reason};
+use thresher_layout::{PointFrame, Reason};
 
 use super::geometry::Point;
 use crate::compute::lane::Lane;
@@ -37,7 +37,7 @@ impl<L: Lane> Shell<L> {
     }
 }
 
-pub fn is_damaged(frame: Frame, detector: &DetectorSettings) -> bool {
+pub fn is_damaged(frame: PointFrame, detector: &DetectorSettings) -> bool {
     frame.layers.iter().enumerate().any(|(layer, hits)| {
         let shell = Shell::of(layer, detector);
         !hits.iter().all(|&hit| shell.holds(hit.into()))
@@ -45,7 +45,7 @@ pub fn is_damaged(frame: Frame, detector: &DetectorSettings) -> bool {
 }
 
 /// The reason to keep a frame without looking for tracks, if there is one.
-pub fn screen(frame: Frame, settings: &Settings) -> Option<Reason> {
+pub fn screen(frame: PointFrame, settings: &Settings) -> Option<Reason> {
     let too_many = |hits: &&[_]| hits.len() > settings.limits.hits_per_layer as usize;
     if is_damaged(frame, &settings.detector) {
         Some(Reason::Damaged)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use thresher_layout::any::KeepReason;
-use thresher_layout::{FrameId, Reason, ShapedChunk};
+use thresher_layout::{Chunk, FrameId, Reason};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::hit::hit_counts;
@@ -60,7 +60,7 @@ pub(super) struct Decisions {
 
 impl Decisions {
     /// `first` is the chunk's first frame.
-    pub fn of(mut searched: Searched, chunk: &ShapedChunk, first: FrameId, plan: &Plan) -> Self {
+    pub fn of(mut searched: Searched, chunk: &Chunk, first: FrameId, plan: &Plan) -> Self {
         let (mut frames, mut faults) = (vec![Decision::default(); chunk.frame_count()], Vec::new());
         for &(frame, reason) in &searched.unjudged {
             let fault = plan.fault_of(chunk, frame);
@@ -87,7 +87,7 @@ impl Decisions {
         Self { notes: searched.notes, ..decisions }
     }
 
-    fn run_lines(&mut self, searched: &Searched, chunk: &ShapedChunk, first: FrameId, plan: &Plan) {
+    fn run_lines(&mut self, searched: &Searched, chunk: &Chunk, first: FrameId, plan: &Plan) {
         let located: Vec<_> =
             searched.candidates.iter().map(|found| Located::of(found, chunk, plan)).collect();
         let candidates: Vec<_> = distinct(&located).collect();

@@ -5,7 +5,7 @@
 //! sensor id = station << 12 | layer << 10 | ladder << 5 | chip
 //! ```
 
-use thresher_layout::{ChunkShape, LAYERS, ShapedChunk};
+use thresher_layout::{Chunk, ChunkShape, LAYERS};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 pub const FRAME_NS: u32 = 64;
@@ -63,7 +63,7 @@ impl RawHit {
 
 /// Of one frame's central layers.
 #[inline(always)]
-pub(crate) fn hit_counts(chunk: &ShapedChunk, frame: usize) -> [usize; LAYERS] {
+pub(crate) fn hit_counts(chunk: &Chunk, frame: usize) -> [usize; LAYERS] {
     let starts = &chunk.starts()[GROUPS * frame..][..GROUPS];
     std::array::from_fn(|layer| (starts[layer + 1] - starts[layer]) as usize)
 }

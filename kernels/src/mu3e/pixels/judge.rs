@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use thresher_layout::any::KeepReason;
-use thresher_layout::{FrameId, Reason, ShapedChunk, ShapedWriter, chunk};
+use thresher_layout::{Chunk, ChunkWriter, FrameId, Reason, chunk};
 use zerocopy::IntoBytes;
 
 use super::candidate::{Annotation, TimedCandidate};
@@ -50,16 +50,11 @@ impl PixelJudge {
     }
 
     /// Searches all at once, with enough empty frames between them that none sees another.
-    fn search_each(
-        &mut self,
-        chunk: &ShapedChunk,
-        stretches: &[Stretch],
-        tally: &mut Tally,
-    ) -> Vec<Searched> {
+    fn search_each(&mut self, chunk: &Chunk, stretches: &[Stretch], tally: &mut Tally) -> Vec<Searched> {
         if stretches.len() == 1 {
             return vec![self.search(chunk, tally)];
         }
-        let (mut spaced, mut gaps) = (ShapedWriter::new(SHAPE), ShapedWriter::new(SHAPE));
+        let (mut spaced, mut gaps) = (ChunkWriter::new(SHAPE), ChunkWriter::new(SHAPE));
         let mut places = Vec::new();
         for stretch in stretches {
             places.push(spaced.frame_count()..spaced.frame_count() + stretch.places.len());
@@ -75,13 +70,13 @@ impl PixelJudge {
         places.into_iter().map(|frames| searched.part(frames)).collect()
     }
 
-    fn search(&mut self, chunk: &ShapedChunk, tally: &mut Tally) -> Searched {
+    fn search(&mut self, chunk: &Chunk, tally: &mut Tally) -> Searched {
         let gpu = self.gpu.as_mut();
         let searched = gpu.and_then(|gpu| gpu.attempt(|launcher| launcher.search(chunk, &self.plan, tally)));
         searched.unwrap_or_else(|| self.search_on_host(chunk, tally))
     }
 
-    fn search_on_host(&mut self, chunk: &ShapedChunk, tally: &mut Tally) -> Searched {
+    fn search_on_host(&mut self, chunk: &Chunk, tally: &mut Tally) -> Searched {
         let (plan, frames) = (&self.plan, 0..chunk.frame_count());
         match &mut self.cpu {
             _ if plan.space.selection.method == Method::None => {
@@ -103,7 +98,7 @@ impl PixelJudge {
     /// The reasons are settled first, so that no line takes a frame away from them. `tally` is of no further use.
     fn runs_to_store(
         &mut self,
-        chunk: &ShapedChunk,
+        chunk: &Chunk,
         first: FrameId,
         decisions: &Decisions,
         tally: &mut Tally,
@@ -129,12 +124,7 @@ impl PixelJudge {
     }
 
     /// Counts the candidate's hits among all that its frames hold, the masked ones too.
-    fn among_all_hits(
-        &self,
-        mut candidate: TimedCandidate,
-        chunk: &ShapedChunk,
-        frame: usize,
-    ) -> TimedCandidate {
+    fn among_all_hits(&self, mut candidate: TimedCandidate, chunk: &Chunk, frame: usize) -> TimedCandidate {
         for (track, frames) in candidate.vertex.tracks.iter_mut().zip(candidate.frames) {
             for (layer, offset) in frames.into_iter().enumerate() {
                 let hits = hits_of(chunk.frame(frame.wrapping_add_signed(offset as isize)).group(layer));
@@ -148,11 +138,10 @@ impl PixelJudge {
 }
 
 impl Judge for PixelJudge {
-    fn judge(&mut self, whole: &ShapedChunk, _: FrameId, findings: &mut Findings) {
+    fn judge(&mut self, whole: &Chunk, _: FrameId, findings: &mut Findings) {
         let words = self.plan.unmasked(whole);
-        let unmasked = words
-            .as_ref()
-            .map(|words| ShapedChunk::parse(words.as_bytes(), SHAPE).expect("it was written here"));
+        let unmasked =
+            words.as_ref().map(|words| Chunk::parse(words.as_bytes(), SHAPE).expect("it was written here"));
         let (chunk, mut tally) = (unmasked.as_ref().unwrap_or(whole), Tally::default());
         let stretches = findings.stretches().to_vec();
         let searched = self.search_each(chunk, &stretches, &mut tally);

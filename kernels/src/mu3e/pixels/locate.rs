@@ -3,7 +3,7 @@
 use std::array;
 use std::ops::Range;
 
-use thresher_layout::{LAYERS, ShapedChunk};
+use thresher_layout::{Chunk, LAYERS};
 
 use super::candidate::TimedCandidate;
 use super::hit::{FRAME_NS, SortKey, hits_of};
@@ -26,7 +26,7 @@ pub(super) struct Located {
 }
 
 impl Located {
-    pub fn of(&(found_in, mut vertex): &(usize, Candidate), chunk: &ShapedChunk, plan: &Plan) -> Self {
+    pub fn of(&(found_in, mut vertex): &(usize, Candidate), chunk: &Chunk, plan: &Plan) -> Self {
         let extras = &plan.extras;
         vertex.position_mm = array::from_fn(|axis| vertex.position_mm[axis] + extras.target[axis]);
         let (mut frames, mut pixel_ids, mut times) = ([[0; LAYERS]; 3], [[0; LAYERS]; 3], [[0.0; LAYERS]; 3]);
@@ -84,13 +84,7 @@ impl Located {
 
 /// The frame of a hit that counts in the search's order from the start of `frame`, and its place in that frame's
 /// layer as it came.
-fn find_hit(
-    chunk: &ShapedChunk,
-    plan: &Plan,
-    mut frame: usize,
-    layer: usize,
-    mut rank: i32,
-) -> (usize, usize) {
+fn find_hit(chunk: &Chunk, plan: &Plan, mut frame: usize, layer: usize, mut rank: i32) -> (usize, usize) {
     let count = |frame| plan.searched_counts(chunk, frame).map_or(0, |counts| counts[layer] as i32);
     while rank < 0 {
         frame -= 1;

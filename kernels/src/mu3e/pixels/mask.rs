@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use thresher_layout::{LAYERS, ShapedChunk, ShapedWriter};
+use thresher_layout::{Chunk, ChunkWriter, LAYERS};
 
 use super::hit::{RawHit, SHAPE, hits_of};
 
@@ -49,9 +49,9 @@ impl MaskIndex {
     }
 
     /// The chunk with only the hits that are judged, or `None` if the mask is empty.
-    pub fn apply(&self, chunk: &ShapedChunk) -> Option<Vec<u32>> {
+    pub fn apply(&self, chunk: &Chunk) -> Option<Vec<u32>> {
         (!self.mask.is_empty()).then(|| {
-            let (mut writer, mut groups) = (ShapedWriter::new(SHAPE), [const { Vec::new() }; LAYERS + 1]);
+            let (mut writer, mut groups) = (ChunkWriter::new(SHAPE), [const { Vec::new() }; LAYERS + 1]);
             for frame in chunk.frames() {
                 for (seen, words) in groups[..LAYERS].iter_mut().zip(frame.groups()) {
                     seen.clear();

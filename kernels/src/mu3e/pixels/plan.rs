@@ -1,6 +1,6 @@
 //! All that the search needs of the settings and the sensors, worked out once.
 
-use thresher_layout::{LAYERS, ShapedChunk};
+use thresher_layout::{Chunk, LAYERS};
 use zerocopy::FromZeros;
 
 use super::hit::{FRAME_NS, SortKey, hit_counts, hits_of};
@@ -98,7 +98,7 @@ impl Plan {
     }
 
     /// The words of the chunk without its masked hits, or `None` if there is no mask.
-    pub fn unmasked(&self, chunk: &ShapedChunk) -> Option<Vec<u32>> {
+    pub fn unmasked(&self, chunk: &Chunk) -> Option<Vec<u32>> {
         self.mask.apply(chunk)
     }
 
@@ -127,12 +127,12 @@ impl Plan {
 
     /// The hits of each layer that the search sees, which are none if a layer has too many.
     #[inline(always)]
-    pub(crate) fn searched_counts(&self, chunk: &ShapedChunk, frame: usize) -> Option<[usize; LAYERS]> {
+    pub(crate) fn searched_counts(&self, chunk: &Chunk, frame: usize) -> Option<[usize; LAYERS]> {
         let most = self.space.limits.hits_per_layer as usize;
         Some(hit_counts(chunk, frame)).filter(|counts| counts.iter().all(|&count| count <= most))
     }
 
-    pub(crate) fn fault_of(&self, chunk: &ShapedChunk, frame: usize) -> Option<Fault> {
+    pub(crate) fn fault_of(&self, chunk: &Chunk, frame: usize) -> Option<Fault> {
         let layers = chunk.frame(frame).groups().take(LAYERS).enumerate();
         let mut hits = layers.flat_map(|(layer, words)| hits_of(words).iter().map(move |&hit| (layer, hit)));
         hits.find_map(|(layer, hit)| {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use thresher_layout::{Frame, Hit, LAYERS, Reason, ShapedChunk};
+use thresher_layout::{Chunk, Hit, LAYERS, PointFrame, Reason};
 
 use super::hit::{FRAME_NS, RawHit, SortKey, hit_counts, hits_of};
 use super::plan::Plan;
@@ -32,7 +32,7 @@ pub struct PlacedChunk<'a> {
 }
 
 impl<'a> PlacedChunk<'a> {
-    pub fn new(chunk: &ShapedChunk, plan: &'a Plan) -> Self {
+    pub fn new(chunk: &Chunk, plan: &'a Plan) -> Self {
         let (points, times_ns, raw, screened, counts) = Default::default();
         let mut placed = Self { plan, points, times_ns, raw, starts: vec![[0; LAYERS]], screened, counts };
         for frame in 0..chunk.frame_count() {
@@ -105,7 +105,7 @@ impl<'a> PlacedChunk<'a> {
         macro_rules! search {
             ($frame:ident) => {
                 Search::<Pointing>::new(
-                    Frame::of(&self.points),
+                    PointFrame::of(&self.points),
                     Some(self.times($frame)),
                     settings,
                     &mut budgets[$frame],

@@ -5,7 +5,7 @@
 
 mod search;
 
-use thresher_layout::{Chunk, Frame, LAYERS, Reason};
+use thresher_layout::{Chunk, Frame, LAYERS, PointFrame, Reason};
 
 use crate::mu3e::budget::Budget;
 use crate::mu3e::candidate::{Candidate, Kept};
@@ -68,10 +68,10 @@ pub(crate) fn select(chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> V
         let Judgement { reason, best } = judge(frame, settings, tally, |_: Step, _| {});
         Some(Kept::new(index, reason?, best))
     };
-    chunk.frames().enumerate().filter_map(keep).collect()
+    chunk.frames().map(Frame::points).enumerate().filter_map(keep).collect()
 }
 
-pub fn judge(frame: Frame, settings: &Settings, tally: &mut Tally, observe: impl Observer) -> Judgement {
+pub fn judge(frame: PointFrame, settings: &Settings, tally: &mut Tally, observe: impl Observer) -> Judgement {
     tally.fill_hits(frame.layers.map(<[_]>::len));
     let found = match (screen(frame, settings), settings.selection.method) {
         (Some(reason), _) => Err(reason),
@@ -83,7 +83,7 @@ pub fn judge(frame: Frame, settings: &Settings, tally: &mut Tally, observe: impl
 }
 
 fn search<F: Formulas>(
-    frame: Frame,
+    frame: PointFrame,
     settings: &Settings,
     tally: &mut Tally,
     mut observe: impl Observer,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use thresher_layout::{Frame, LAYERS, Reason};
+use thresher_layout::{LAYERS, PointFrame, Reason};
 
 use super::{Fitted, Judgement, Step, Track};
 use crate::compute::lane::Lane;
@@ -61,7 +61,7 @@ impl Times<'_> {
 /// Each stage returns the reason to keep the frame as an error, if it is past a limit or its budget.
 pub(crate) struct Search<'a, F> {
     /// The frame's own for points. For raw hits, those of a whole chunk.
-    hits: Frame<'a>,
+    hits: PointFrame<'a>,
     times: Option<Times<'a>>,
     settings: &'a Settings,
     budget: &'a mut Budget,
@@ -85,7 +85,7 @@ fn attempt<T>(formula: impl FnOnce(&mut FirstFailure) -> T) -> (T, Option<Ending
 
 impl<'a, F: Formulas> Search<'a, F> {
     pub fn new(
-        hits: Frame<'a>,
+        hits: PointFrame<'a>,
         times: Option<Times<'a>>,
         settings: &'a Settings,
         budget: &'a mut Budget,

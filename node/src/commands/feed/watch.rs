@@ -78,7 +78,7 @@ impl Watcher<'_> {
             import(&job, selection, path, &folder.path().join("table.mid"))?;
         }
         let files = input::survey(&[imported.as_ref().map_or(path, TempDir::path).into()])?;
-        let stream = Stream::of_shape(files, Options::new(self.chunk_bytes), ring.chunk_shape())?;
+        let stream = Stream::new(files, Options::new(self.chunk_bytes), ring.chunk_shape())?;
         let largest = stream.largest_chunk();
         ensure!(
             largest <= slot_bytes,

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use thresher_kernels::mu3e::pixels::PIXELS;
 use thresher_kernels::mu3e::points::POINTS;
-use thresher_layout::{Chunk, FrameId};
+use thresher_layout::FrameId;
 use thresher_replay::explain::{Explanation, RawExplanation};
 use thresher_replay::input::Walk;
 
@@ -43,14 +43,11 @@ impl Explain {
     pub fn run(self) -> Result<ExitCode> {
         let mut input = [self.input.clone()];
         let (first_settings, _imported) = import_tables(&self.settings, &mut input, self.raw.chunk_bytes)?;
-        let mut walk = Walk::of_shape(
-            &input[0],
-            self.raw.bytes_for(&first_settings),
-            first_settings.description().shape,
-        )?;
+        let mut walk =
+            Walk::open(&input[0], self.raw.bytes_for(&first_settings), first_settings.description().shape)?;
         while let Some(file) = walk.stream.next_stretch()?.cloned() {
             let opening = walk.stream.opening().cloned();
-            let found = walk.each_shaped_chunk(|chunk, first, _| {
+            let found = walk.each_chunk(|chunk, first, _| {
                 let index =
                     self.frame.checked_sub(first.frame).filter(|&index| index < chunk.frame_count() as u64);
                 let Some(index) = index.filter(|_| self.run.is_none_or(|run| run == first.run)) else {
@@ -60,7 +57,7 @@ impl Explain {
                 let explanation = match settings.description().name {
                     name if name == POINTS.name => {
                         let (id, frame) =
-                            (FrameId { frame: self.frame, ..first }, Chunk::of(chunk).frame(index));
+                            (FrameId { frame: self.frame, ..first }, chunk.frame(index).points());
                         Explanation::new(id, frame, &settings, self.all).to_string()
                     }
                     name if name == PIXELS.name => {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use thresher_kernels::seam::Findings;
-use thresher_layout::{FrameId, ShapedChunk};
+use thresher_layout::{Chunk, FrameId};
 use zerocopy::IntoBytes;
 
 use crate::config::Filter;
@@ -16,7 +16,7 @@ const MEASURING_TIME: Duration = Duration::from_secs(1);
 
 /// All streams judge these packed chunks at once, each its own again and again.
 pub(super) fn report(filter: &Filter, packed: &[Vec<u32>], mut out: impl Write) -> Result<()> {
-    let chunks = packed.iter().map(|words| ShapedChunk::parse(words.as_bytes(), filter.shape()));
+    let chunks = packed.iter().map(|words| Chunk::parse(words.as_bytes(), filter.shape()));
     let chunks = chunks.collect::<Result<Vec<_>, _>>()?;
     // SAFETY: `packed` outlives the guards.
     let pin =
@@ -27,8 +27,8 @@ pub(super) fn report(filter: &Filter, packed: &[Vec<u32>], mut out: impl Write) 
     let kernels = frames_a_second(filter, &chunks);
     filter.devices.reuse_copies(false);
     let both = frames_a_second(filter, &chunks);
-    let [bytes, frames] = [ShapedChunk::frame_bytes, ShapedChunk::frame_count]
-        .map(|size| chunks.iter().map(size).sum::<usize>());
+    let [bytes, frames] =
+        [Chunk::frame_bytes, Chunk::frame_count].map(|size| chunks.iter().map(size).sum::<usize>());
     let copies = filter.devices.copy_limits()?.iter().sum::<f64>() * frames as f64 / bytes as f64;
     ensure!(filter.devices.gpu_fallbacks() == 0, "a GPU has failed, so its rates would be the CPU's");
     for (part, rate) in
@@ -39,7 +39,7 @@ pub(super) fn report(filter: &Filter, packed: &[Vec<u32>], mut out: impl Write) 
     Ok(())
 }
 
-fn frames_a_second(filter: &Filter, chunks: &[ShapedChunk]) -> f64 {
+fn frames_a_second(filter: &Filter, chunks: &[Chunk]) -> f64 {
     let ready = &Barrier::new(filter.devices.workers());
     let stream = |worker: usize| {
         let (mut judge, mut findings) = (filter.judge(worker), Findings::new(&filter.configuration));

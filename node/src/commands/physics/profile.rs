@@ -41,8 +41,8 @@ impl Profile {
         let (mut frames, mut total) = (0, Duration::ZERO);
         let mut first_chunks = Vec::new();
         judge.take_profile();
-        let _ = Walk::of_shape(&input[0], self.raw.bytes_for(&filter.configuration), filter.shape())?
-            .each_shaped_chunk(|chunk, first, _| {
+        let _ = Walk::open(&input[0], self.raw.bytes_for(&filter.configuration), filter.shape())?
+            .each_chunk(|chunk, first, _| {
                 let start = Instant::now();
                 findings.find(&mut *judge, &chunk, first);
                 total += start.elapsed();

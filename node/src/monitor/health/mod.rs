@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use thresher_kernels::seam::Configuration;
 use thresher_layout::histogram::frames_covered;
-use thresher_layout::{ChunkShape, ShapedChunk};
+use thresher_layout::{Chunk, ChunkShape};
 use zerocopy::IntoBytes;
 
 use super::compare::Reference;
@@ -175,7 +175,7 @@ impl Health {
         }
         let shape = self.shape();
         for (run, words) in &reading.samples {
-            let Ok(chunk) = ShapedChunk::parse(words.as_bytes(), shape) else { continue };
+            let Ok(chunk) = Chunk::parse(words.as_bytes(), shape) else { continue };
             self.counter.count(&chunk, &*self.inspector, seconds);
             self.runs.see(*run, &chunk, &*self.inspector);
         }

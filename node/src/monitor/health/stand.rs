@@ -6,7 +6,7 @@ use std::sync::Arc;
 use thresher_kernels::SimdLevel;
 use thresher_kernels::seam::{Configuration, Device, Findings};
 use thresher_layout::histogram::accumulate_all;
-use thresher_layout::{FrameId, Label, ShapedChunk, ShapedWriter, chunk};
+use thresher_layout::{Chunk, ChunkWriter, FrameId, Label, chunk};
 use zerocopy::IntoBytes;
 
 use super::{Health, Reading};
@@ -24,18 +24,18 @@ pub struct Sample(Vec<(Vec<u32>, Sums)>);
 impl Sample {
     pub fn judge(frames: &[Frame], configuration: &Configuration) -> Self {
         let description = configuration.description();
-        let mut writers = vec![ShapedWriter::new(description.shape)];
+        let mut writers = vec![ChunkWriter::new(description.shape)];
         for frame in frames {
             if !writers.last().unwrap().has_room_for(frame.iter().map(Vec::len).sum(), chunk::DEFAULT_BYTES) {
-                writers.push(ShapedWriter::new(description.shape));
+                writers.push(ChunkWriter::new(description.shape));
             }
             writers.last_mut().unwrap().push(frame.iter().map(Vec::as_slice));
         }
         let mut judge = (description.judge)(configuration, Device::Cpu(SimdLevel::best()));
         let mut findings = Findings::new(configuration);
-        let judged = |writer: &ShapedWriter| {
+        let judged = |writer: &ChunkWriter| {
             let words = writer.packed();
-            let chunk = ShapedChunk::parse(words.as_bytes(), description.shape).unwrap();
+            let chunk = Chunk::parse(words.as_bytes(), description.shape).unwrap();
             findings.find(&mut *judge, &chunk, FrameId::default());
             let mut sums = Sums {
                 frames: chunk.frame_count() as u64,
@@ -117,7 +117,7 @@ impl Stand {
 
     fn take(&mut self, words: &[u32], more: &Sums) {
         let Reading { moment, sums, when, .. } = &mut self.reading;
-        let chunk = ShapedChunk::parse(words.as_bytes(), self.configuration.description().shape).unwrap();
+        let chunk = Chunk::parse(words.as_bytes(), self.configuration.description().shape).unwrap();
         self.sampler.offer(
             &chunk,
             Label { run: when.run.unwrap_or(0), sequence: moment.stored_chunks, ..Label::default() },

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use thresher_kernels::Candidate;
 use thresher_kernels::mu3e::pixels::{Annotation, Sensors, hits_of};
-use thresher_layout::{ChunkShape, LAYERS, ShapedFrame};
+use thresher_layout::{ChunkShape, Frame, LAYERS};
 use zerocopy::{FromBytes, IntoBytes};
 
 /// More would only hide each other.
@@ -44,12 +44,7 @@ impl DrawnHit {
     }
 }
 
-pub(super) fn of(
-    frame: ShapedFrame,
-    candidate: &[u32],
-    shape: ChunkShape,
-    sensors: Option<&Sensors>,
-) -> Display {
+pub(super) fn of(frame: Frame, candidate: &[u32], shape: ChunkShape, sensors: Option<&Sensors>) -> Display {
     let hit = |layer: usize, place: usize| {
         let words = frame.group(layer).chunks_exact(shape.item_words()).nth(place)?;
         match (sensors, hits_of(&words[..2])) {

@@ -8,7 +8,7 @@ use std::array;
 use std::ops::Range;
 
 use thresher_kernels::mu3e::pixels::{Mask, Sensors, hits_of};
-use thresher_layout::{Axis, Histogram, LAYERS, ShapedFrame};
+use thresher_layout::{Axis, Frame, Histogram, LAYERS};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -61,7 +61,7 @@ impl Spot {
     }
 }
 
-pub(super) fn measure(frame: ShapedFrame, sensors: &Sensors, mask: &Mask, sums: &mut [u64]) {
+pub(super) fn measure(frame: Frame, sensors: &Sensors, mask: &Mask, sums: &mut [u64]) {
     if !xxh3_64(frame.words().as_bytes()).is_multiple_of(ONE_FRAME_IN) {
         return;
     }

@@ -7,7 +7,7 @@ use std::array;
 
 use serde::Serialize;
 use thresher_kernels::mu3e::pixels::{Mask, Sensor, Sensors, hits_of};
-use thresher_layout::{LAYERS, ShapedFrame};
+use thresher_layout::{Frame, LAYERS};
 
 /// The station as built, for points, which do not name their sensor.
 const LADDERS: [usize; LAYERS] = [8, 10, 24, 28];
@@ -126,7 +126,7 @@ impl Station {
         self.layers.iter().map(Grid::cells).sum()
     }
 
-    pub fn locate_points(&self, frame: ShapedFrame, touch: &mut dyn FnMut(usize)) {
+    pub fn locate_points(&self, frame: Frame, touch: &mut dyn FnMut(usize)) {
         for (grid, words) in self.layers.iter().zip(frame.groups()) {
             let [columns, rows] = grid.size();
             let length = (grid.z_mm[1] - grid.z_mm[0]) * grid.z_mm.len() as f32;
@@ -144,7 +144,7 @@ impl Station {
     }
 
     /// `touch` gets each hit's cell and pixel id.
-    pub fn locate_pixels(&self, frame: ShapedFrame, mut touch: impl FnMut(usize, u32)) {
+    pub fn locate_pixels(&self, frame: Frame, mut touch: impl FnMut(usize, u32)) {
         for (layer, (grid, words)) in self.layers.iter().zip(frame.groups()).enumerate() {
             let columns = grid.size()[0];
             for hit in hits_of(words).iter().filter(|hit| !self.mask.pixels.contains(&hit.pixel_id)) {

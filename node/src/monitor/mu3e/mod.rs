@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use thresher_kernels::mu3e::pixels::{MASK, SENSORS, Sensors, line_names};
 use thresher_kernels::seam::Configuration;
 use thresher_kernels::settings::DetectorSettings;
-use thresher_layout::{ChunkShape, ShapedFrame};
+use thresher_layout::{ChunkShape, Frame};
 
 use super::exposition::Exposition;
 use super::inspector::{Inspector, RunNotes, UNLIKE_REFERENCE, unlike_reference};
@@ -98,7 +98,7 @@ impl Inspector for Mu3e {
         self.station.cells()
     }
 
-    fn locate(&self, frame: ShapedFrame, touch: &mut dyn FnMut(usize)) {
+    fn locate(&self, frame: Frame, touch: &mut dyn FnMut(usize)) {
         if self.shape == ChunkShape::POINTS {
             self.station.locate_points(frame, touch);
         } else {
@@ -110,7 +110,7 @@ impl Inspector for Mu3e {
         self.sensors.as_ref().map_or(0, |_| geometry::SUMS)
     }
 
-    fn measure(&self, frame: ShapedFrame, sums: &mut [u64]) {
+    fn measure(&self, frame: Frame, sums: &mut [u64]) {
         if let Some(sensors) = &self.sensors {
             geometry::measure(frame, sensors, &self.station.mask, sums);
         }
@@ -162,7 +162,7 @@ impl Inspector for Mu3e {
         })
     }
 
-    fn display(&self, frame: ShapedFrame, candidate: &[u32]) -> Value {
+    fn display(&self, frame: Frame, candidate: &[u32]) -> Value {
         json!(display::of(frame, candidate, self.shape, self.sensors.as_ref()))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use thresher_kernels::mu3e::pixels::Mask;
-use thresher_layout::ShapedFrame;
+use thresher_layout::Frame;
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -40,7 +40,7 @@ impl Proposal {
 }
 
 impl RunNotes for Proposal {
-    fn see(&mut self, frame: ShapedFrame) {
+    fn see(&mut self, frame: Frame) {
         if self.seen.len() > MOST_REMEMBERED_FRAMES {
             self.seen.clear();
         }

@@ -40,7 +40,7 @@ pub(crate) fn conclude(report: Option<Report>, filter: &Filter, validated: Valid
     let following = Following::start(report, &status, &paths, input::total_bytes(&chunk_files));
     if has_report {
         // A validation uses no pipeline, so its samples are replayed for the rest of the page.
-        let mut stream = Stream::of_shape(chunk_files, Options::new(chunk_bytes), filter.shape())?;
+        let mut stream = Stream::new(chunk_files, Options::new(chunk_bytes), filter.shape())?;
         let opening = Opening::judged(&filter.configuration, 0, chunk_bytes);
         let (mut sink, stop) = (OfflineSink::new(None, opening, |_: &Outcome| Ok(())), Stop::default());
         ChunkPipeline::new(filter, &status, &stop).run_source(

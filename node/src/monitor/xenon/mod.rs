@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use thresher_kernels::seam::Configuration;
 use thresher_kernels::xenon::counters::{OVERLAPPING_PODS, UNKNOWN_PODS};
 use thresher_kernels::xenon::{Array, Plan, SAMPLE_NS};
-use thresher_layout::ShapedFrame;
+use thresher_layout::Frame;
 
 use super::exposition::Exposition;
 use super::flow::counted;
@@ -124,7 +124,7 @@ impl Inspector for XenonInspector {
         noise::SUMS * self.plan.channels.iter().len()
     }
 
-    fn measure(&self, frame: ShapedFrame, sums: &mut [u64]) {
+    fn measure(&self, frame: Frame, sums: &mut [u64]) {
         noise::measure(&self.plan, frame.words(), sums);
         let specimen = &mut *self.specimen.lock().unwrap();
         if (specimen.words.len() + 1..=LARGEST_SPECIMEN_WORDS).contains(&frame.words().len()) {
@@ -158,7 +158,7 @@ impl Inspector for XenonInspector {
         })
     }
 
-    fn display(&self, frame: ShapedFrame, _candidate: &[u32]) -> Value {
+    fn display(&self, frame: Frame, _candidate: &[u32]) -> Value {
         display::of(&self.plan, frame.words())
     }
 }

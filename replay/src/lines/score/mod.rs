@@ -9,7 +9,7 @@ use serde::Serialize;
 use thresher_kernels::lines::{Block, Branch, HitId, Origin};
 use thresher_kernels::seam::{Findings, Judge};
 use thresher_layout::any::KeepReason;
-use thresher_layout::{FrameId, ShapedChunk};
+use thresher_layout::{Chunk, FrameId};
 
 use super::Detector;
 use super::truth::Particle;
@@ -97,7 +97,7 @@ impl Score {
     pub fn add_chunk(
         &mut self,
         (judge, findings): (&mut dyn Judge, &mut Findings),
-        chunk: &ShapedChunk,
+        chunk: &Chunk,
         first: FrameId,
         truth: &[Vec<Particle>],
     ) -> Result<()> {

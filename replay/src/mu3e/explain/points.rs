@@ -6,22 +6,23 @@ use thresher_kernels::cut::{Cut, Ending};
 use thresher_kernels::reference::{self, Step};
 use thresher_kernels::seam::{Configuration, Device, Findings};
 use thresher_kernels::{Candidate, Settings, Tally};
+use thresher_layout::ChunkShape;
 use thresher_layout::any::KeepReason;
-use thresher_layout::{ChunkWriter, Frame, FrameId};
+use thresher_layout::{ChunkWriter, FrameId, PointFrame};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::steps::{Steps, name};
 
 pub struct Explanation<'a> {
     id: FrameId,
-    frame: Frame<'a>,
+    frame: PointFrame<'a>,
     steps: Steps,
     kept: Option<(KeepReason, Option<Candidate>)>,
 }
 
 impl<'a> Explanation<'a> {
     /// Without `all`, pairs and the triplets outside their window are counted and not listed.
-    pub fn new(id: FrameId, frame: Frame<'a>, configuration: &Configuration, all: bool) -> Self {
+    pub fn new(id: FrameId, frame: PointFrame<'a>, configuration: &Configuration, all: bool) -> Self {
         let settings: &Settings = &configuration.settings();
         let mut steps = Steps::new(all);
         reference::judge(frame, settings, &mut Tally::default(), |step: Step, cut: Option<Cut>| {
@@ -29,11 +30,11 @@ impl<'a> Explanation<'a> {
         });
 
         // Only a selector knows of the prescale.
-        let mut alone = ChunkWriter::default();
+        let mut alone = ChunkWriter::new(ChunkShape::POINTS);
         alone.push(frame);
         let mut selector = (configuration.description().judge)(configuration, Device::Reference);
         let mut findings = Findings::new(configuration);
-        findings.find(&mut *selector, &alone.as_ref().as_chunk(), id);
+        findings.find(&mut *selector, &alone.as_chunk(), id);
         let kept = findings
             .kept()
             .next()

@@ -9,7 +9,7 @@ use thresher_kernels::mu3e::pixels::reference::PlacedChunk;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate, line_names};
 use thresher_kernels::reference::Step;
 use thresher_kernels::seam::{Configuration, Device, Findings};
-use thresher_layout::{FrameId, LAYERS, ShapedChunk};
+use thresher_layout::{Chunk, FrameId, LAYERS};
 use zerocopy::IntoBytes;
 
 use super::steps::{Steps, name};
@@ -34,7 +34,7 @@ impl RawExplanation {
     /// Of the frame at `index` in a chunk whose first is `first`. Without `all`, what the quickest cuts end is
     /// counted and not listed.
     pub fn new(
-        chunk: &ShapedChunk,
+        chunk: &Chunk,
         first: FrameId,
         index: usize,
         configuration: &Configuration,
@@ -54,8 +54,7 @@ impl RawExplanation {
             ..chunk.frame_count().min(index + reach + plan.horizon() + 1);
         let stretch = chunk.stretch(frames.clone());
         let words = plan.unmasked(&stretch);
-        let stretch =
-            words.as_ref().map_or(Ok(stretch), |words| ShapedChunk::parse(words.as_bytes(), SHAPE))?;
+        let stretch = words.as_ref().map_or(Ok(stretch), |words| Chunk::parse(words.as_bytes(), SHAPE))?;
         let around = Surroundings {
             placed: PlacedChunk::new(&stretch, &plan),
             own: index - frames.start,

@@ -1,7 +1,7 @@
 //! Gathers sorted rows into frames.
 
 use anyhow::{Result, ensure};
-use thresher_layout::{ChunkShape, FrameId, ShapedWriter};
+use thresher_layout::{ChunkShape, ChunkWriter, FrameId};
 
 use super::sort::Row;
 use crate::recording::{Chunker, Opening, Series};
@@ -42,7 +42,7 @@ impl<'a> Packer<'a> {
             }
         }
         ensure!(
-            ShapedWriter::new(shape).has_room_for(self.frame_words(), most),
+            ChunkWriter::new(shape).has_room_for(self.frame_words(), most),
             "frame {} of run {} does not fit in a chunk of {} bytes: check the frame column, or raise --chunk-bytes",
             id.frame,
             id.run,

@@ -17,7 +17,7 @@ use std::thread;
 use anyhow::{Result, ensure};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use thresher_layout::{Frame, Hit, LAYERS};
+use thresher_layout::{Hit, LAYERS, PointFrame};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::random::{Random, normal, poisson};
@@ -85,8 +85,8 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn frame(&self) -> Frame<'_> {
-        Frame::of(&self.layers)
+    pub fn frame(&self) -> PointFrame<'_> {
+        PointFrame::of(&self.layers)
     }
 
     pub fn has_signal(&self) -> bool {

@@ -8,7 +8,7 @@ use thresher_kernels::mu3e::pixels::reference::PlacedChunk;
 use thresher_kernels::reference::{self, Fitted, Step};
 use thresher_kernels::seam::Configuration;
 use thresher_kernels::{Settings, Tally};
-use thresher_layout::{Chunk, ShapedChunk};
+use thresher_layout::Chunk;
 
 use super::frames::Set;
 
@@ -62,21 +62,26 @@ fn vector(fitted: &Fitted, times: [f32; 2], settings: &Settings) -> Vector {
     std::array::from_fn(|_| terms.next().map_or(-1.0, f64::from))
 }
 
-fn of_points(chunk: &ShapedChunk, frame: usize, settings: &Settings) -> Vec<Vector> {
-    let (mut candidates, alone) = (Vec::new(), Chunk::of(chunk.stretch(frame..frame + 1)));
-    reference::judge(alone.frame(0), settings, &mut Tally::default(), |step: Step, cut: Option<Cut>| {
-        if let (Step::Vertex(fitted), None) = (step, cut) {
-            candidates.push(vector(fitted, [0.0; 2], settings));
-        }
-    });
+fn of_points(chunk: &Chunk, frame: usize, settings: &Settings) -> Vec<Vector> {
+    let mut candidates = Vec::new();
+    reference::judge(
+        chunk.frame(frame).points(),
+        settings,
+        &mut Tally::default(),
+        |step: Step, cut: Option<Cut>| {
+            if let (Step::Vertex(fitted), None) = (step, cut) {
+                candidates.push(vector(fitted, [0.0; 2], settings));
+            }
+        },
+    );
     candidates
 }
 
-fn of_raw_hits(chunk: &ShapedChunk, frame: usize, plan: &Plan) -> Vec<Vector> {
+fn of_raw_hits(chunk: &Chunk, frame: usize, plan: &Plan) -> Vec<Vector> {
     let stretch = chunk.stretch(frame.saturating_sub(2)..chunk.frame_count().min(frame + 3));
     let words = plan.unmasked(&stretch);
     let unmasked =
-        words.as_deref().map(|words| ShapedChunk::parse(zerocopy::IntoBytes::as_bytes(words), chunk.shape()));
+        words.as_deref().map(|words| Chunk::parse(zerocopy::IntoBytes::as_bytes(words), chunk.shape()));
     let (mut candidates, placed) =
         (Vec::new(), PlacedChunk::new(&unmasked.and_then(Result::ok).unwrap_or(stretch), plan));
     placed.observe(|found_in, step, ending| {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use thresher_kernels::mu3e::pixels::{GROUPS, SHAPE};
 use thresher_kernels::seam::{Configuration, Device, Findings, Judge};
 use thresher_kernels::{Candidate, SimdLevel, StageProfile};
-use thresher_layout::{ChunkShape, ChunkWriter, FrameId, ShapedChunk, ShapedWriter};
+use thresher_layout::{Chunk, ChunkShape, ChunkWriter, FrameId};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::mu3e::validate::{RawSample, Sample};
@@ -28,14 +28,14 @@ impl Frames {
 
     pub fn add(&mut self, sample: Sample) -> Result<()> {
         sample.each_chunk(|chunk, _, truths, _| {
-            let (mut signal, mut beam) = (ChunkWriter::default(), ChunkWriter::default());
+            let (mut signal, mut beam) =
+                (ChunkWriter::new(ChunkShape::POINTS), ChunkWriter::new(ChunkShape::POINTS));
             for (index, frame) in chunk.frames().enumerate() {
                 let has_signal = truths.get(index).is_some_and(|truth| truth.decay().is_some());
-                if has_signal { signal.push(frame) } else { beam.push(frame) }
+                if has_signal { &mut signal } else { &mut beam }.push(frame.groups());
             }
-            self.signal
-                .push(signal.as_ref(), (0..signal.frame_count()).map(|frame| frame..frame + 1).collect());
-            self.beam.push(beam.as_ref(), Vec::new());
+            self.signal.push(&signal, (0..signal.frame_count()).map(|frame| frame..frame + 1).collect());
+            self.beam.push(&beam, Vec::new());
         })
     }
 
@@ -43,12 +43,12 @@ impl Frames {
     /// of beam.
     pub fn add_raw(&mut self, sample: RawSample) -> Result<()> {
         sample.each_chunk(|it, _| {
-            let append = |writer: &mut ShapedWriter, frames: Range<usize>| {
+            let append = |writer: &mut ChunkWriter, frames: Range<usize>| {
                 frames.for_each(|frame| writer.push(it.chunk.frame(frame).groups()));
                 writer.push([&[][..]; GROUPS]);
             };
             let (mut signal, mut beam, mut decays) =
-                (ShapedWriter::new(SHAPE), ShapedWriter::new(SHAPE), Vec::new());
+                (ChunkWriter::new(SHAPE), ChunkWriter::new(SHAPE), Vec::new());
             for decay in it.decays.iter().filter(|decay| *decay.frames.start() > it.first.frame) {
                 let [first, last] =
                     [decay.frames.start(), decay.frames.end()].map(|frame| (frame - it.first.frame) as usize);
@@ -83,8 +83,8 @@ pub struct HeldChunk {
 }
 
 impl HeldChunk {
-    pub fn chunk(&self) -> ShapedChunk<'_> {
-        ShapedChunk::parse(self.words.as_bytes(), self.shape).expect("it was written here")
+    pub fn chunk(&self) -> Chunk<'_> {
+        Chunk::parse(self.words.as_bytes(), self.shape).expect("it was written here")
     }
 }
 
@@ -96,7 +96,7 @@ fn cpu_judge(configuration: &Configuration) -> Box<dyn Judge> {
 }
 
 impl Set {
-    fn push(&mut self, writer: &ShapedWriter, decays: Vec<Range<usize>>) {
+    fn push(&mut self, writer: &ChunkWriter, decays: Vec<Range<usize>>) {
         let (shape, frames) = (writer.shape(), writer.frame_count());
         self.chunks.extend((frames > 0).then(|| HeldChunk { words: writer.packed(), shape, frames, decays }));
     }

@@ -5,7 +5,7 @@ use thresher_kernels::cut::{Cut, Ending};
 use thresher_kernels::reference::{self, Step, Track};
 use thresher_kernels::seam::{Configuration, Findings, Judge};
 use thresher_kernels::{Candidate, Kept, Settings, Tally};
-use thresher_layout::Frame;
+use thresher_layout::PointFrame;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::counts::Counts;
@@ -40,7 +40,7 @@ impl Validation {
     /// `progress` hears how many bytes of the sample are done.
     pub fn add(&mut self, sample: Sample, mut progress: impl FnMut(u64)) -> Result<()> {
         sample.each_chunk(|chunk, first, truths, bytes| {
-            self.findings.find(&mut *self.selector, chunk.shaped(), first);
+            self.findings.find(&mut *self.selector, chunk, first);
             self.tally.add(&Tally::of(&self.findings.histograms));
             let kept = Vec::from_iter(self.findings.kept().map(|kept| Kept {
                 index: kept.frame,
@@ -49,13 +49,13 @@ impl Validation {
             }));
             let mut kept = kept.iter().peekable();
             for (index, frame) in chunk.frames().enumerate() {
-                self.add_frame(frame, truths.get(index), kept.next_if(|kept| kept.index == index));
+                self.add_frame(frame.points(), truths.get(index), kept.next_if(|kept| kept.index == index));
             }
             progress(bytes);
         })
     }
 
-    fn add_frame(&mut self, frame: Frame, truth: Option<&Truth>, kept: Option<&Kept>) {
+    fn add_frame(&mut self, frame: PointFrame, truth: Option<&Truth>, kept: Option<&Kept>) {
         let (decay, reason) = (truth.and_then(Truth::decay), kept.map(|kept| kept.reason));
         if decay.is_none() {
             self.counts.beam.add(1, kept.is_some(), reason);

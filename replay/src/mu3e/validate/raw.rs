@@ -8,7 +8,7 @@ use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCan
 use thresher_kernels::reference::{Step, Track};
 use thresher_kernels::seam::{Configuration, Findings, Judge};
 use thresher_layout::any::KeepReason;
-use thresher_layout::{Histogram, ShapedChunk};
+use thresher_layout::{Chunk, Histogram};
 use zerocopy::IntoBytes;
 
 use super::counts::Counts;
@@ -124,13 +124,13 @@ impl RawValidation {
         }
         let words = self.plan.unmasked(chunk);
         let unmasked =
-            words.as_ref().map(|words| ShapedChunk::parse(words.as_bytes(), SHAPE).expect("it is a chunk"));
+            words.as_ref().map(|words| Chunk::parse(words.as_bytes(), SHAPE).expect("it is a chunk"));
         decays
             .iter()
             .for_each(|decay| self.add_decay(decay, unmasked.as_ref().unwrap_or(chunk), first.frame));
     }
 
-    fn add_decay(&mut self, decay: &RawDecay, chunk: &ShapedChunk, first_frame: u64) {
+    fn add_decay(&mut self, decay: &RawDecay, chunk: &Chunk, first_frame: u64) {
         let is_kept = decay.frames.clone().all(|frame| self.stored.contains_key(&frame));
         let near = self.stored.range(decay.frames.start().saturating_sub(1)..=decay.frames.end() + 1);
         self.counts.signal.add(
@@ -178,7 +178,7 @@ impl RawValidation {
     }
 
     /// Counts the decay's tracks that are found. Its fate needs the frames around it too, so is only for a lost one.
-    fn follow(&mut self, decay: &RawDecay, chunk: &ShapedChunk, first_frame: u64, is_kept: bool) -> Fate {
+    fn follow(&mut self, decay: &RawDecay, chunk: &Chunk, first_frame: u64, is_kept: bool) -> Fate {
         let around = if is_kept { 0 } else { self.plan.horizon() as u64 };
         let start = decay.frames.start().saturating_sub(first_frame + around) as usize;
         let end =

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use thresher_kernels::mu3e::pixels::{RawHit, SHAPE, hits_of};
-use thresher_layout::{FrameId, LAYERS, ShapedChunk};
+use thresher_layout::{Chunk, FrameId, LAYERS};
 
 use super::rows::Rows;
 use super::sample::or_compressed;
@@ -56,7 +56,7 @@ impl RawDecay {
 
 /// A chunk, with what the truth says of it.
 pub(crate) struct TrueChunk<'a> {
-    pub chunk: &'a ShapedChunk<'a>,
+    pub chunk: &'a Chunk<'a>,
     pub first: FrameId,
     /// Those whose last frame it holds.
     pub decays: Vec<RawDecay>,
@@ -76,7 +76,7 @@ impl RawSample {
     pub fn open(name: &Path, chunk_bytes: usize) -> Result<Self> {
         let files = raw_files_of(prefix_of(name)).map(or_compressed);
         let [chunks, decays, hits, _] = &files;
-        let walk = Walk::of_shape(chunks, chunk_bytes, SHAPE)?;
+        let walk = Walk::open(chunks, chunk_bytes, SHAPE)?;
         let decays = match [decays.exists(), hits.exists()] {
             [true, has_hits] => Some(read_decays(decays, has_hits.then_some(hits))?),
             [false, true] => {
@@ -113,7 +113,7 @@ impl RawSample {
         let mut coming = self.decays.unwrap_or_default();
         let places: Vec<_> = coming.iter().map(|decay| decay.frame).collect();
         let [_, decays_file, hits_file, _] = self.files.each_ref().map(|path| path.display());
-        let _ = self.chunks.each_shaped_chunk(|chunk, first, bytes| {
+        let _ = self.chunks.each_chunk(|chunk, first, bytes| {
             let frames = first.frame..first.frame + chunk.frame_count() as u64;
             let decays: Vec<_> = std::iter::from_fn(|| coming.pop_front_if(|decay| *decay.frames.end() < frames.end)).collect();
             for &DecayHit { frame, hit, .. } in decays.iter().flat_map(|decay| decay.hits.iter().flatten()) {

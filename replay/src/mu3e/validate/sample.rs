@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use thresher_layout::{Chunk, FrameId};
+use thresher_layout::{Chunk, ChunkShape, FrameId};
 
 use super::truth::{Truth, TruthReader};
 use crate::input::{InputFile, Walk};
@@ -21,7 +21,7 @@ impl Sample {
     pub fn open(name: &Path, chunk_bytes: usize) -> Result<Self> {
         let files = files_of(prefix_of(name)).map(or_compressed);
         let [chunks, hits, particles] = &files;
-        let walk = Walk::open(chunks, chunk_bytes)?;
+        let walk = Walk::open(chunks, chunk_bytes, ChunkShape::POINTS)?;
         let truth = match [hits.exists(), particles.exists()] {
             [true, true] => Some(TruthReader::open(hits, particles)?),
             [false, false] => {
@@ -54,9 +54,9 @@ impl Sample {
         let _ = self.chunks.each_chunk(|chunk, first, bytes| {
             let truths = self.truth.as_mut().map(|reader| {
                 let frames = chunk.frames().zip(first.frame..);
-                frames.map(|(frame, number)| reader.read(number, frame)).collect::<Result<Vec<_>>>()
+                frames.map(|(frame, number)| reader.read(number, frame.points())).collect::<Result<Vec<_>>>()
             });
-            visit(chunk, first, &truths.transpose()?.unwrap_or_default(), bytes);
+            visit(&chunk, first, &truths.transpose()?.unwrap_or_default(), bytes);
             Ok(ControlFlow::Continue(()))
         })?;
         self.truth.map_or(Ok(()), TruthReader::finish)

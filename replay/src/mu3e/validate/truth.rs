@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use thresher_layout::{Frame, LAYERS};
+use thresher_layout::{LAYERS, PointFrame};
 
 use super::fate::Parts;
 use super::rows::Rows;
@@ -120,7 +120,7 @@ impl TruthReader {
     }
 
     /// Frames must be asked for in order, with none left out.
-    pub fn read(&mut self, number: u64, frame: Frame) -> Result<Truth> {
+    pub fn read(&mut self, number: u64, frame: PointFrame) -> Result<Truth> {
         let mut truth = Truth::default();
         while self.particles.frame == Some(number) {
             truth.particles.push(self.read_particle()?);
