@@ -7,19 +7,20 @@
 #[cfg(target_endian = "big")]
 compile_error!("chunks are little-endian and are read in place");
 
-pub mod any;
 pub mod chunk;
+pub mod event;
 pub mod histogram;
 pub mod midas;
 pub mod offload;
-pub mod outcome;
+mod outcome;
 mod points;
 pub mod ring;
-pub mod verdict;
 pub mod wire;
 
 pub use chunk::{BrokenChunk, Chunk, ChunkShape, ChunkWriter, Frame};
 pub use histogram::{Axis, Histogram};
-pub use outcome::{Counts, Fate, Label, WholeChunk};
+pub use outcome::{
+    Content, Counts, Fate, FrameId, KeepReason, KeptFrame, KeptFrames, Label, Outcome, OwnCounts, Reason,
+    WholeChunk,
+};
 pub use points::{Hit, LAYERS, PointFrame};
-pub use verdict::{FrameId, Reason};

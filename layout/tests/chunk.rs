@@ -3,9 +3,8 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use thresher_layout::ChunkShape;
 use thresher_layout::chunk::to_words;
-use thresher_layout::{BrokenChunk, Chunk, ChunkWriter, Hit, LAYERS, PointFrame};
+use thresher_layout::{BrokenChunk, Chunk, ChunkShape, ChunkWriter, Hit, LAYERS, PointFrame};
 use zerocopy::IntoBytes;
 
 fn frames() -> impl Strategy<Value = Vec<[Vec<Hit>; LAYERS]>> {

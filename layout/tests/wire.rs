@@ -3,10 +3,13 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use thresher_layout::any::{Content, Delivery, Encoder, Entry, KeepReason, KeptFrame, Outcome};
+use thresher_layout::event::Encoder;
 use thresher_layout::ring::Descriptor;
-use thresher_layout::wire::{BadMessage, Cargo, Head, Hello, Message, Refusal};
-use thresher_layout::{ChunkShape, ChunkWriter, Counts, FrameId, Histogram, PointFrame, WholeChunk};
+use thresher_layout::wire::{BadMessage, Cargo, Delivery, Head, Hello, Message, Refusal};
+use thresher_layout::{
+    ChunkShape, ChunkWriter, Content, Counts, FrameId, Histogram, KeepReason, KeptFrame, Outcome, PointFrame,
+    WholeChunk,
+};
 use zerocopy::{FromBytes, IntoBytes};
 
 const CHUNK_BYTES: usize = 4096;
@@ -39,7 +42,7 @@ fn outcome(frames: u64) -> Outcome {
     let counts = Counts { frames, kept: [0, 0, 0, 0, 0, 0, frames], ..Counts::default() };
     let whole = Some(WholeChunk { label: counts.label, words: chunk_of(frames) });
     let content = Content { whole, kept: (0..frames).map(kept).collect(), product: Vec::new() };
-    Outcome { entry: Entry { counts, digest: 1, has_whole_chunk: true, ..Entry::default() }, content }
+    Outcome { counts: Counts { digest: 1, has_whole_chunk: true, ..counts }, content }
 }
 
 fn body(outcome: &Outcome, histograms: &[Histogram]) -> Vec<u8> {

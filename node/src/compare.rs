@@ -5,8 +5,7 @@ use std::fmt::Arguments;
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use thresher_layout::Label;
-use thresher_layout::any::{KeepReason, Outcome};
+use thresher_layout::{KeepReason, Label, Outcome};
 use thresher_replay::input::Recorded;
 
 /// Why a frame was kept, and whether the prescale chose it. `None` if it was dropped.
@@ -23,7 +22,7 @@ impl Comparison {
     pub(crate) fn add_outcome(
         &mut self,
         recorded: &Recorded,
-        Outcome { entry, content }: &Outcome,
+        Outcome { counts, content }: &Outcome,
     ) -> io::Result<()> {
         let mut verdicts = BTreeMap::<u64, [Verdict; 2]>::new();
         for &(frame, reason, prescaled) in &recorded.verdicts {
@@ -32,8 +31,8 @@ impl Comparison {
         for kept in content.kept.iter() {
             verdicts.entry(kept.id.frame).or_default()[1] = Some((kept.reason, kept.prescaled));
         }
-        let Label { run, first_frame, .. } = entry.counts.label;
-        self.frames += entry.counts.frames;
+        let Label { run, first_frame, .. } = counts.label;
+        self.frames += counts.frames;
         for (frame, [then, now]) in verdicts.into_iter().filter(|(_, [then, now])| then != now) {
             self.differences += 1;
             list(format_args!("run {run} frame {frame}: recorded {}, now {}", name(then), name(now)))?;

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use thresher_kernels::seam::{Configuration, Findings};
-use thresher_layout::any::KeepReason;
-use thresher_layout::{ChunkWriter, FrameId};
+use thresher_layout::{ChunkWriter, FrameId, KeepReason};
 use thresher_replay::import::{Import, Imported, is_root, open};
 use thresher_replay::input::{Blemishes, InputFile};
 use thresher_replay::lines::dump::{Rows, dump};

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use thresher_layout::any::{Entry, OwnCounts};
-use thresher_layout::{Counts, Fate, Reason};
+use thresher_layout::{Counts, Fate, OwnCounts, Reason};
 
 /// Frames in = dropped + kept, always.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,18 +24,17 @@ pub struct Books {
 
 impl Default for Books {
     fn default() -> Self {
-        Self::of(&Entry::default(), 0)
+        Self::of(&Counts::default(), 0)
     }
 }
 
 impl Books {
     /// The books of one outcome that stands for so many chunks.
-    fn of(entry: &Entry, chunks: u64) -> Self {
-        let counts = &entry.counts;
+    fn of(counts: &Counts, chunks: u64) -> Self {
         let lost = matches!(counts.fate, Fate::Lost { .. });
         Self {
             frames: counts.frames,
-            dropped: counts.frames - entry.kept_frames(),
+            dropped: counts.frames - counts.kept_frames(),
             kept: Reason::ALL.into_iter().zip(counts.kept).collect(),
             prescaled: counts.prescaled,
             bytes: counts.bytes,
@@ -47,14 +45,10 @@ impl Books {
         }
     }
 
-    pub fn enter(&mut self, counts: &Counts) {
-        self.enter_any(&counts.into());
-    }
-
     /// Frames that were kept for a selection's own reasons count as kept, and [`MoreBooks`] says for which.
-    pub fn enter_any(&mut self, entry: &Entry) {
-        let sequences = entry.counts.sequences();
-        self.add(&Self::of(entry, sequences.end - sequences.start));
+    pub fn enter(&mut self, counts: &Counts) {
+        let sequences = counts.sequences();
+        self.add(&Self::of(counts, sequences.end - sequences.start));
     }
 
     /// Sums saturate, since a producer or a file may claim any number.

@@ -23,7 +23,7 @@ pub fn dump_histograms(
     let blemishes = read_distinct(files, progress, |record, _| match record {
         Record::Histogram(more) => Ok(histogram::accumulate(&mut sums, more)?),
         Record::Outcome(outcome) => {
-            frames = frames.saturating_add(outcome.entry.counts.frames);
+            frames = frames.saturating_add(outcome.counts.frames);
             Ok(())
         }
         _ => Ok(()),

@@ -7,11 +7,11 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::{TempDir, tempdir};
-use thresher_layout::ChunkShape;
-use thresher_layout::any::{Content, Entry, Event, KeptFrame, KeptFrames, Outcome};
+use thresher_layout::event::Event;
 use thresher_layout::midas::{self, Bank, Kind, Stamp};
 use thresher_layout::{
-    Axis, ChunkWriter, Counts, FrameId, Histogram, Hit, Label, PointFrame, Reason, WholeChunk,
+    Axis, ChunkShape, ChunkWriter, Content, Counts, FrameId, Histogram, Hit, KeptFrame, KeptFrames, Label,
+    Outcome, PointFrame, Reason, WholeChunk,
 };
 use thresher_replay::paths::Existing;
 use thresher_replay::recording::{self, Header, Reader, Record, Series};
@@ -42,7 +42,7 @@ fn outcomes() -> Vec<Outcome> {
         let whole = (sequence == 1).then(|| WholeChunk { label, words: one_frame(0.5).packed() });
         let counts = Counts { label, frames: 10, kept: [0, 0, 0, 0, 0, 2, 0], ..Counts::default() };
         Outcome {
-            entry: Entry { counts, digest: 1, has_whole_chunk: whole.is_some(), ..Entry::default() },
+            counts: Counts { digest: 1, has_whole_chunk: whole.is_some(), ..counts },
             content: Content { whole, kept, product: Vec::new() },
         }
     };

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use thresher_layout::any::KeepReason;
 use thresher_layout::histogram::VERDICT;
-use thresher_layout::{Axis, Chunk, FrameId, Histogram, Reason};
+use thresher_layout::{Axis, Chunk, FrameId, Histogram, KeepReason, Reason};
 
 use super::{Configuration, Judge, Prescale};
 

@@ -10,8 +10,7 @@ mod print;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Chunk, ChunkShape, FrameId, Histogram};
+use thresher_layout::{Chunk, ChunkShape, FrameId, Histogram, KeepReason};
 pub use toml::Table;
 
 pub use configuration::{Configuration, SettingsError, Tables};

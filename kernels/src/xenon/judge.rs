@@ -1,7 +1,6 @@
 //! Takes a chunk through a backend, and turns the pulses into events, counts, histograms and the product.
 
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Chunk, FrameId};
+use thresher_layout::{Chunk, FrameId, KeepReason};
 
 use super::analyse::{Analysis, Backend};
 use super::cpu::Cpu;

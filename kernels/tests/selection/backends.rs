@@ -7,8 +7,7 @@ use libloading::Library;
 use thresher_kernels::mu3e::points::POINTS;
 use thresher_kernels::seam::{Devices, Findings};
 use thresher_kernels::{Backend, Candidate, EngineOptions, Kept, Settings, SimdLevel, Tally};
-use thresher_layout::ChunkShape;
-use thresher_layout::{ChunkWriter, FrameId, PointFrame, Reason};
+use thresher_layout::{ChunkShape, ChunkWriter, FrameId, PointFrame, Reason};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::frames::Hits;

@@ -3,8 +3,7 @@
 use std::f64::consts::TAU;
 
 use thresher_kernels::settings::DetectorSettings;
-use thresher_layout::ChunkShape;
-use thresher_layout::{Chunk, Hit, LAYERS, chunk};
+use thresher_layout::{Chunk, ChunkShape, Hit, LAYERS, chunk};
 use zerocopy::IntoBytes;
 
 pub type Hits = [Vec<Hit>; LAYERS];

@@ -8,8 +8,7 @@ use thresher_kernels::mu3e::pixels::{
 };
 use thresher_kernels::seam::{Configuration, Devices, Findings};
 use thresher_kernels::{Backend, EngineOptions, SimdLevel};
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Chunk, ChunkWriter, FrameId, Histogram, chunk};
+use thresher_layout::{Chunk, ChunkWriter, FrameId, Histogram, KeepReason, chunk};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::backends::EMULATOR;

@@ -2,7 +2,7 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use crate::any::KeepReason;
+use crate::KeepReason;
 
 /// What the selection has found in one event.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -4,8 +4,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
-use thresher_layout::any::Delivery;
-use thresher_layout::wire::{Cargo, Hello, Message, Refusal};
+use thresher_layout::wire::{Cargo, Delivery, Hello, Message, Refusal};
 use thresher_layout::{ChunkShape, chunk};
 use thresher_replay::ledger::{Ledger, hash_text};
 use thresher_replay::recording::Opening;
@@ -108,10 +107,7 @@ impl<'a> Collector<'a> {
                 (Message::Header, None) => opening = Some(self.take_opening(&body, terms)?),
                 (Message::Outcome, Some(opening)) => {
                     let delivery = Delivery::parse(&body)?;
-                    ensure!(
-                        delivery.outcome.entry.counts.settings_hash == terms.settings_hash,
-                        Refusal::Settings
-                    );
+                    ensure!(delivery.outcome.counts.settings_hash == terms.settings_hash, Refusal::Settings);
                     self.with_store(|store| self.enter(store, opening, &delivery))?;
                 }
                 (Message::Sync, _) => {
@@ -149,7 +145,7 @@ impl<'a> Collector<'a> {
         opening: &Opening,
         Delivery { outcome, histograms, .. }: &Delivery,
     ) -> Result<()> {
-        let run = outcome.entry.counts.label.run;
+        let run = outcome.counts.label.run;
         let settings_in_run =
             |store: &Store| store.ledger().run(run).map_or(0, |run| run.settings_hashes.len());
         let before = settings_in_run(store);

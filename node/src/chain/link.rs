@@ -5,9 +5,8 @@ use std::net::{Shutdown, TcpStream};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use thresher_layout::any::Outcome;
 use thresher_layout::wire::{Head, Message};
-use thresher_layout::{ChunkShape, Histogram};
+use thresher_layout::{ChunkShape, Histogram, Outcome};
 use thresher_replay::recording::encoder;
 use zerocopy::{FromBytes, IntoBytes};
 

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use thresher_kernels::mu3e::pixels::{PIXELS, SENSORS};
-use thresher_layout::any::Outcome;
-use thresher_layout::{ChunkShape, Reason};
+use thresher_layout::{ChunkShape, Outcome, Reason};
 use thresher_replay::recording::Opening;
 
 use super::simulate::BeamFlags;

@@ -3,8 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use thresher_kernels::seam::Configuration;
-use thresher_layout::ChunkShape;
-use thresher_layout::any::Outcome;
+use thresher_layout::{ChunkShape, Outcome};
 use thresher_replay::import::is_table;
 use thresher_replay::input::{self, Options, Shard, Stream};
 use thresher_replay::ledger::hash_text;

@@ -1,10 +1,9 @@
 //! Gives each connection a thread, and bounds their number.
 
 use std::collections::VecDeque;
-use std::io;
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Weak};
-use std::thread;
+use std::{io, thread};
 
 const MOST_CONNECTIONS: usize = 32;
 

@@ -5,8 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use thresher_layout::{Chunk, histogram};
 use thresher_replay::input;
-use thresher_replay::recording::Opening;
-use thresher_replay::recording::Record;
+use thresher_replay::recording::{Opening, Record};
 use zerocopy::IntoBytes;
 
 use super::compare::Reference;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use thresher_layout::Histogram;
-use thresher_layout::any::KeptFrame;
+use thresher_layout::{Histogram, KeptFrame};
 use thresher_replay::recording;
 
 use super::compare::Reference;

@@ -10,9 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use crossbeam_channel::{Receiver, Sender};
 use thresher_kernels::seam::{Configuration, Findings, Judge};
-use thresher_layout::any::KeepReason;
 use thresher_layout::offload::{Answer, Client, OffloadError};
-use thresher_layout::{Chunk, ChunkWriter, FrameId};
+use thresher_layout::{Chunk, ChunkWriter, FrameId, KeepReason};
 use thresher_replay::recording::Opening;
 
 use crate::mishap::is_worth_logging;

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use thresher_kernels::seam::Finding;
-use thresher_layout::any::Outcome;
 use thresher_layout::offload::Answer;
-use thresher_layout::{Chunk, FrameId, Label, WholeChunk};
+use thresher_layout::{Chunk, FrameId, Label, Outcome, WholeChunk};
 use thresher_replay::paths::Existing;
 use thresher_replay::recording::{Context, Opening, Writer};
 
@@ -45,8 +44,8 @@ impl Recorder {
         }
 
         let mut outcome = Outcome::default();
-        (outcome.entry.counts.label, outcome.entry.counts.settings_hash) = (label, self.settings_hash);
-        (outcome.entry.sparse, outcome.entry.has_whole_chunk) = (true, true);
+        (outcome.counts.label, outcome.counts.settings_hash) = (label, self.settings_hash);
+        (outcome.counts.sparse, outcome.counts.has_whole_chunk) = (true, true);
         let kept = answer.kept.iter().map(|kept| Finding {
             frame: kept.frame,
             reason: kept.reason,
@@ -56,7 +55,7 @@ impl Recorder {
         enter_judged(chunk, kept, &mut outcome);
         outcome.content.product.clone_from(&answer.product);
         outcome.content.whole = Some(WholeChunk { label, words: chunk.packed() });
-        outcome.entry.digest = outcome.content.digest(&[]);
+        outcome.counts.digest = outcome.content.digest(&[]);
         self.open.get_mut(&run).expect("it has been opened").write(&outcome)
     }
 

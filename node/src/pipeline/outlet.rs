@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use thresher_layout::Histogram;
-use thresher_layout::any::{Content, Outcome};
+use thresher_layout::{Content, Histogram, Outcome};
 use thresher_replay::books::MoreBooks;
 use thresher_replay::ledger::Accounts;
 

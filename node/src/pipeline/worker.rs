@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use crossbeam_channel::Receiver;
 use thresher_kernels::seam::{Finding, Findings, Judge};
-use thresher_layout::any::{Content, Entry, KeptFrame, Outcome};
 use thresher_layout::chunk::to_words;
 use thresher_layout::ring::{Descriptor, Holds};
-use thresher_layout::{Chunk, Counts, Fate, FrameId, Histogram, Label, WholeChunk};
+use thresher_layout::{
+    Chunk, Content, Counts, Fate, FrameId, Histogram, KeptFrame, Label, Outcome, WholeChunk,
+};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -45,8 +46,8 @@ impl<'a> Worker<'a> {
             drop(arrival);
             let timing = Timing { arrived, started, finished: Instant::now() };
             let seal = |(mut outcome, histograms): (Outcome, Vec<Histogram>)| {
-                outcome.entry.has_whole_chunk = outcome.content.whole.is_some();
-                outcome.entry.digest = outcome.content.digest(&histograms);
+                outcome.counts.has_whole_chunk = outcome.content.whole.is_some();
+                outcome.counts.digest = outcome.content.digest(&histograms);
                 JudgedChunk { ticket, outcome: Arc::new(outcome), histograms, timing }
             };
             let judged = Vec::from_iter(outcomes.into_iter().map(seal));
@@ -82,15 +83,15 @@ impl<'a> Worker<'a> {
             enter_judged(chunk, own.map(|kept| Finding { frame: kept.frame - start, ..kept }), &mut outcome);
             (outcome, Vec::new())
         }));
-        outcomes[0].0.entry.own.counters.clone_from(&self.findings.counters);
+        outcomes[0].0.counts.own.counters.clone_from(&self.findings.counters);
         outcomes[0].1.clone_from(&self.findings.histograms);
         self.pipeline.status.sampler.offer(&joined, descriptor.label);
         outcomes
     }
 
     fn blank_outcome(&self, label: Label, sparse: bool) -> Outcome {
-        let counts = Counts { label, settings_hash: self.pipeline.filter.hash, ..Counts::default() };
-        Outcome { entry: Entry { counts, sparse, ..Entry::default() }, content: Content::default() }
+        let counts = Counts { label, settings_hash: self.pipeline.filter.hash, sparse, ..Counts::default() };
+        Outcome { counts, content: Content::default() }
     }
 
     fn outcome_of(
@@ -104,7 +105,7 @@ impl<'a> Worker<'a> {
         match holds {
             Holds::Loss { chunks } => {
                 self.log_mishap(label, &format!("is lost ({chunks} in a row)"));
-                outcome.entry.counts.fate = Fate::Lost { chunks };
+                outcome.counts.fate = Fate::Lost { chunks };
             }
             Holds::Chunk { bytes: stated } => match self.judge(bytes, stated, label) {
                 Ok(chunk) => {
@@ -151,9 +152,9 @@ impl<'a> Worker<'a> {
     /// Copies out of the slot what is to be stored, and counts it.
     fn copy_out(&mut self, chunk: &Chunk, outcome: &mut Outcome) {
         enter_judged(chunk, self.findings.kept(), outcome);
-        let Outcome { entry, content } = outcome;
-        let label = entry.counts.label;
-        entry.own.counters.clone_from(&self.findings.counters);
+        let Outcome { counts, content } = outcome;
+        let label = counts.label;
+        counts.own.counters.clone_from(&self.findings.counters);
         content.product = std::mem::take(&mut self.findings.product);
         let recorded = self.pipeline.record_every.is_some_and(|every| label.sequence % every == 0);
         content.whole = recorded.then(|| WholeChunk { label, words: chunk.packed() });
@@ -183,12 +184,12 @@ fn taken_apart<'c>(joined: &Chunk<'c>, label: Label, stretches: &[(u64, usize)])
 pub(crate) fn enter_judged<'f>(
     chunk: &Chunk,
     kept: impl Iterator<Item = Finding<'f>>,
-    Outcome { entry, content }: &mut Outcome,
+    Outcome { counts, content }: &mut Outcome,
 ) {
-    let label = entry.counts.label;
-    entry.counts.fingerprint = chunk.fingerprint();
-    entry.counts.frames = chunk.frame_count() as u64;
-    entry.counts.bytes = chunk.frame_bytes() as u64;
+    let label = counts.label;
+    counts.fingerprint = chunk.fingerprint();
+    counts.frames = chunk.frame_count() as u64;
+    counts.bytes = chunk.frame_bytes() as u64;
     let mut words = Vec::new();
     for Finding { frame: place, reason, prescaled, candidate } in kept {
         let (frame, id) =
@@ -196,15 +197,15 @@ pub(crate) fn enter_judged<'f>(
         words.clear();
         frame.pack_into(&mut words);
         let kept = KeptFrame { id, reason, prescaled, words: &words, candidate };
-        entry.count_kept(kept, frame.bytes());
+        counts.count_kept(kept, frame.bytes());
         content.kept.push(kept);
     }
 }
 
-fn keep_damaged(bytes: &[u8], Outcome { entry, content }: &mut Outcome) {
+fn keep_damaged(bytes: &[u8], Outcome { counts, content }: &mut Outcome) {
     let mut padded = bytes.to_vec();
     padded.resize(bytes.len().next_multiple_of(size_of::<u32>()), u8::MAX);
     let (fingerprint, bytes) = (xxh3_64(&padded), padded.len() as u64);
-    entry.counts = Counts { fate: Fate::Damaged, fingerprint, bytes, kept_bytes: bytes, ..entry.counts };
-    content.whole = Some(WholeChunk { label: entry.counts.label, words: to_words(&padded) });
+    *counts = Counts { fate: Fate::Damaged, fingerprint, bytes, kept_bytes: bytes, ..counts.clone() };
+    content.whole = Some(WholeChunk { label: counts.label, words: to_words(&padded) });
 }

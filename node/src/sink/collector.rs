@@ -90,8 +90,8 @@ impl OutcomeSink for CollectorSink<'_> {
             std::thread::sleep(POLL / 2);
         }
         for JudgedChunk { outcome, .. } in self.unconfirmed.drain(..) {
-            self.accounts.books.enter_any(&outcome.entry);
-            self.more.own.add(&outcome.entry.own);
+            self.accounts.books.enter(&outcome.counts);
+            self.more.own.add(&outcome.counts.own);
         }
         Ok(true)
     }

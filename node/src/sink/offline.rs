@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use thresher_kernels::seam::Findings;
-use thresher_layout::any::Outcome;
-use thresher_layout::{Histogram, histogram};
+use thresher_layout::{Histogram, Outcome, histogram};
 use thresher_replay::books::MoreBooks;
 use thresher_replay::ledger::{Accounts, Ledger};
 use thresher_replay::recording::{Opening, Series};
@@ -65,11 +64,11 @@ impl<W: FnMut(&Outcome) -> Result<()>> OutcomeSink for OfflineSink<W> {
     const GATHER: Duration = Duration::ZERO;
 
     fn accept(&mut self, JudgedChunk { outcome, histograms, .. }: &JudgedChunk) -> Result<bool> {
-        let run = outcome.entry.counts.label.run;
+        let run = outcome.counts.label.run;
         if run != self.opening.run {
             self.begin(self.opening.of_run(run))?;
         }
-        let is_new = self.ledger.admit_any(&outcome.entry);
+        let is_new = self.ledger.admit(&outcome.counts);
         if is_new && let Some(output) = &mut self.output {
             output.writer_for(&self.opening)?.write(outcome)?;
             histogram::accumulate_all(self.histograms.get_or_insert_default(), histograms)?;

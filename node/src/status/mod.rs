@@ -15,8 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use thresher_kernels::seam::{Configuration, Findings};
-use thresher_layout::any::{KeptFrames, Outcome};
-use thresher_layout::{Histogram, histogram};
+use thresher_layout::{Histogram, KeptFrames, Outcome, histogram};
 use thresher_replay::books::{Books, MoreBooks};
 use thresher_replay::ledger::{Accounts, Ledger, hash_text};
 
@@ -168,7 +167,7 @@ impl Status {
     /// Takes in an outcome that is no repeat.
     pub(crate) fn record(&self, outcome: &Outcome, histograms: &[Histogram]) {
         let mut state = self.lock();
-        state.plain.run = Some(outcome.entry.counts.label.run);
+        state.plain.run = Some(outcome.counts.label.run);
         state.recent.extend(&outcome.content.kept);
         // Other bins can only come from another build, and are left out of the display.
         let _ = histogram::accumulate_all(&mut state.plain.histograms, histograms);

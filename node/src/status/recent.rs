@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use thresher_layout::any::KeptFrames;
+use thresher_layout::KeptFrames;
 
 pub(crate) const KEPT_FRAMES_HELD: usize = 256;
 /// Beyond those of the latest chunk.

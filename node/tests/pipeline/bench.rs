@@ -10,9 +10,8 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use thresher_layout::any::{KeepReason, OwnCounts};
 use thresher_layout::ring::word;
-use thresher_layout::{Histogram, histogram};
+use thresher_layout::{Histogram, KeepReason, OwnCounts, histogram};
 use thresher_replay::books::Books;
 use thresher_replay::input;
 use thresher_replay::recording::{Reader, Record};

@@ -3,9 +3,8 @@
 use std::fs::File;
 
 use rustix::process::Signal;
-use thresher_layout::ChunkShape;
 use thresher_layout::chunk::to_words;
-use thresher_layout::{Chunk, ChunkWriter, Fate, Hit, LAYERS, PointFrame};
+use thresher_layout::{Chunk, ChunkShape, ChunkWriter, Fate, Hit, LAYERS, PointFrame};
 use thresher_replay::recording::Record;
 use zerocopy::IntoBytes;
 
@@ -112,7 +111,7 @@ fn a_chunk_with_a_broken_table_is_stored_whole_and_counted() {
     let ended = replay(&bench, "bad.chunks").expect(3, &["does not fit", "decrease", "run into the table"]);
     assert_eq!((ended.total("damaged chunks"), ended.total("frames")), (4, FRAMES - u64::from(lost)));
     let stored = bench.records("kept.mid").filter_map(|record| match record {
-        Record::Outcome(outcome) if outcome.entry.counts.fate == Fate::Damaged => outcome.content.whole,
+        Record::Outcome(outcome) if outcome.counts.fate == Fate::Damaged => outcome.content.whole,
         _ => None,
     });
     assert!(

@@ -5,10 +5,9 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use thresher::ring::Ring;
-use thresher_layout::ChunkShape;
 use thresher_layout::chunk::to_words;
 use thresher_layout::ring::{Descriptor, Holds};
-use thresher_layout::{Chunk, ChunkWriter, Label};
+use thresher_layout::{Chunk, ChunkShape, ChunkWriter, Label};
 use zerocopy::IntoBytes;
 
 use crate::bench::{BEAM, Bench, CHUNK_BYTES, FRAMES, JUDGE, THRESHER, beam};

@@ -15,12 +15,10 @@ use anyhow::Result;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
-use thresher_layout::any::{Content, Entry, KeepReason, KeptFrame, Outcome};
 use thresher_layout::histogram::{VERDICT, frames_covered};
-use thresher_layout::{Axis, Counts, FrameId, Histogram, Label};
+use thresher_layout::{Axis, Content, Counts, FrameId, Histogram, KeepReason, KeptFrame, Label, Outcome};
 use thresher_replay::paths::is_partial;
-use thresher_replay::recording::{Header, Opening};
-use thresher_replay::recording::{Reader, Record};
+use thresher_replay::recording::{Header, Opening, Reader, Record};
 use thresher_replay::store::Store;
 
 const QUICK_SEEDS: u64 = 200;
@@ -33,9 +31,9 @@ fn outcome(number: usize, label: Label, fingerprint: u64) -> Outcome {
     let kept = KeptFrame { id, reason: KeepReason::PRESCALE, prescaled: true, words, candidate: &[] };
     let content = Content { kept: [kept].into_iter().collect(), ..Content::default() };
     let counts = Counts { label, fingerprint, frames: FRAMES, ..Counts::default() };
-    let mut entry = Entry { counts, digest: content.digest(&[]), ..Entry::default() };
-    entry.count_kept(kept, size_of_val(words));
-    Outcome { entry, content }
+    let mut counts = Counts { digest: content.digest(&[]), ..counts };
+    counts.count_kept(kept, size_of_val(words));
+    Outcome { counts, content }
 }
 
 fn histograms() -> [Histogram; 1] {

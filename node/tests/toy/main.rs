@@ -111,7 +111,7 @@ impl Bench {
         let (mut products, mut spikes) = (Vec::new(), Vec::new());
         let take = |record, _: Option<&_>| {
             if let Record::Outcome(outcome) = record {
-                products.extend((outcome.entry.counts.label.first_frame..).zip(outcome.content.product));
+                products.extend((outcome.counts.label.first_frame..).zip(outcome.content.product));
                 spikes.extend(outcome.content.kept.iter().map(|kept| (kept.id.frame, kept.candidate[0])));
             }
             Ok(())

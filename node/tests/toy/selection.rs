@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use thresher_kernels::seam::{Counter, Description, Findings, Judge, Key, Section};
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Axis, Chunk, ChunkShape, FrameId, Histogram};
+use thresher_layout::{Axis, Chunk, ChunkShape, FrameId, Histogram, KeepReason};
 
 /// A group for each channel. It holds traces, each of which is its length and then its samples.
 pub const SHAPE: ChunkShape = ChunkShape::new(3, 1);

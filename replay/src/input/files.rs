@@ -8,8 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::kind::{Kind, RAW_SUFFIX, RECORDING_SUFFIXES};
-use crate::recording::Reader;
-use crate::recording::{Header, Opening};
+use crate::recording::{Header, Opening, Reader};
 
 #[derive(Clone, Debug)]
 pub struct InputFile {

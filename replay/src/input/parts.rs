@@ -7,8 +7,7 @@ use anyhow::Result;
 use thresher_layout::midas;
 
 use super::files::InputFile;
-use crate::recording::Reader;
-use crate::recording::{Opening, PartStart};
+use crate::recording::{Opening, PartStart, Reader};
 
 /// A raw dump, or one recording.
 #[derive(Clone)]

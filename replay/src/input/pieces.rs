@@ -5,8 +5,9 @@ use std::fs::File;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use thresher_layout::any::{Content, KeptFrame, Outcome};
-use thresher_layout::{Chunk, ChunkShape, ChunkWriter, Fate, FrameId, WholeChunk};
+use thresher_layout::{
+    Chunk, ChunkShape, ChunkWriter, Content, Fate, FrameId, KeptFrame, Outcome, WholeChunk,
+};
 use zerocopy::IntoBytes;
 
 use super::files::InputFile;
@@ -14,8 +15,7 @@ use super::join::Joint;
 use super::parts::Part;
 use super::sieve::Sieve;
 use super::source::Recorded;
-use crate::recording::Fault;
-use crate::recording::{Reader, Record};
+use crate::recording::{Fault, Reader, Record};
 
 pub struct Piece {
     /// Indexes the parts.
@@ -152,10 +152,8 @@ impl Pieces {
             Record::Unjudged(WholeChunk { label, words }) => {
                 self.push_chunk(offset, label.first(), words, None)
             }
-            Record::Outcome(Outcome { entry, content }) => match entry.counts.fate {
-                Fate::Lost { chunks } => {
-                    self.push(offset, Some(entry.counts.label.run), Data::Lost { chunks })
-                }
+            Record::Outcome(Outcome { counts, content }) => match counts.fate {
+                Fate::Lost { chunks } => self.push(offset, Some(counts.label.run), Data::Lost { chunks }),
                 _ => self.push_content(offset, content),
             },
             Record::Remains(content) => self.push_content(offset, content),

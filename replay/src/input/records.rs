@@ -1,12 +1,11 @@
 //! Reads recordings record by record, for work that wants their outcomes and not their chunks.
 
 use anyhow::{Result, ensure};
-use thresher_layout::any::{KeptFrame, KeptFrames, Outcome};
+use thresher_layout::{KeptFrame, KeptFrames, Outcome};
 
 use super::files::InputFile;
 use super::sieve::{Blemishes, Sieve};
-use crate::recording::Opening;
-use crate::recording::{Reader, Record};
+use crate::recording::{Opening, Reader, Record};
 
 pub fn ensure_recordings(files: &[InputFile]) -> Result<()> {
     for InputFile { path, is_recording, .. } in files {

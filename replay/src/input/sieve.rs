@@ -3,14 +3,12 @@
 use std::collections::HashSet;
 
 use rangemap::RangeSet;
-use thresher_layout::WholeChunk;
-use thresher_layout::any::Entry;
+use thresher_layout::{Counts, WholeChunk};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 use zerocopy::IntoBytes;
 
 use crate::ledger::{Ledger, RunBooks};
-use crate::recording::Fault;
-use crate::recording::{Reader, Record};
+use crate::recording::{Fault, Reader, Record};
 
 /// Faults past this many are counted, but not logged one by one.
 const LOGGED_FAULTS: u64 = 20;
@@ -68,7 +66,7 @@ impl Sieve {
                 self.batch = Batch::default();
             }
             let passes = match &record {
-                Record::Outcome(outcome) => self.admit(&outcome.entry),
+                Record::Outcome(outcome) => self.admit(&outcome.counts),
                 Record::Unjudged(chunk) => self.admit_import(chunk),
                 Record::Histogram(_) => self.admit_histogram(reader),
                 Record::Remains(_) | Record::Footer(_) | Record::Fault(_) => true,
@@ -89,10 +87,9 @@ impl Sieve {
         self.ledger.runs().filter_map(RunBooks::shortfall)
     }
 
-    fn admit(&mut self, entry: &Entry) -> bool {
-        let counts = &entry.counts;
+    fn admit(&mut self, counts: &Counts) -> bool {
         let conflicts = self.ledger.accounts().conflicting_chunks;
-        let is_new = self.ledger.admit_any(entry);
+        let is_new = self.ledger.admit(counts);
         self.blemishes.conflicting_chunks += self.ledger.accounts().conflicting_chunks - conflicts;
         self.blemishes.repeated_chunks += u64::from(!is_new);
 

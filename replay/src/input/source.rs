@@ -1,9 +1,8 @@
 //! What writes chunks into slots, and what it says of each.
 
 use anyhow::Result;
-use thresher_layout::Reason;
-use thresher_layout::any::{KeepReason, KeptFrame};
 use thresher_layout::ring::Descriptor;
+use thresher_layout::{KeepReason, KeptFrame, Reason};
 
 /// Something that writes chunks into slots.
 pub trait Source {

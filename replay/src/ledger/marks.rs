@@ -11,7 +11,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use thresher_layout::Counts;
-use thresher_layout::any::Entry;
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
@@ -49,14 +48,14 @@ pub(super) struct Mark {
 }
 
 impl Mark {
-    pub fn of(entry: &Entry) -> Self {
-        let Counts { label, settings_hash, fingerprint, frames, bytes, kept, .. } = entry.counts;
-        let end = entry.counts.sequences().end;
+    pub fn of(counts: &Counts) -> Self {
+        let Counts { label, settings_hash, fingerprint, frames, bytes, kept, .. } = *counts;
+        let end = counts.sequences().end;
         Self {
             sequence: label.sequence,
             data: xxh3_64([fingerprint, label.first_frame, end, frames, bytes].as_bytes()) | 1,
-            method: xxh3_64([settings_hash, entry.has_whole_chunk.into()].as_bytes()) as u32,
-            result: (entry.digest ^ xxh3_64(kept.as_bytes())) as u32,
+            method: xxh3_64([settings_hash, counts.has_whole_chunk.into()].as_bytes()) as u32,
+            result: (counts.digest ^ xxh3_64(kept.as_bytes())) as u32,
         }
     }
 

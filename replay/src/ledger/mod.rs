@@ -9,7 +9,6 @@ use std::io;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use thresher_layout::any::Entry;
 use thresher_layout::{Counts, Fate};
 
 pub use run_books::RunBooks;
@@ -60,34 +59,30 @@ impl Ledger {
     }
 
     /// Enters an outcome. Returns false for a repeat, which is counted and must not be stored.
-    pub fn admit(&mut self, counts: &Counts) -> bool {
-        self.admit_any(&counts.into())
-    }
-
     /// A chunk is a repeat only if it is known to be the same data. In doubt it is entered, and flagged.
-    pub fn admit_any(&mut self, entry: &Entry) -> bool {
-        let (Counts { label, fate, .. }, mark) = (entry.counts, Mark::of(entry));
-        let Some(run) =
-            self.runs.get_mut(&label.run).filter(|run| run.has_heard_of(entry.counts.sequences()))
+    pub fn admit(&mut self, counts: &Counts) -> bool {
+        let Counts { label, fate, .. } = *counts;
+        let mark = Mark::of(counts);
+        let Some(run) = self.runs.get_mut(&label.run).filter(|run| run.has_heard_of(counts.sequences()))
         else {
-            return self.enter(entry);
+            return self.enter(counts);
         };
         let is_latest = run.latest_marks.iter().any(|latest| latest.is_same_chunk(&mark));
         if !is_latest && !self.marks.contains(label.run, &mark) {
-            return self.enter(entry);
+            return self.enter(counts);
         }
         if label.last {
-            run.announced_chunks.get_or_insert(entry.counts.sequences().end);
+            run.announced_chunks.get_or_insert(counts.sequences().end);
         }
         self.accounts.repeated_chunks += u64::from(!matches!(fate, Fate::Lost { .. }));
         false
     }
 
     /// Enters an outcome that is no repeat. Returns false if it tells of a loss that is none.
-    pub(crate) fn enter(&mut self, entry: &Entry) -> bool {
-        let (Counts { label, fingerprint, settings_hash, .. }, sequences) =
-            (entry.counts, entry.counts.sequences());
-        let (number, mark) = (label.run, Mark::of(entry));
+    pub(crate) fn enter(&mut self, counts: &Counts) -> bool {
+        let Counts { label, fingerprint, settings_hash, .. } = *counts;
+        let sequences = counts.sequences();
+        let (number, mark) = (label.run, Mark::of(counts));
         let run = self.runs.entry(number).or_insert_with(|| RunBooks { run: number, ..Default::default() });
         let unheard = run.take_missing(sequences.clone());
         if label.last {
@@ -98,11 +93,11 @@ impl Ledger {
         let is_first_use = run.conflicting_chunks == 0;
         let is_wholly_new = unheard.first() == Some(&sequences);
         let mut more =
-            if is_first_use && is_wholly_new { run.open_edges.join(entry) } else { MoreBooks::default() };
-        more.own.add(&entry.own);
+            if is_first_use && is_wholly_new { run.open_edges.join(counts) } else { MoreBooks::default() };
+        more.own.add(&counts.own);
 
-        let mut entry = entry.clone();
-        if let Fate::Lost { chunks } = &mut entry.counts.fate {
+        let mut counts = counts.clone();
+        if let Fate::Lost { chunks } = &mut counts.fate {
             // A chunk may be stored, and overwritten before its slot is released. But once the run's number
             // has been used twice, what is stored under that id may be another chunk.
             if is_first_use {
@@ -137,8 +132,8 @@ impl Ledger {
         }
         run.latest_marks.push_back(mark);
         run.settings_hashes.insert(hash_text(settings_hash));
-        run.books.enter_any(&entry);
-        self.accounts.books.enter_any(&entry);
+        run.books.enter(&counts);
+        self.accounts.books.enter(&counts);
         self.add(number, &more);
         true
     }
@@ -155,8 +150,8 @@ impl Ledger {
     }
 
     /// For an outcome that is in the books, and whose mark has been lost.
-    pub(crate) fn mark(&mut self, entry: &Entry) {
-        self.marks.insert(entry.counts.label.run, Mark::of(entry));
+    pub(crate) fn mark(&mut self, counts: &Counts) {
+        self.marks.insert(counts.label.run, Mark::of(counts));
     }
 
     pub(crate) fn has_many_unsaved_marks(&self) -> bool {

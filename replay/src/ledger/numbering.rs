@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use thresher_layout::Fate;
-use thresher_layout::any::Entry;
+use thresher_layout::{Counts, Fate};
 
 use crate::books::MoreBooks;
 
@@ -24,19 +23,19 @@ impl OpenEdges {
     }
 
     /// Takes each sequence number once, and returns the gaps and overlaps that it brings to light.
-    pub fn join(&mut self, entry: &Entry) -> MoreBooks {
-        let (counts, mut found) = (&entry.counts, MoreBooks::default());
+    pub fn join(&mut self, counts: &Counts) -> MoreBooks {
+        let mut found = MoreBooks::default();
         let start = (counts.fate == Fate::Judged).then_some(counts.label.first_frame);
         let end = start.map(|start| start.saturating_add(counts.frames));
         let sequences = counts.sequences();
         // A run may begin at any frame.
         if sequences.start > 0
-            && let Some((_, earlier_end, _)) = self.meet((sequences.start, start, entry.sparse))
+            && let Some((_, earlier_end, _)) = self.meet((sequences.start, start, counts.sparse))
         {
-            count_jump(earlier_end, start, entry.sparse, &mut found);
+            count_jump(earlier_end, start, counts.sparse, &mut found);
         }
         if !counts.label.last
-            && let Some((_, later_start, sparse)) = self.meet((sequences.end, end, entry.sparse))
+            && let Some((_, later_start, sparse)) = self.meet((sequences.end, end, counts.sparse))
         {
             count_jump(end, later_start, sparse, &mut found);
         }

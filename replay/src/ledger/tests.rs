@@ -48,7 +48,7 @@ fn a_chunk_is_lost_only_if_it_is_never_stored() {
 fn two_different_chunks_under_one_id_are_both_admitted_once() {
     let mut ledger = Ledger::default();
     let other = Counts { fingerprint: 99, ..chunk(3) };
-    assert_eq!([chunk(3), other, other].map(|counts| ledger.admit(&counts)), [true, true, false]);
+    assert_eq!([chunk(3), other.clone(), other].map(|counts| ledger.admit(&counts)), [true, true, false]);
     assert_eq!(ledger.accounts().conflicting_chunks, 1);
 }
 
@@ -72,19 +72,19 @@ fn bounded_books_still_admit_every_missing_chunk() {
     assert!((1..chunks).step_by(2).all(|n| ledger.admit(&chunk(n))));
 }
 
-fn entry(sequence: u64, first_frame: u64) -> Entry {
+fn entry(sequence: u64, first_frame: u64) -> Counts {
     let counts = chunk(sequence);
-    Entry::from(&Counts { label: Label { first_frame, ..counts.label }, ..counts })
+    Counts { label: Label { first_frame, ..counts.label }, ..counts }
 }
 
 #[test]
 fn gaps_and_overlaps_are_counted_in_any_order_and_a_sparse_gap_is_no_loss() {
-    let sparse = Entry { sparse: true, ..entry(4, 1040) };
+    let sparse = Counts { sparse: true, ..entry(4, 1040) };
     let entries = [entry(0, 100), entry(1, 110), entry(2, 125), entry(3, 132), sparse];
     for order in [[0, 1, 2, 3, 4], [4, 3, 2, 1, 0], [2, 0, 4, 1, 3]] {
         let mut ledger = Ledger::default();
         for &place in order.iter().chain(&order) {
-            ledger.admit_any(&entries[place]);
+            ledger.admit(&entries[place]);
         }
         let MoreBooks { gap_frames, overlap_frames, skipped_frames, .. } = *ledger.more();
         assert_eq!((gap_frames, overlap_frames, skipped_frames), (5, 3, 898), "{order:?}");
@@ -94,18 +94,18 @@ fn gaps_and_overlaps_are_counted_in_any_order_and_a_sparse_gap_is_no_loss() {
 #[test]
 fn the_frames_of_a_lost_chunk_are_no_gap_besides() {
     let mut ledger = Ledger::default();
-    assert!([entry(0, 0), (&lost(1, 2)).into(), entry(3, 30)].iter().all(|entry| ledger.admit_any(entry)));
+    assert!([entry(0, 0), lost(1, 2), entry(3, 30)].iter().all(|entry| ledger.admit(entry)));
     assert_eq!((ledger.more().gap_frames, ledger.accounts().books.lost_chunks), (0, 2));
 }
 
 #[test]
 fn one_fingerprint_with_another_result_is_another_chunk_unless_the_settings_differ_too() {
     let mut ledger = Ledger::default();
-    let other_result = Entry { digest: 1, ..entry(0, 0) };
-    let mut judged_anew = Entry { digest: 2, ..entry(0, 0) };
-    judged_anew.counts.settings_hash = 5;
+    let other_result = Counts { digest: 1, ..entry(0, 0) };
+    let mut judged_anew = Counts { digest: 2, ..entry(0, 0) };
+    judged_anew.settings_hash = 5;
     assert_eq!(
-        [entry(0, 0), other_result, judged_anew].map(|entry| ledger.admit_any(&entry)),
+        [entry(0, 0), other_result, judged_anew].map(|entry| ledger.admit(&entry)),
         [true, true, false]
     );
 }
@@ -114,9 +114,9 @@ fn one_fingerprint_with_another_result_is_another_chunk_unless_the_settings_diff
 fn repeats_are_known_however_long_ago_and_however_often_the_number_was_used() {
     let mut ledger = Ledger::default();
     let of_use = |first_frame| (0..40_000).map(move |sequence| entry(sequence, first_frame + 10 * sequence));
-    assert!([0, 1].into_iter().flat_map(of_use).all(|entry| ledger.admit_any(&entry)));
-    assert!([0, 1].into_iter().flat_map(of_use).step_by(97).all(|entry| !ledger.admit_any(&entry)));
-    assert!(of_use(2).step_by(97).all(|entry| ledger.admit_any(&entry)));
+    assert!([0, 1].into_iter().flat_map(of_use).all(|entry| ledger.admit(&entry)));
+    assert!([0, 1].into_iter().flat_map(of_use).step_by(97).all(|entry| !ledger.admit(&entry)));
+    assert!(of_use(2).step_by(97).all(|entry| ledger.admit(&entry)));
 }
 
 #[test]

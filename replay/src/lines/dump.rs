@@ -4,8 +4,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use thresher_kernels::lines::{Block, Branch, Track, TrackHead};
-use thresher_layout::any::Outcome;
-use thresher_layout::{Chunk, FrameId};
+use thresher_layout::{Chunk, FrameId, Outcome};
 use zerocopy::IntoBytes;
 
 use super::Detector;
@@ -80,7 +79,7 @@ fn write_hits(first: FrameId, chunk: &Chunk, out: &mut dyn Write) -> Result<()> 
 
 fn write_product(outcome: &Outcome, rows: Rows, out: &mut dyn Write) -> Result<()> {
     let (FrameId { run, mut frame }, mut product) =
-        (outcome.entry.counts.label.first(), &outcome.content.product[..]);
+        (outcome.counts.label.first(), &outcome.content.product[..]);
     while !product.is_empty() {
         let block = Block::split_off(&mut product)
             .with_context(|| format!("the tracks of frame {frame} of run {run} are unreadable"))?;

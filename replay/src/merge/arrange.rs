@@ -4,8 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::input::{self, InputFile, Shard, parts_of};
 use crate::paths::is_partial;
-use crate::recording::Record;
-use crate::recording::{self, Opening, Place, ShardOfJob};
+use crate::recording::{self, Opening, Place, Record, ShardOfJob};
 
 /// A recording of judged chunks.
 pub struct Part {

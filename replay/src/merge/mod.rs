@@ -9,8 +9,7 @@ pub use arrange::{Part, arrange};
 
 use crate::input::Sieve;
 use crate::ledger::Ledger;
-use crate::recording::Record;
-use crate::recording::Series;
+use crate::recording::{Record, Series};
 
 pub struct Merged {
     pub ledger: Ledger,

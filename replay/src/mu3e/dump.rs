@@ -9,14 +9,12 @@ use thresher_kernels::mu3e::pixels::{
     self, Annotation, PIXELS, SENSORS, Sensors, TimedCandidate, UNJUDGED_GROUP, hits_of, line_names,
 };
 use thresher_kernels::seam::Configuration;
-use thresher_layout::any::KeptFrame;
-use thresher_layout::{Chunk, ChunkShape, FrameId};
+use thresher_layout::{Chunk, ChunkShape, FrameId, KeptFrame};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::is_mu3e;
 use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
-use crate::recording::Opening;
-use crate::recording::Record;
+use crate::recording::{Opening, Record};
 
 const FRAME_COLUMNS: &str = "run,frame,reason,prescaled,hits";
 const CANDIDATE_COLUMNS: &str = ",vertex_x_mm,vertex_y_mm,vertex_z_mm,vertex_chi2,target_distance_mm,energy_mev,px_mev,py_mev,pz_mev,score";

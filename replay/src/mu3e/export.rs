@@ -8,8 +8,7 @@ use std::path::{self, Path};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use thresher_kernels::mu3e::pixels::{self, SENSORS, UNJUDGED_GROUP, hits_of};
-use thresher_layout::FrameId;
-use thresher_layout::any::KeptFrame;
+use thresher_layout::{FrameId, KeptFrame};
 
 use super::import::{EXPECTED, NO_PYTHON, Print, open_as, python};
 use super::is_mu3e;

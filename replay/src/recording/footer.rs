@@ -5,8 +5,8 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use thresher_layout::any::{Entry, Event, OwnCounts};
-use thresher_layout::{Histogram, histogram};
+use thresher_layout::event::Event;
+use thresher_layout::{Counts, Histogram, OwnCounts, histogram};
 
 use crate::books::Books;
 use crate::ledger::RunBooks;
@@ -53,9 +53,9 @@ pub(crate) struct FileBooks {
 }
 
 impl FileBooks {
-    pub fn enter(&mut self, entry: &Entry) {
-        self.books.enter_any(entry);
-        self.own.add(&entry.own);
+    pub fn enter(&mut self, counts: &Counts) {
+        self.books.enter(counts);
+        self.own.add(&counts.own);
     }
 
     pub fn enter_histograms(&mut self, histograms: &[Histogram]) {

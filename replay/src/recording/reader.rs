@@ -6,9 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use thresher_layout::any::{Assembler, Content, Event, KeptFrame, Outcome, Part};
+use thresher_layout::event::{Assembler, Event, Part};
 use thresher_layout::midas::{self, BadEvent};
-use thresher_layout::{ChunkShape, Histogram, WholeChunk};
+use thresher_layout::{ChunkShape, Content, Histogram, KeptFrame, Outcome, WholeChunk};
 
 use super::footer::Footer;
 use super::opening::Opening;
@@ -269,7 +269,7 @@ impl Reader {
         let start = std::mem::replace(&mut self.part.outcome_offset, self.window.offset);
         Some(match assembled {
             Ok(outcome) => {
-                self.part.books.enter_any(&outcome.entry);
+                self.part.books.enter(&outcome.counts);
                 Record::Outcome(outcome)
             }
             Err(remains) if self.part.damage_end >= Some(start) => Record::Remains(remains),

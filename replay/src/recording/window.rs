@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use thresher_layout::any::{Event, foreign};
+use thresher_layout::event::{Event, foreign};
 use thresher_layout::midas::{self, BadEvent};
 
 use crate::unpack::{Entry, Unpacked, is_compressed};

@@ -7,8 +7,8 @@ use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, ensure};
 use lz4_flex::frame::FrameEncoder;
-use thresher_layout::any::{Encoder, Outcome};
-use thresher_layout::{ChunkWriter, Histogram, Label, midas};
+use thresher_layout::event::Encoder;
+use thresher_layout::{ChunkWriter, Histogram, Label, Outcome, midas};
 
 use super::footer::{Context, FileBooks};
 use super::opening::{Header, Opening};
@@ -114,7 +114,7 @@ impl Writer {
     }
 
     pub fn write(&mut self, outcome: &Outcome) -> Result<()> {
-        self.sums.enter(&outcome.entry);
+        self.sums.enter(&outcome.counts);
         encoder(&mut self.buffer).outcome_in_steps(outcome, |buffer| self.out.drain_if_full(buffer))
     }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
-use thresher_layout::any::Entry;
+use thresher_layout::Counts;
 use thresher_layout::histogram::VERDICT;
 
 use super::history::History;
@@ -13,8 +13,7 @@ use super::shelf::{Checkpoint, Files, Shelf};
 use crate::books::MoreBooks;
 use crate::ledger::Ledger;
 use crate::paths::{Existing, PARTIAL, is_partial};
-use crate::recording::{Context, FileBooks, Opening, Sealed, Writer, read_footer};
-use crate::recording::{Reader, Record};
+use crate::recording::{Context, FileBooks, Opening, Reader, Record, Sealed, Writer, read_footer};
 use crate::unfinished::rewrite;
 
 pub(super) struct Archive {
@@ -90,9 +89,9 @@ impl Archive {
         while let Some(record) = reader.next() {
             match record {
                 Record::Outcome(outcome) => {
-                    self.ledger.enter(&outcome.entry);
-                    self.history(outcome.entry.counts.label.run).note(reader.unix_time(), reader.opening());
-                    sums.enter(&outcome.entry);
+                    self.ledger.enter(&outcome.counts);
+                    self.history(outcome.counts.label.run).note(reader.unix_time(), reader.opening());
+                    sums.enter(&outcome.counts);
                     end = reader.offset();
                 }
                 // It is the last of each set, and half a set is of no use.
@@ -131,14 +130,12 @@ impl Archive {
     }
 
     /// Enters an outcome, unless it is a repeat.
-    pub fn admit(&mut self, entry: &Entry) -> Result<bool> {
-        let run = entry.counts.label.run;
-        if self.files.get(&run).is_some_and(|files| files.unmarked > 0)
-            && self.ledger.has_heard_of(&entry.counts)
-        {
+    pub fn admit(&mut self, counts: &Counts) -> Result<bool> {
+        let run = counts.label.run;
+        if self.files.get(&run).is_some_and(|files| files.unmarked > 0) && self.ledger.has_heard_of(counts) {
             self.read_marks(run)?;
         }
-        Ok(self.ledger.admit_any(entry))
+        Ok(self.ledger.admit(counts))
     }
 
     /// This reads whole files, so it waits until a chunk of their run comes that may be a repeat.
@@ -149,7 +146,7 @@ impl Archive {
             recordings.iter().filter(|(index, _)| *index < unmarked).flat_map(|(_, path)| Reader::open(path));
         for record in readers.flatten() {
             if let Record::Outcome(outcome) = record {
-                self.ledger.mark(&outcome.entry);
+                self.ledger.mark(&outcome.counts);
             }
         }
         Ok(())

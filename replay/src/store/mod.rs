@@ -11,8 +11,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use thresher_layout::any::Outcome;
-use thresher_layout::{Histogram, histogram};
+use thresher_layout::{Histogram, Outcome, histogram};
 
 use crate::ledger::Ledger;
 use crate::recording::{Opening, Writer, unix_time};
@@ -95,7 +94,7 @@ impl Store {
     }
 
     fn write(&mut self, opening: &Opening, outcome: &Outcome, histograms: &[Histogram]) -> Result<bool> {
-        let run = outcome.entry.counts.label.run;
+        let run = outcome.counts.label.run;
         let room = self.file_bytes.saturating_sub(outcome.encoded_bytes() as u64);
         // Before the ledger hears of it, so that a file's books hold only what is written.
         self.close_if(|open, _| {
@@ -105,7 +104,7 @@ impl Store {
                     || old.settings_hash != opening.settings_hash
                     || old.chunk_bytes < opening.chunk_bytes)
         })?;
-        if !self.archive.admit(&outcome.entry)? {
+        if !self.archive.admit(&outcome.counts)? {
             return Ok(false);
         }
         self.latest_run = run;

@@ -33,7 +33,7 @@ pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunBooks, History)>, Blemish
         while let Some(record) = if is_booked { reader.next() } else { sieve.next(&mut reader) } {
             match record {
                 Record::Outcome(outcome) => {
-                    let history: &mut History = histories.entry(outcome.entry.counts.label.run).or_default();
+                    let history: &mut History = histories.entry(outcome.counts.label.run).or_default();
                     history.note(reader.unix_time(), reader.opening());
                 }
                 Record::Fault(fault) => sieve.blemishes.report(&fault),

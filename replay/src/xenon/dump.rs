@@ -13,8 +13,7 @@ use thresher_layout::{Chunk, FrameId};
 use zerocopy::IntoBytes;
 
 use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
-use crate::recording::Opening;
-use crate::recording::Record;
+use crate::recording::{Opening, Record};
 
 /// What a row stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +90,7 @@ fn write_product(record: &Record, listing: Listing, out: &mut impl Write) -> Res
         "these frames have not been judged: `thresher replay` finds their pulses"
     );
     let Record::Outcome(outcome) = record else { return Ok(()) };
-    let label = outcome.entry.counts.label;
+    let label = outcome.counts.label;
     let events = events_in(&outcome.content.product);
     for (event, pulses) in
         events.with_context(|| format!("the pulses of chunk {} are unreadable", label.sequence))?

@@ -9,8 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use thresher_kernels::seam::{Configuration, Findings, Judge};
 use thresher_kernels::xenon::{Detector, Event, Kind, Pulse, SAMPLE_NS, SHAPE, events_in};
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Chunk, FrameId};
+use thresher_layout::{Chunk, FrameId, KeepReason};
 
 use super::sample::Sample;
 use super::simulate::TruePulse;

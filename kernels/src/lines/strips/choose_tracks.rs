@@ -1,10 +1,9 @@
 //! Removes clones, and writes the other tracks.
 
-use super::formulas;
 use super::scan::{Pairs, Scan};
 use super::settings::Settings;
 use super::sort_hits::Hits;
-use super::{NO_HIT, Track};
+use super::{NO_HIT, Track, formulas};
 use crate::compute::simd::MOST_LANES;
 use crate::lines::product::TrackHead;
 use crate::lines::rules::{self, LEAST_HITS};

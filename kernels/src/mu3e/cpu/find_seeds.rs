@@ -5,8 +5,7 @@ use zerocopy::FromZeros;
 
 use super::batch::Batch;
 use crate::compute::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
-use crate::compute::simd::Double;
-use crate::compute::simd::{MOST_LANES, Register, Vector};
+use crate::compute::simd::{Double, MOST_LANES, Register, Vector};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::cut::Passed;
 use crate::mu3e::formulas::Formulas;

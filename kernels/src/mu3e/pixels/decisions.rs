@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Chunk, FrameId, Reason};
+use thresher_layout::{Chunk, FrameId, KeepReason, Reason};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::hit::hit_counts;

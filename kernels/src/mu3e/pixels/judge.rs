@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Chunk, ChunkWriter, FrameId, Reason, chunk};
+use thresher_layout::{Chunk, ChunkWriter, FrameId, KeepReason, Reason, chunk};
 use zerocopy::IntoBytes;
 
 use super::candidate::{Annotation, TimedCandidate};

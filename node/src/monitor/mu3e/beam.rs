@@ -1,8 +1,7 @@
 //! Finds, in the histograms, the faults that blind the filter while its kept share still looks normal.
 
 use thresher_kernels::mu3e::pixels::{LINE, NEIGHBOUR};
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Histogram, LAYERS};
+use thresher_layout::{Histogram, KeepReason, LAYERS};
 
 use crate::monitor::recent::Recent;
 use crate::problem::{Kind, Part, Severity, Symptom};

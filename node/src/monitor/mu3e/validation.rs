@@ -1,8 +1,7 @@
 //! What a validation says about health.
 
 use anyhow::Result;
-use thresher_layout::Histogram;
-use thresher_layout::any::Outcome;
+use thresher_layout::{Histogram, Outcome};
 use thresher_replay::input::{self, InputFile, Options, Stream};
 use thresher_replay::recording::Opening;
 use thresher_replay::validate::{self, Share};

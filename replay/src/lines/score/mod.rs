@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use thresher_kernels::lines::{Block, Branch, HitId, Origin};
 use thresher_kernels::seam::{Findings, Judge};
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Chunk, FrameId};
+use thresher_layout::{Chunk, FrameId, KeepReason};
 
 use super::Detector;
 use super::truth::Particle;

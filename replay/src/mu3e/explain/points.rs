@@ -6,9 +6,7 @@ use thresher_kernels::cut::{Cut, Ending};
 use thresher_kernels::reference::{self, Step};
 use thresher_kernels::seam::{Configuration, Device, Findings};
 use thresher_kernels::{Candidate, Settings, Tally};
-use thresher_layout::ChunkShape;
-use thresher_layout::any::KeepReason;
-use thresher_layout::{ChunkWriter, FrameId, PointFrame};
+use thresher_layout::{ChunkShape, ChunkWriter, FrameId, KeepReason, PointFrame};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::steps::{Steps, name};

@@ -7,8 +7,7 @@ use thresher_kernels::mu3e::pixels::reference::PlacedChunk;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate};
 use thresher_kernels::reference::{Step, Track};
 use thresher_kernels::seam::{Configuration, Findings, Judge};
-use thresher_layout::any::KeepReason;
-use thresher_layout::{Chunk, Histogram};
+use thresher_layout::{Chunk, Histogram, KeepReason};
 use zerocopy::IntoBytes;
 
 use super::counts::Counts;

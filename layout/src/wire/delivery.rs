@@ -1,8 +1,8 @@
 //! An outcome as a node sends it to the collector.
 
-use super::{Assembler, Event, Outcome};
-use crate::Histogram;
-use crate::wire::BadMessage;
+use super::message::BadMessage;
+use crate::event::{Assembler, Event};
+use crate::{Histogram, Outcome};
 
 /// The body of [`crate::wire::Message::Outcome`].
 #[derive(Debug, PartialEq)]
@@ -10,7 +10,7 @@ pub struct Delivery<'a> {
     pub outcome: Outcome,
     /// The outcome's own events.
     pub events: &'a [u8],
-    /// Of this outcome. Version 0.1 added those of earlier outcomes that came without any.
+    /// Of this outcome.
     pub histograms: Vec<Histogram>,
 }
 

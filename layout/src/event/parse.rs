@@ -3,10 +3,11 @@
 use zerocopy::FromBytes;
 
 use super::stored::*;
-use super::{Entry, KeepReason, KeptFrame, KeptFrames, OwnCounts};
 use crate::chunk::to_words;
 use crate::midas::{self, BadEvent, Checked};
-use crate::{Counts, Fate, FrameId, Histogram, Label, Reason, WholeChunk};
+use crate::{
+    Counts, Fate, FrameId, Histogram, KeepReason, KeptFrame, KeptFrames, Label, OwnCounts, Reason, WholeChunk,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -30,7 +31,7 @@ pub enum Part {
     Frame(KeptFrames),
     Product(Vec<u32>),
     Counts {
-        entry: Entry,
+        counts: Counts,
         product_words: u64,
     },
 }
@@ -96,26 +97,24 @@ fn counts(event: &Checked) -> Option<Part> {
     };
     let (label, (kept, _)) = (label(event)?, fields(event, KEPT_BANK)?);
     let own = event.bank(OWN_COUNTS_BANK).map_or(Ok(OwnCounts::default()), serde_json::from_slice).ok()?;
-    let entry = Entry {
-        counts: Counts {
-            label,
-            fate,
-            settings_hash,
-            fingerprint,
-            frames,
-            bytes,
-            kept,
-            kept_bytes,
-            prescaled,
-        },
+    let counts = Counts {
+        label,
+        fate,
+        settings_hash,
+        fingerprint,
+        frames,
+        bytes,
+        kept,
+        kept_bytes,
+        prescaled,
         own,
         digest: further.digest,
         has_whole_chunk: stored.has_whole_chunk != 0,
         // Version 0.1 did not say, and a loss must not be made up.
         sparse: further.sparse != 0 || rest.is_empty(),
     };
-    (entry.kept_frames() <= frames && !entry.counts.sequences().is_empty())
-        .then_some(Part::Counts { entry, product_words: further.product_words })
+    (counts.kept_frames() <= frames && !counts.sequences().is_empty())
+        .then_some(Part::Counts { counts, product_words: further.product_words })
 }
 
 fn histogram(event: &Checked) -> Option<Histogram> {

@@ -5,9 +5,8 @@ use std::convert::Infallible;
 use zerocopy::IntoBytes;
 
 use super::stored::*;
-use super::{KeptFrame, Outcome};
 use crate::midas::{self, Bank, Kind, Stamp};
-use crate::{Counts, Fate, Histogram, Label};
+use crate::{Counts, Fate, Histogram, KeptFrame, Label, Outcome};
 
 /// A product is cut into events of at most 4 MiB.
 const PRODUCT_EVENT_WORDS: usize = 1 << 20;
@@ -70,7 +69,7 @@ impl Outcome {
 
     /// Shows the id, the serial number and the banks of each.
     fn each_event<E>(&self, mut show: impl FnMut(u16, u64, &[Bank]) -> Result<(), E>) -> Result<(), E> {
-        let sequence = self.entry.counts.label.sequence;
+        let sequence = self.counts.label.sequence;
         if let Some(whole) = &self.content.whole {
             with_chunk_banks(whole.label, &whole.words, |banks| {
                 show(JUDGED_CHUNK, whole.label.sequence, banks)
@@ -106,9 +105,10 @@ fn with_frame_banks<T>(kept: KeptFrame, show: impl FnOnce(&[Bank]) -> T) -> T {
     show(&banks[..if kept.candidate.is_empty() { 2 } else { 3 }])
 }
 
-fn with_counts_banks<T>(Outcome { entry, content }: &Outcome, show: impl FnOnce(&[Bank]) -> T) -> T {
-    let Counts { label, fate, settings_hash, fingerprint, frames, bytes, kept, kept_bytes, prescaled } =
-        entry.counts;
+fn with_counts_banks<T>(Outcome { counts, content }: &Outcome, show: impl FnOnce(&[Bank]) -> T) -> T {
+    let Counts {
+        label, fate, settings_hash, fingerprint, frames, bytes, kept, kept_bytes, prescaled, ..
+    } = *counts;
     let (fate, chunks) = match fate {
         Fate::Judged => (0, 1),
         Fate::Damaged => (1, 1),
@@ -127,16 +127,16 @@ fn with_counts_banks<T>(Outcome { entry, content }: &Outcome, show: impl FnOnce(
         has_whole_chunk,
     };
     let product_words = content.product.len() as u64;
-    let further = FurtherCounts { digest: entry.digest, sparse: entry.sparse.into(), product_words };
+    let further = FurtherCounts { digest: counts.digest, sparse: counts.sparse.into(), product_words };
     let (label_words, stored) = (label_words(label), [stored.as_bytes(), further.as_bytes()].concat());
-    let own = serde_json::to_vec(&entry.own).expect("names and numbers are valid JSON");
+    let own = serde_json::to_vec(&counts.own).expect("names and numbers are valid JSON");
     let banks = [
         Bank(LABEL_BANK, Kind::U64, label_words.as_bytes()),
         Bank(COUNTS_BANK, Kind::U64, &stored),
         Bank(KEPT_BANK, Kind::U64, kept.as_bytes()),
         Bank(OWN_COUNTS_BANK, Kind::U8, &own),
     ];
-    show(&banks[..if entry.own.is_empty() { 3 } else { 4 }])
+    show(&banks[..if counts.own.is_empty() { 3 } else { 4 }])
 }
 
 fn label_words(label: Label) -> [u64; 4] {

@@ -1,7 +1,7 @@
 //! Puts outcomes together from their parts.
 
-use super::{Content, Outcome, Part};
-use crate::{FrameId, Label};
+use super::parse::Part;
+use crate::{Content, FrameId, Label, Outcome};
 
 #[derive(Default)]
 pub struct Assembler {
@@ -19,21 +19,21 @@ impl Assembler {
                 self.pending.whole = Some(whole);
                 return remains.map(Err);
             }
-            Part::Counts { mut entry, product_words } => {
+            Part::Counts { mut counts, product_words } => {
                 let content = std::mem::take(&mut self.pending);
-                let Label { run, first_frame, .. } = entry.counts.label;
+                let Label { run, first_frame, .. } = counts.label;
                 let belongs =
-                    |id: FrameId| id.run == run && id.frame.wrapping_sub(first_frame) < entry.counts.frames;
-                let complete = content.kept.len() as u64 == entry.kept_frames()
+                    |id: FrameId| id.run == run && id.frame.wrapping_sub(first_frame) < counts.frames;
+                let complete = content.kept.len() as u64 == counts.kept_frames()
                     && content.kept.iter().all(|kept| belongs(kept.id))
                     && content.product.len() as u64 == product_words
                     && content.whole.as_ref().map(|whole| whole.label)
-                        == entry.has_whole_chunk.then_some(entry.counts.label);
+                        == counts.has_whole_chunk.then_some(counts.label);
                 // Version 0.1 stored none.
-                if entry.digest == 0 {
-                    entry.digest = content.digest(&[]);
+                if counts.digest == 0 {
+                    counts.digest = content.digest(&[]);
                 }
-                return Some(if complete { Ok(Outcome { entry, content }) } else { Err(content) });
+                return Some(if complete { Ok(Outcome { counts, content }) } else { Err(content) });
             }
         }
         None

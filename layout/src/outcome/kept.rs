@@ -2,8 +2,9 @@
 
 use zerocopy::IntoBytes;
 
-use super::KeepReason;
-use crate::{BrokenChunk, Chunk, ChunkShape, FrameId};
+use super::label::FrameId;
+use super::reason::KeepReason;
+use crate::{BrokenChunk, Chunk, ChunkShape};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct KeptFrame<'a> {

@@ -1,35 +1,32 @@
-//! The outcome of any selection, and its MIDAS events. The same bytes go to disk and over the wire.
-//!
-//! The types of the same names at the crate's root know only Mu3e's points and its seven reasons.
+//! What becomes of a chunk: its counts, its kept frames and its product.
 
-mod assemble;
-mod delivery;
-mod encode;
-mod entry;
-pub mod foreign;
+mod counts;
 mod kept;
-mod parse;
+mod label;
 mod reason;
-mod stored;
 
 use xxhash_rust::xxh3::Xxh3;
 use zerocopy::IntoBytes;
 
-pub use assemble::Assembler;
-pub use delivery::Delivery;
-pub use encode::Encoder;
-pub use entry::{Entry, OwnCounts};
+pub use counts::{Counts, Fate, OwnCounts};
 pub use kept::{KeptFrame, KeptFrames};
-pub use parse::{Event, Part};
-pub use reason::KeepReason;
+pub use label::{FrameId, Label};
+pub use reason::{KeepReason, Reason};
 
-use crate::{Histogram, WholeChunk};
+use crate::Histogram;
 
 /// What became of a chunk. Every chunk yields one, even an empty, damaged or lost one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
-    pub entry: Entry,
+    pub counts: Counts,
     pub content: Content,
+}
+
+/// A chunk without its unused middle, or all of a broken one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WholeChunk {
+    pub label: Label,
+    pub words: Vec<u32>,
 }
 
 /// The data that an outcome stores.

@@ -1,16 +1,36 @@
-//! What the books need of an outcome.
+//! What the totals need of an outcome.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{KeepReason, KeptFrame};
-use crate::{Counts, Reason};
+use super::kept::KeptFrame;
+use super::label::Label;
+use super::reason::{KeepReason, Reason};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fate {
+    #[default]
+    Judged,
+    /// It has no frames, and is stored whole.
+    Damaged,
+    /// This many consecutive chunks were gone before they could be read.
+    Lost { chunks: u64 },
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Entry {
-    /// What every selection counts.
-    pub counts: Counts,
+pub struct Counts {
+    pub label: Label,
+    pub fate: Fate,
+    pub settings_hash: u64,
+    pub fingerprint: u64,
+    /// At least the sum of `kept`.
+    pub frames: u64,
+    pub bytes: u64,
+    /// In the order of [`Reason::ALL`].
+    pub kept: [u64; Reason::ALL.len()],
+    pub kept_bytes: u64,
+    pub prescaled: u64,
     pub own: OwnCounts,
     /// See [`super::Content::digest`].
     pub digest: u64,
@@ -19,25 +39,24 @@ pub struct Entry {
     pub sparse: bool,
 }
 
-impl Entry {
-    /// For all reasons.
+impl Counts {
     pub fn kept_frames(&self) -> u64 {
-        self.counts.kept_frames().saturating_add(self.own.kept_frames())
+        self.kept.iter().fold(self.own.kept_frames(), |sum, &kept| sum.saturating_add(kept))
     }
 
     pub fn count_kept(&mut self, kept: KeptFrame, bytes: usize) {
         match kept.reason.as_common() {
-            Some(reason) => self.counts.kept[Reason::ALL.partition_point(|&earlier| earlier < reason)] += 1,
+            Some(reason) => self.kept[Reason::ALL.partition_point(|&earlier| earlier < reason)] += 1,
             None => *self.own.kept.entry(kept.reason).or_default() += 1,
         }
-        self.counts.kept_bytes += bytes as u64;
-        self.counts.prescaled += u64::from(kept.prescaled);
+        self.kept_bytes += bytes as u64;
+        self.prescaled += u64::from(kept.prescaled);
     }
-}
 
-impl From<&Counts> for Entry {
-    fn from(&counts: &Counts) -> Self {
-        Self { counts, ..Self::default() }
+    /// The sequence numbers that the outcome accounts for.
+    pub fn sequences(&self) -> std::ops::Range<u64> {
+        let chunks = if let Fate::Lost { chunks } = self.fate { chunks } else { 1 };
+        self.label.sequence..self.label.sequence.saturating_add(chunks)
     }
 }
 
