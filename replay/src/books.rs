@@ -10,7 +10,7 @@ use thresher_layout::{Counts, Fate, OwnCounts, Reason};
 pub struct Books {
     pub frames: u64,
     pub dropped: u64,
-    /// Every reason is present, even at zero.
+    /// Every reason with a code is present, even at zero. A selection's own are in `own`.
     pub kept: BTreeMap<Reason, u64>,
     /// The frames that the prescale chose, whatever they were kept for.
     pub prescaled: u64,
@@ -20,6 +20,20 @@ pub struct Books {
     pub chunks: u64,
     pub damaged_chunks: u64,
     pub lost_chunks: u64,
+    #[serde(flatten)]
+    pub own: OwnCounts,
+    /// Frame numbers that lie between one chunk and the next, so that the frames never came.
+    #[serde(default)]
+    pub gap_frames: u64,
+    /// The same, where the producer said that it leaves frames out: no loss.
+    #[serde(default)]
+    pub skipped_frames: u64,
+    /// How far chunks begin before the end of the chunk before.
+    #[serde(default)]
+    pub overlap_frames: u64,
+    /// Frames whose histograms were in memory at a crash.
+    #[serde(default)]
+    pub unhistogrammed_frames: u64,
 }
 
 impl Default for Books {
@@ -42,10 +56,14 @@ impl Books {
             chunks: if lost { 0 } else { chunks },
             damaged_chunks: (counts.fate == Fate::Damaged).into(),
             lost_chunks: if lost { chunks } else { 0 },
+            own: counts.own.clone(),
+            gap_frames: 0,
+            skipped_frames: 0,
+            overlap_frames: 0,
+            unhistogrammed_frames: 0,
         }
     }
 
-    /// Frames that were kept for a selection's own reasons count as kept, and [`MoreBooks`] says for which.
     pub fn enter(&mut self, counts: &Counts) {
         let sequences = counts.sequences();
         self.add(&Self::of(counts, sequences.end - sequences.start));
@@ -62,9 +80,14 @@ impl Books {
             (&mut self.chunks, more.chunks),
             (&mut self.damaged_chunks, more.damaged_chunks),
             (&mut self.lost_chunks, more.lost_chunks),
+            (&mut self.gap_frames, more.gap_frames),
+            (&mut self.skipped_frames, more.skipped_frames),
+            (&mut self.overlap_frames, more.overlap_frames),
+            (&mut self.unhistogrammed_frames, more.unhistogrammed_frames),
         ] {
             *sum = sum.saturating_add(more);
         }
+        self.own.add(&more.own);
         for (&reason, &more) in &more.kept {
             let sum = self.kept.entry(reason).or_default();
             *sum = sum.saturating_add(more);
@@ -77,35 +100,5 @@ impl Books {
 
     pub fn damaged_frames(&self) -> u64 {
         self.kept.get(&Reason::Damaged).copied().unwrap_or(0)
-    }
-}
-
-/// The sums that [`Books`] has no place for.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct MoreBooks {
-    #[serde(flatten)]
-    pub own: OwnCounts,
-    /// Frame numbers that lie between one chunk and the next, so that the frames never came.
-    pub gap_frames: u64,
-    /// The same, where the producer said that it leaves frames out: no loss.
-    pub skipped_frames: u64,
-    /// How far chunks begin before the end of the chunk before.
-    pub overlap_frames: u64,
-    /// Frames whose histograms were in memory at a crash.
-    pub unhistogrammed_frames: u64,
-}
-
-impl MoreBooks {
-    pub fn add(&mut self, more: &Self) {
-        self.own.add(&more.own);
-        for (sum, more) in [
-            (&mut self.gap_frames, more.gap_frames),
-            (&mut self.skipped_frames, more.skipped_frames),
-            (&mut self.overlap_frames, more.overlap_frames),
-            (&mut self.unhistogrammed_frames, more.unhistogrammed_frames),
-        ] {
-            *sum = sum.saturating_add(more);
-        }
     }
 }

@@ -106,6 +106,6 @@ impl Ask {
         });
         let mut summary = Summary::of(&status, ledger.runs());
         summary.add(stream.blemishes());
-        summary.conclude_unwatched(&status, &self.output.summary)
+        summary.conclude_unwatched(&self.output.summary)
     }
 }

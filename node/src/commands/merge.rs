@@ -45,7 +45,7 @@ impl Merge {
 
         recorded.inspect(|configuration| status.configure(configuration));
         let watch = Watch::unattended(&status);
-        status.set_books(merged.ledger.accounts(), merged.ledger.more());
+        status.set_books(merged.ledger.accounts());
         if !merged.histograms.is_empty() {
             status.edit(|status| status.histograms = merged.histograms);
         }

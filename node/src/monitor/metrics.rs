@@ -12,7 +12,7 @@ use super::flow::DiskSpace;
 use super::health::Health;
 use super::watch::{Watch, disk_space};
 use crate::problem::{Part, Symptom};
-use crate::status::{Glance, LinkState, Snapshot, Stage};
+use crate::status::{LinkState, Snapshot, Stage};
 
 const LATENCY_BOUNDS_US: [u64; 15] = [
     100, 200, 500, 1_000, 2_000, 5_000, 10_000, 20_000, 50_000, 100_000, 200_000, 500_000, 1_000_000,
@@ -21,19 +21,19 @@ const LATENCY_BOUNDS_US: [u64; 15] = [
 const LINK_STATES: [LinkState; 4] = [LinkState::Up, LinkState::Stalled, LinkState::Down, LinkState::Refused];
 
 pub fn text(watch: &Watch) -> String {
-    let glance = watch.status.glance();
-    let mut out = Exposition::new(word(glance.snapshot.role));
-    identity(&mut out, &glance.snapshot);
-    books(&mut out, &glance);
-    flow(&mut out, &glance.snapshot);
+    let snapshot = watch.status.snapshot();
+    let mut out = Exposition::new(word(snapshot.role));
+    identity(&mut out, &snapshot);
+    books(&mut out, &snapshot);
+    flow(&mut out, &snapshot);
     latencies(&mut out, watch);
     let health = watch.health();
     problems(&mut out, &health);
     data(&mut out, &health);
     let (inspector, recent) = (Arc::clone(&health.inspector), Arc::clone(&health.recent));
     drop(health);
-    inspector.expose(&recent, &glance.counters(), &mut out);
-    for histogram in of_physics(&glance.snapshot.histograms) {
+    inspector.expose(&recent, &snapshot.counters(), &mut out);
+    for histogram in of_physics(&snapshot.histograms) {
         physics(&mut out, histogram, inspector.is_multiplicity(&histogram.name));
     }
     out.text()
@@ -70,10 +70,9 @@ fn identity(out: &mut Exposition, status: &Snapshot) {
     out.gauge("uptime_seconds", &[], status.seconds, "Time since the start.");
 }
 
-fn books(out: &mut Exposition, glance: &Glance) {
-    let status = &glance.snapshot;
+fn books(out: &mut Exposition, status: &Snapshot) {
     let (accounts, books) = (&status.accounts, &status.accounts.books);
-    for (verdict, frames) in glance.kept_by_reason().into_iter().chain([("dropped".into(), books.dropped)]) {
+    for (verdict, frames) in status.kept_by_reason().into_iter().chain([("dropped".into(), books.dropped)]) {
         out.counter(
             "frames",
             &[("verdict", &verdict)],
@@ -91,12 +90,12 @@ fn books(out: &mut Exposition, glance: &Glance) {
         ("repeated_chunks", accounts.repeated_chunks, "Outcomes that came twice and were stored once."),
         ("conflicting_chunks", accounts.conflicting_chunks, "Chunks that differ from another with their id."),
         ("passed_on_chunks", status.passed_on_chunks, "Chunks that were given to the next node."),
-        ("gap_frames", glance.more.gap_frames, "Frames that are missing between one chunk and the next."),
-        ("overlap_frames", glance.more.overlap_frames, "Frame numbers that two chunks in a row both claim."),
+        ("gap_frames", books.gap_frames, "Frames that are missing between one chunk and the next."),
+        ("overlap_frames", books.overlap_frames, "Frame numbers that two chunks in a row both claim."),
     ] {
         out.counter(name, &[], count, help);
     }
-    for (name, count) in glance.counters() {
+    for (name, count) in status.counters() {
         out.counter(
             "selection",
             &[("counter", &name)],

@@ -54,8 +54,8 @@ impl Registers {
             [health.flow.is_idle(), health.flow.is_stalled()],
         );
         drop(health);
-        let (glance, mut map) = (watch.status.glance(), Self::default());
-        let (status, books) = (&glance.snapshot, &glance.snapshot.accounts.books);
+        let (status, mut map) = (watch.status.snapshot(), Self::default());
+        let books = &status.accounts.books;
         let lasting =
             problems.iter().filter(|problem| problem.ended.is_none()).map(|problem| &problem.symptom);
         let worst = lasting.clone().map(|symptom| symptom.severity as u16 + 1).max().unwrap_or(0);
@@ -82,7 +82,7 @@ impl Registers {
             books.kept_frames(),
             books.damaged_frames(),
             books.lost_chunks,
-            events(&glance.counters()),
+            events(&status.counters()),
         ];
         map.put(20, totals.map(u64::to_be_bytes).as_flattened());
 

@@ -83,11 +83,11 @@ impl Watch {
         let (idle, stalled) = (health.flow.is_idle(), health.flow.is_stalled());
         let history = health.flow.history.iter().copied().collect();
         drop(health);
-        let (glance, Recent { sums, .. }) = (self.status.glance(), &*recent);
+        let (snapshot, Recent { sums, .. }) = (self.status.snapshot(), &*recent);
         let view = View {
-            status: &glance.snapshot,
-            selection: glance.configuration.description().name,
-            reasons: glance.kept_by_reason().into_keys().collect(),
+            status: &snapshot,
+            selection: snapshot.configuration.description().name,
+            reasons: snapshot.kept_by_reason().into_keys().collect(),
             build: recording::build(),
             unix_seconds: unix_seconds(),
             problems: &problems,
@@ -107,7 +107,7 @@ impl Watch {
                 distances: &recent.distances,
             },
             reference: recent.reference.as_deref(),
-            totals: inspector.sum_up(&glance.counters()),
+            totals: inspector.sum_up(&snapshot.counters()),
             inspection: inspector.view(&recent),
             recent_frames: self.frames(if job.is_some() { KEPT_FRAMES_HELD } else { FRAMES_IN_A_LIVE_VIEW }),
             job,

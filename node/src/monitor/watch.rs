@@ -15,7 +15,7 @@ use super::inspector::Inspector;
 use super::recent::Sums;
 use super::sample::LIVE_BYTES_A_SECOND;
 use crate::problem::{Problem, Symptom, When};
-use crate::status::{Bulletin, Glance, NotedRun, Status};
+use crate::status::{Bulletin, NotedRun, Snapshot, Status};
 
 const LIVE_TICK: Duration = Duration::from_secs(1);
 /// A job may get through millions of frames in a second.
@@ -68,9 +68,9 @@ impl Watch {
     }
 
     fn new(status: &Arc<Status>, node: Option<NodeFacts>, reference: Option<Reference>) -> Self {
-        let glance = status.glance();
-        let (configuration, is_job) = (Arc::clone(&glance.configuration), glance.snapshot.role.is_job());
-        let health = Health::new(reading(glance), configuration, is_job, reference);
+        let snapshot = status.snapshot();
+        let (configuration, is_job) = (Arc::clone(&snapshot.configuration), snapshot.role.is_job());
+        let health = Health::new(reading(snapshot), configuration, is_job, reference);
         status.set_follower(health.inspector.follower());
         Self { status: Arc::clone(status), node, health: Mutex::new(health) }
     }
@@ -137,10 +137,10 @@ impl Watch {
     }
 
     fn read(&self) -> Reading {
-        let glance = self.status.glance();
+        let snapshot = self.status.snapshot();
         let has_producer = self.node.as_ref().is_some_and(|node| node.has_producer);
-        let producer_slots = Some(glance.snapshot.ring_slots).filter(|&slots| has_producer && slots > 0);
-        let mut reading = Reading { samples: self.status.sampler.take(), ..reading(glance) };
+        let producer_slots = Some(snapshot.ring_slots).filter(|&slots| has_producer && slots > 0);
+        let mut reading = Reading { samples: self.status.sampler.take(), ..reading(snapshot) };
         reading.around.producer_slots = producer_slots;
         for (Bulletin { node, symptoms, runs }, age) in self.status.bulletins.heard() {
             reading.relayed_runs.extend(runs);
@@ -153,19 +153,18 @@ impl Watch {
     }
 }
 
-fn reading(glance: Glance) -> Reading {
-    let (kept, counters) = (glance.kept_by_reason(), glance.counters());
-    let Glance { snapshot: status, more, unlike_peers, .. } = glance;
+fn reading(status: Snapshot) -> Reading {
+    let (kept, counters) = (status.kept_by_reason(), status.counters());
     let (accounts, books) = (&status.accounts, &status.accounts.books);
     let settled = [books.chunks, books.lost_chunks, accounts.repeated_chunks, status.passed_on_chunks];
     let moment = Moment {
         seconds: status.seconds,
         pending_chunks: status.pending_chunks,
         settled_chunks: settled.into_iter().fold(0, u64::saturating_add),
-        gap_frames: more.gap_frames,
-        overlap_frames: more.overlap_frames,
+        gap_frames: books.gap_frames,
+        overlap_frames: books.overlap_frames,
         conflicting_chunks: accounts.conflicting_chunks,
-        unlike_peers,
+        unlike_peers: status.unlike_peers,
         disk: status.output.as_deref().filter(|_| !status.role.is_job()).and_then(disk_space),
         ..Moment::of(books)
     };

@@ -47,9 +47,8 @@ pub(super) fn commit<S: OutcomeSink>(
         if !sink.sync()? {
             return Ok(());
         }
-        let ((accounts, more), fallbacks) = (sink.books(), filter.devices.gpu_fallbacks());
-        status.set_books(accounts, more);
-        status.edit(|status| status.gpu_fallbacks = fallbacks);
+        status.set_books(sink.books());
+        status.edit(|status| status.gpu_fallbacks = filter.devices.gpu_fallbacks());
         status.record_timings(unsynced.iter().map(|&(_, timing)| timing));
         board.stored(unsynced.drain(..).map(|(ticket, _)| ticket), std::mem::take(&mut unsynced_bytes));
         if closed {

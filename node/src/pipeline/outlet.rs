@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use thresher_layout::{Content, Histogram, Outcome};
-use thresher_replay::books::MoreBooks;
 use thresher_replay::ledger::Accounts;
 
 use super::arrival::Ticket;
@@ -41,5 +40,5 @@ pub(crate) trait OutcomeSink {
     /// then while nothing arrives. Returns false if the node had to stop first.
     fn sync(&mut self) -> Result<bool>;
 
-    fn books(&self) -> (&Accounts, &MoreBooks);
+    fn books(&self) -> &Accounts;
 }

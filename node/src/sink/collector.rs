@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use thresher_layout::wire::Message;
-use thresher_replay::books::MoreBooks;
 use thresher_replay::ledger::Accounts;
 use thresher_replay::recording::Opening;
 
@@ -26,13 +25,12 @@ pub(crate) struct CollectorSink<'a> {
     confirmed: Instant,
     /// Of all that this node has delivered. Only the collector can tell a repeat or a gap.
     accounts: Accounts,
-    more: MoreBooks,
 }
 
 impl<'a> CollectorSink<'a> {
     pub fn new(caller: Caller<'a>, opening: &Opening, stop: &'a Stop) -> Result<Self> {
-        let (opening, (unconfirmed, accounts, more)) = (serde_json::to_vec(opening)?, Default::default());
-        Ok(Self { caller, link: None, stop, opening, unconfirmed, confirmed: Instant::now(), accounts, more })
+        let (opening, (unconfirmed, accounts)) = (serde_json::to_vec(opening)?, Default::default());
+        Ok(Self { caller, link: None, stop, opening, unconfirmed, confirmed: Instant::now(), accounts })
     }
 
     /// What is unconfirmed has not been acknowledged either, so whoever sent it has it still.
@@ -91,12 +89,11 @@ impl OutcomeSink for CollectorSink<'_> {
         }
         for JudgedChunk { outcome, .. } in self.unconfirmed.drain(..) {
             self.accounts.books.enter(&outcome.counts);
-            self.more.own.add(&outcome.counts.own);
         }
         Ok(true)
     }
 
-    fn books(&self) -> (&Accounts, &MoreBooks) {
-        (&self.accounts, &self.more)
+    fn books(&self) -> &Accounts {
+        &self.accounts
     }
 }

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use thresher_replay::books::MoreBooks;
 use thresher_replay::ledger::Accounts;
 use thresher_replay::recording::Opening;
 use thresher_replay::store::Store;
@@ -27,7 +26,7 @@ impl OutcomeSink for FolderSink {
         self.store.sync().map(|()| true)
     }
 
-    fn books(&self) -> (&Accounts, &MoreBooks) {
-        (self.store.ledger().accounts(), self.store.ledger().more())
+    fn books(&self) -> &Accounts {
+        self.store.ledger().accounts()
     }
 }

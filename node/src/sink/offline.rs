@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Result;
 use thresher_kernels::seam::Findings;
 use thresher_layout::{Histogram, Outcome, histogram};
-use thresher_replay::books::MoreBooks;
 use thresher_replay::ledger::{Accounts, Ledger};
 use thresher_replay::recording::{Opening, Series};
 
@@ -80,7 +79,7 @@ impl<W: FnMut(&Outcome) -> Result<()>> OutcomeSink for OfflineSink<W> {
         Ok(true)
     }
 
-    fn books(&self) -> (&Accounts, &MoreBooks) {
-        (self.ledger.accounts(), self.ledger.more())
+    fn books(&self) -> &Accounts {
+        self.ledger.accounts()
     }
 }

@@ -3,7 +3,6 @@
 //! The data path takes its lock about twice a chunk. A snapshot holds the lock only while it copies.
 
 mod bulletins;
-mod glance;
 mod latencies;
 mod recent;
 mod sampler;
@@ -16,11 +15,10 @@ use std::time::Instant;
 
 use thresher_kernels::seam::{Configuration, Findings};
 use thresher_layout::{Histogram, KeptFrames, Outcome, histogram};
-use thresher_replay::books::{Books, MoreBooks};
+use thresher_replay::books::Books;
 use thresher_replay::ledger::{Accounts, Ledger, hash_text};
 
 pub(crate) use bulletins::{Bulletin, NotedRun};
-pub(crate) use glance::Glance;
 pub(crate) use latencies::Timing;
 pub(crate) use recent::KEPT_FRAMES_HELD;
 pub(crate) use sampler::Sampler;
@@ -49,11 +47,8 @@ pub struct Status {
 struct State {
     /// The fields that need no working out. Its histograms are those of this process' outcomes, less repeats.
     plain: Snapshot,
-    more: MoreBooks,
     /// What the books held before this process began.
-    earlier: (Books, MoreBooks),
-    configuration: Arc<Configuration>,
-    unlike_peers: u64,
+    earlier: Books,
     latencies: Latencies,
     recent: RecentFrames,
     follower: Option<Arc<dyn Follower>>,
@@ -63,14 +58,8 @@ impl Status {
     pub fn new(role: Role, output: Option<PathBuf>) -> Arc<Self> {
         let configuration = Arc::new(selections::preset(DEFAULT_PRESET).expect("it is built in"));
         let state = Mutex::new(State {
-            plain: Snapshot {
-                histograms: Findings::new(&configuration).histograms,
-                ..Snapshot::new(role, output)
-            },
-            more: MoreBooks::default(),
+            plain: Snapshot::new(role, output, configuration),
             earlier: Default::default(),
-            configuration,
-            unlike_peers: 0,
             latencies: Latencies::default(),
             recent: RecentFrames::default(),
             follower: None,
@@ -80,22 +69,16 @@ impl Status {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        self.glance().snapshot
-    }
-
-    pub(crate) fn glance(&self) -> Glance {
         let state = self.lock();
-        let (plain, latencies, more) = (state.plain.clone(), state.latencies.clone(), state.more.clone());
-        let (configuration, unlike_peers) = (Arc::clone(&state.configuration), state.unlike_peers);
+        let (plain, latencies) = (state.plain.clone(), state.latencies.clone());
         drop(state);
-        let snapshot = Snapshot {
+        Snapshot {
             seconds: self.started.elapsed().as_secs_f64(),
             pending_chunks: self.pending.load(Ordering::Relaxed),
             passed_on_chunks: self.passed_on.load(Ordering::Relaxed),
             latency_ms: latencies.in_milliseconds(),
             ..plain
-        };
-        Glance { snapshot, more, configuration, unlike_peers }
+        }
     }
 
     /// Since the start, in the order of [`Stage::ALL`].
@@ -103,13 +86,12 @@ impl Status {
         self.lock().latencies.microseconds.clone()
     }
 
-    /// The one in force: on a collector, that of its nodes. Until one is known, it is the default.
     pub(crate) fn configuration(&self) -> Arc<Configuration> {
-        self.lock().configuration.clone()
+        self.lock().plain.configuration.clone()
     }
 
     /// What the books held before this process began.
-    pub(crate) fn earlier_books(&self) -> (Books, MoreBooks) {
+    pub(crate) fn earlier_books(&self) -> Books {
         self.lock().earlier.clone()
     }
 
@@ -121,8 +103,8 @@ impl Status {
 
     /// Carries on from stored books. Were they first seen at zero, Prometheus would take every old loss for a new one.
     pub(crate) fn resume(&self, ledger: &Ledger) {
-        self.lock().earlier = (ledger.accounts().books.clone(), ledger.more().clone());
-        self.set_books(ledger.accounts(), ledger.more());
+        self.lock().earlier = ledger.accounts().books.clone();
+        self.set_books(ledger.accounts());
     }
 
     /// Histograms go on being summed for as long as their names and bins stay the same.
@@ -136,7 +118,7 @@ impl Status {
             (state.plain.histograms, state.recent) = (blank, RecentFrames::default());
         }
         (state.plain.settings, state.plain.settings_hash) = (configuration.settings_json(), hash_text(hash));
-        state.configuration = Arc::new(configuration.clone());
+        state.plain.configuration = Arc::new(configuration.clone());
     }
 
     pub(crate) fn begin(&self, filter: &Filter, ring_slots: usize) {
@@ -156,7 +138,7 @@ impl Status {
     }
 
     pub(crate) fn count_unlike_peer(&self) {
-        self.lock().unlike_peers += 1;
+        self.lock().plain.unlike_peers += 1;
     }
 
     /// For the fields that change seldom.
@@ -186,10 +168,8 @@ impl Status {
         timings.for_each(|timing| state.latencies.record(timing));
     }
 
-    pub(crate) fn set_books(&self, accounts: &Accounts, more: &MoreBooks) {
-        let mut state = self.lock();
-        state.plain.accounts.clone_from(accounts);
-        state.more.clone_from(more);
+    pub(crate) fn set_books(&self, accounts: &Accounts) {
+        self.lock().plain.accounts.clone_from(accounts);
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Serialize;
+use thresher_kernels::seam::{Configuration, Findings};
 use thresher_layout::Histogram;
 use thresher_replay::ledger::Accounts;
 
@@ -91,11 +93,17 @@ pub struct Snapshot {
     pub settings: serde_json::Value,
     pub latency_ms: BTreeMap<Stage, Latency>,
     pub histograms: Vec<Histogram>,
+    /// The one in force: on a collector, that of its nodes. Until one is known, it is the default.
+    #[serde(skip)]
+    pub configuration: Arc<Configuration>,
+    /// Links, made or taken, that were refused for their settings.
+    #[serde(skip)]
+    pub unlike_peers: u64,
 }
 
 impl Snapshot {
     /// Of a process that has done nothing yet.
-    pub(super) fn new(role: Role, output: Option<PathBuf>) -> Self {
+    pub(super) fn new(role: Role, output: Option<PathBuf>, configuration: Arc<Configuration>) -> Self {
         Self {
             role,
             run: None,
@@ -113,8 +121,25 @@ impl Snapshot {
             settings_hash: String::new(),
             settings: serde_json::Value::Null,
             latency_ms: BTreeMap::new(),
-            histograms: Vec::new(),
+            histograms: Findings::new(&configuration).histograms,
+            configuration,
+            unlike_peers: 0,
         }
+    }
+
+    /// Every reason is present, even at zero.
+    pub fn kept_by_reason(&self) -> BTreeMap<String, u64> {
+        let common = self.accounts.books.kept.iter().map(|(reason, &frames)| (reason.name().into(), frames));
+        let described = self.configuration.description().reasons.iter().map(|&reason| (reason.into(), 0));
+        let own = self.accounts.books.own.kept.iter().map(|(&reason, &frames)| (reason.into(), frames));
+        common.chain(described).chain(own).collect()
+    }
+
+    /// Every counter of the description is present, even at zero.
+    pub fn counters(&self) -> BTreeMap<String, u64> {
+        let described =
+            self.configuration.description().counters.iter().map(|counter| (counter.name.into(), 0));
+        described.chain(self.accounts.books.own.counters.clone()).collect()
     }
 }
 

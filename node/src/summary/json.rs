@@ -2,25 +2,19 @@
 
 use serde_json::{Map, Value, json};
 use thresher_layout::histogram::frames_covered;
-use thresher_replay::books::MoreBooks;
 
 use super::Summary;
 use crate::monitor::Conclusion;
 
 impl Summary {
-    pub(super) fn json(
-        &self,
-        more: &MoreBooks,
-        conclusion: Option<&Conclusion>,
-    ) -> serde_json::Result<Value> {
+    pub(super) fn json(&self, conclusion: Option<&Conclusion>) -> serde_json::Result<Value> {
         // Through text, where an f32 has no more digits than it needs.
         let mut all: Map<String, Value> = serde_json::from_str(&serde_json::to_string(self)?)?;
-        all.extend(serde_json::from_value::<Map<_, _>>(json!(more))?);
         all.insert("histogram_frames".into(), frames_covered(&self.status.histograms).into());
         join_reasons(&mut all);
         if let Some(conclusion) = conclusion {
             all.insert("problems".into(), json!(conclusion.problems));
-            all.extend(conclusion.members(None, &more.own.counters));
+            all.extend(conclusion.members(None, &self.status.accounts.books.own.counters));
         }
         let runs = all.get_mut("runs").and_then(Value::as_array_mut).into_iter().flatten();
         for (json, run) in runs.filter_map(Value::as_object_mut).zip(&self.runs) {
@@ -28,7 +22,7 @@ impl Summary {
             json.extend(
                 conclusion
                     .iter()
-                    .flat_map(|conclusion| conclusion.members(Some(run.run), &run.more.own.counters)),
+                    .flat_map(|conclusion| conclusion.members(Some(run.run), &run.books.own.counters)),
             );
         }
         Ok(all.into())

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use thresher_replay::books::{Books, MoreBooks};
+use thresher_replay::books::Books;
 use thresher_replay::input::Blemishes;
 use thresher_replay::ledger::RunBooks;
 use thresher_replay::recording;
@@ -44,7 +44,7 @@ pub struct Summary {
 
 impl Summary {
     pub(crate) fn of<'a>(status: &Status, runs: impl Iterator<Item = &'a RunBooks>) -> Self {
-        let (build, runs, (earlier, _)) =
+        let (build, runs, earlier) =
             (recording::build(), runs.map(RunBooks::for_readers).collect(), status.earlier_books());
         Self { build, input_faults: 0, warnings: Vec::new(), runs, status: status.snapshot(), earlier }
     }
@@ -75,25 +75,22 @@ impl Summary {
         ];
         let conclusion = watch.conclude(own.into_iter().flatten().chain(symptoms));
         self.warnings = problem::warnings(&conclusion.problems, self.status.role.is_job());
-        let (more, (_, earlier)) = (watch.status.glance().more, watch.status.earlier_books());
-        self.write(&more, Some(&conclusion), flag)?;
-        let is_misnumbered =
-            more.gap_frames > earlier.gap_frames || more.overlap_frames > earlier.overlap_frames;
-        Ok(exit_status(self.is_blemished() || is_misnumbered))
-    }
-
-    /// For a process that sees too little to judge the data's health.
-    pub(crate) fn conclude_unwatched(self, status: &Status, flag: &SummaryFlag) -> Result<ExitCode> {
-        self.write(&status.glance().more, None, flag)?;
+        self.write(Some(&conclusion), flag)?;
         Ok(exit_status(self.is_blemished()))
     }
 
-    fn write(&self, more: &MoreBooks, conclusion: Option<&Conclusion>, flag: &SummaryFlag) -> Result<()> {
+    /// For a process that sees too little to judge the data's health.
+    pub(crate) fn conclude_unwatched(self, flag: &SummaryFlag) -> Result<ExitCode> {
+        self.write(None, flag)?;
+        Ok(exit_status(self.is_blemished()))
+    }
+
+    fn write(&self, conclusion: Option<&Conclusion>, flag: &SummaryFlag) -> Result<()> {
         if let Some(path) = &flag.path {
-            fs::write(path, format!("{}\n", self.json(more, conclusion)?))
+            fs::write(path, format!("{}\n", self.json(conclusion)?))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
-        match io::stdout().write_all(self.text(more)?.as_bytes()) {
+        match io::stdout().write_all(self.text()?.as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),
         }
@@ -104,6 +101,8 @@ impl Summary {
         now.damaged_frames() > earlier.damaged_frames()
             || now.damaged_chunks > earlier.damaged_chunks
             || now.lost_chunks > earlier.lost_chunks
+            || now.gap_frames > earlier.gap_frames
+            || now.overlap_frames > earlier.overlap_frames
             || self.status.accounts.conflicting_chunks > 0
             || self.input_faults > 0
     }

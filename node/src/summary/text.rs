@@ -3,13 +3,12 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use thresher_replay::books::MoreBooks;
 
 use super::Summary;
 use crate::status::{Snapshot, Stage};
 
 impl Summary {
-    pub(super) fn text(&self, more: &MoreBooks) -> Result<String> {
+    pub(super) fn text(&self) -> Result<String> {
         let Snapshot { accounts, seconds, backend, .. } = &self.status;
         let books = &accounts.books;
         let percent = |part: u64, whole: u64| 100.0 * part as f64 / whole.max(1) as f64;
@@ -27,7 +26,7 @@ impl Summary {
             &format!("{:.4} % of frames, {:.4} % of bytes", shares[0], shares[1]),
         )?;
         let common = books.kept.iter().map(|(&reason, count)| (reason.into(), count));
-        let own = more.own.kept.iter().map(|(&reason, count)| (reason, count));
+        let own = books.own.kept.iter().map(|(&reason, count)| (reason, count));
         for (reason, &count) in common.chain(own).filter(|&(_, &count)| count > 0) {
             row(&format!("  {reason}"), count, "")?;
         }
@@ -37,8 +36,8 @@ impl Summary {
             ("lost chunks", books.lost_chunks),
             ("repeated chunks", accounts.repeated_chunks),
             ("conflicting chunks", accounts.conflicting_chunks),
-            ("frames never sent", more.gap_frames),
-            ("frames numbered twice", more.overlap_frames),
+            ("frames never sent", books.gap_frames),
+            ("frames numbered twice", books.overlap_frames),
             ("passed-on chunks", self.status.passed_on_chunks),
             ("pending chunks", self.status.pending_chunks),
             ("faults in the input", self.input_faults),
@@ -47,7 +46,7 @@ impl Summary {
                 row(name, count, "")?;
             }
         }
-        for (name, &count) in more.own.counters.iter().filter(|&(_, &count)| count > 0) {
+        for (name, &count) in books.own.counters.iter().filter(|&(_, &count)| count > 0) {
             row(&name.escape_debug().to_string().replace('_', " "), count, "")?;
         }
         let latency = self.status.latency_ms[&Stage::Judged];

@@ -179,7 +179,7 @@ fn try_seed(seed: u64) -> u64 {
     disk::cut_power(folder.path(), &mut world.random);
     let ((stored, covered), books) = (world.read_back(), &ledger.accounts().books);
     assert_eq!((&stored, books.chunks), (&world.released, world.chunks.len() as u64));
-    assert_eq!(covered + ledger.more().unhistogrammed_frames, books.frames);
+    assert_eq!(covered + ledger.accounts().books.unhistogrammed_frames, books.frames);
     assert!(ledger.runs().all(|run| run.missing.is_empty()));
     errors
 }

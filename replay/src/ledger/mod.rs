@@ -13,7 +13,7 @@ use thresher_layout::{Counts, Fate};
 
 pub use run_books::RunBooks;
 
-use crate::books::{Books, MoreBooks};
+use crate::books::Books;
 use marks::{Mark, Marks};
 
 /// As many as a ring has slots by default.
@@ -41,7 +41,6 @@ pub struct Accounts {
 pub struct Ledger {
     runs: BTreeMap<u32, RunBooks>,
     accounts: Accounts,
-    more: MoreBooks,
     marks: Marks,
 }
 
@@ -54,7 +53,6 @@ impl Ledger {
     /// Carries on from stored books.
     pub fn restore(&mut self, run: RunBooks) {
         self.accounts.books.add(&run.books);
-        self.more.add(&run.more);
         self.runs.insert(run.run, run);
     }
 
@@ -92,9 +90,7 @@ impl Ledger {
         }
         let is_first_use = run.conflicting_chunks == 0;
         let is_wholly_new = unheard.first() == Some(&sequences);
-        let mut more =
-            if is_first_use && is_wholly_new { run.open_edges.join(counts) } else { MoreBooks::default() };
-        more.own.add(&counts.own);
+        let gaps = if is_first_use && is_wholly_new { run.open_edges.join(counts) } else { Books::default() };
 
         let mut counts = counts.clone();
         if let Fate::Lost { chunks } = &mut counts.fate {
@@ -134,14 +130,14 @@ impl Ledger {
         run.settings_hashes.insert(hash_text(settings_hash));
         run.books.enter(&counts);
         self.accounts.books.enter(&counts);
-        self.add(number, &more);
+        self.add(number, &gaps);
         true
     }
 
     /// Adds to the books of a run that is in them.
-    pub(crate) fn add(&mut self, run: u32, more: &MoreBooks) {
-        self.runs.entry(run).and_modify(|run| run.more.add(more));
-        self.more.add(more);
+    pub(crate) fn add(&mut self, run: u32, more: &Books) {
+        self.runs.entry(run).and_modify(|run| run.books.add(more));
+        self.accounts.books.add(more);
     }
 
     /// Whether telling this chunk from a repeat takes the marks of its run.
@@ -185,10 +181,6 @@ impl Ledger {
 
     pub fn accounts(&self) -> &Accounts {
         &self.accounts
-    }
-
-    pub fn more(&self) -> &MoreBooks {
-        &self.more
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::marks::Mark;
 use super::numbering::OpenEdges;
-use crate::books::{Books, MoreBooks};
+use crate::books::Books;
 
 /// A message names this many gaps. The books name them all.
 const NAMED_GAPS: usize = 8;
@@ -19,8 +19,6 @@ pub struct RunBooks {
     pub run: u32,
     #[serde(flatten)]
     pub books: Books,
-    #[serde(flatten)]
-    pub more: MoreBooks,
     /// How many chunks the run has. `None` while its end is unknown.
     pub announced_chunks: Option<u64>,
     /// One past the highest sequence number seen.
@@ -66,8 +64,8 @@ impl RunBooks {
         let (run, frames) = (self.run, self.books.frames);
         let faults = [
             (self.books.lost_chunks, "lost chunk"),
-            (self.more.gap_frames, "missing frame"),
-            (self.more.overlap_frames, "twice-numbered frame"),
+            (self.books.gap_frames, "missing frame"),
+            (self.books.overlap_frames, "twice-numbered frame"),
             (self.conflicting_chunks, "conflicting chunk"),
         ];
         let name =
@@ -81,7 +79,7 @@ impl RunBooks {
 
     /// Says so if a crash has cost the run some of its histograms' entries.
     pub fn histogram_shortfall(&self) -> Option<String> {
-        let (run, frames, lacking) = (self.run, self.books.frames, self.more.unhistogrammed_frames);
+        let (run, frames, lacking) = (self.run, self.books.frames, self.books.unhistogrammed_frames);
         let covered = frames.saturating_sub(lacking);
         (lacking > 0)
             .then(|| format!("after a crash, the histograms of run {run} cover {covered} of {frames} frames"))

@@ -86,7 +86,7 @@ fn gaps_and_overlaps_are_counted_in_any_order_and_a_sparse_gap_is_no_loss() {
         for &place in order.iter().chain(&order) {
             ledger.admit(&entries[place]);
         }
-        let MoreBooks { gap_frames, overlap_frames, skipped_frames, .. } = *ledger.more();
+        let Books { gap_frames, overlap_frames, skipped_frames, .. } = ledger.accounts().books;
         assert_eq!((gap_frames, overlap_frames, skipped_frames), (5, 3, 898), "{order:?}");
     }
 }
@@ -95,7 +95,7 @@ fn gaps_and_overlaps_are_counted_in_any_order_and_a_sparse_gap_is_no_loss() {
 fn the_frames_of_a_lost_chunk_are_no_gap_besides() {
     let mut ledger = Ledger::default();
     assert!([entry(0, 0), lost(1, 2), entry(3, 30)].iter().all(|entry| ledger.admit(entry)));
-    assert_eq!((ledger.more().gap_frames, ledger.accounts().books.lost_chunks), (0, 2));
+    assert_eq!((ledger.accounts().books.gap_frames, ledger.accounts().books.lost_chunks), (0, 2));
 }
 
 #[test]

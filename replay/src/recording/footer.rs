@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use thresher_layout::event::Event;
-use thresher_layout::{Counts, Histogram, OwnCounts, histogram};
+use thresher_layout::{Counts, Histogram, histogram};
 
 use crate::books::Books;
 use crate::ledger::RunBooks;
@@ -42,12 +42,9 @@ pub struct Place {
 }
 
 /// The sums of one file, as its footer states them.
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub(crate) struct FileBooks {
-    #[serde(flatten)]
     pub books: Books,
-    #[serde(flatten)]
-    own: OwnCounts,
     /// How many of the frames the file's histograms were filled from.
     pub histogram_frames: u64,
 }
@@ -55,28 +52,20 @@ pub(crate) struct FileBooks {
 impl FileBooks {
     pub fn enter(&mut self, counts: &Counts) {
         self.books.enter(counts);
-        self.own.add(&counts.own);
     }
 
     pub fn enter_histograms(&mut self, histograms: &[Histogram]) {
         self.histogram_frames = self.histogram_frames.saturating_add(histogram::frames_covered(histograms));
     }
 
-    pub(super) fn footer_json(&self, context: &Context) -> serde_json::Result<String> {
-        #[derive(Serialize)]
-        struct Whole<'a> {
-            #[serde(flatten)]
-            sums: &'a FileBooks,
-            #[serde(flatten)]
-            context: &'a Context,
+    pub(super) fn footer_json(&self, context: Context) -> serde_json::Result<String> {
+        let mut footer = serde_json::to_value(Footer { books: self.books.clone(), context })?;
+        footer["histogram_frames"] = self.histogram_frames.into();
+        // Only a run's totals can know these.
+        for key in ["gap_frames", "skipped_frames", "overlap_frames", "unhistogrammed_frames"] {
+            footer.as_object_mut().expect("it is a struct").remove(key);
         }
-        serde_json::to_string(&Whole { sums: self, context })
-    }
-}
-
-impl From<Books> for FileBooks {
-    fn from(books: Books) -> Self {
-        Self { books, ..Self::default() }
+        Ok(footer.to_string())
     }
 }
 

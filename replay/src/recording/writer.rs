@@ -136,7 +136,7 @@ impl Writer {
     }
 
     pub fn seal(mut self, context: Context) -> Result<Sealed> {
-        encoder(&mut self.buffer).text(midas::CLOSING, self.opening.run, &self.sums.footer_json(&context)?);
+        encoder(&mut self.buffer).text(midas::CLOSING, self.opening.run, &self.sums.footer_json(context)?);
         self.out.drain(&mut self.buffer)?;
         if let Some(compressor) = self.out.compressor.take() {
             self.buffer = compressor.finish()?;

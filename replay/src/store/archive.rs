@@ -10,7 +10,7 @@ use thresher_layout::histogram::VERDICT;
 
 use super::history::History;
 use super::shelf::{Checkpoint, Files, Shelf};
-use crate::books::MoreBooks;
+use crate::books::Books;
 use crate::ledger::Ledger;
 use crate::paths::{Existing, PARTIAL, is_partial};
 use crate::recording::{Context, FileBooks, Opening, Reader, Record, Sealed, Writer, read_footer};
@@ -118,7 +118,7 @@ impl Archive {
                     "recovered {chunks} chunks from {name}; its histograms cover {covered} of {frames} frames"
                 );
                 let unhistogrammed_frames = frames.saturating_sub(covered);
-                self.ledger.add(opening.run, &MoreBooks { unhistogrammed_frames, ..MoreBooks::default() });
+                self.ledger.add(opening.run, &Books { unhistogrammed_frames, ..Books::default() });
                 self.finish(Writer::take_up(&path.with_extension(""), opening.clone(), end, sums)?)?;
             }
         }
