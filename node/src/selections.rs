@@ -10,7 +10,7 @@ use thresher_kernels::seam::{Configuration, Description};
 use thresher_kernels::xenon::XENON;
 use thresher_layout::ChunkShape;
 use thresher_replay::lines::Detector;
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 
 use crate::kit::Kit;
 use crate::lines::Lines;
@@ -52,18 +52,18 @@ pub fn preset(name: &str) -> Result<Configuration> {
 }
 
 /// The one that a recording is for.
-pub fn of(opening: &Opening) -> Result<&'static Description> {
-    let name = opening.selection();
+pub fn of(header: &Header) -> Result<&'static Description> {
+    let name = header.selection();
     all()
         .find(|selection| selection.name == name)
         .with_context(|| format!("this build has no selection {name:?}"))
 }
 
 /// What a recording's chunks were judged with. `None` if they have not been judged.
-pub fn recorded(opening: &Opening) -> Result<Option<Configuration>> {
-    let Some(settings) = &opening.settings else { return Ok(None) };
-    let mut configuration = Configuration::recorded(of(opening)?, settings)?;
-    configuration.tables.clone_from(&opening.tables);
+pub fn recorded(header: &Header) -> Result<Option<Configuration>> {
+    let Some(settings) = &header.settings else { return Ok(None) };
+    let mut configuration = Configuration::recorded(of(header)?, settings)?;
+    configuration.tables.clone_from(&header.tables);
     Ok(Some(configuration))
 }
 

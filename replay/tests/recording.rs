@@ -7,6 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::{TempDir, tempdir};
+use thresher_kernels::mu3e::points::POINTS;
 use thresher_layout::event::Event;
 use thresher_layout::midas::{self, Bank, Kind, Stamp};
 use thresher_layout::{
@@ -58,7 +59,7 @@ fn written(name: &str) -> (TempDir, PathBuf) {
     let folder = tempdir().unwrap();
     let path = folder.path().join(name);
     let mut series = Series::new(&path, Existing::Refuse).unwrap();
-    let writer = series.writer(&Header::new(RUN, 1024)).unwrap();
+    let writer = series.writer(&Header::unjudged(&POINTS, RUN, 1024)).unwrap();
     for outcome in outcomes() {
         writer.write(&outcome).unwrap();
     }
@@ -92,7 +93,7 @@ fn what_is_written_is_read_back_plain_or_compressed() {
     for name in ["kept.mid", "kept.mid.lz4"] {
         let (_folder, path) = written(name);
         assert_eq!(fs::read(&path).unwrap().starts_with(&midas::MAGIC), name == "kept.mid");
-        assert_eq!(Reader::open(&path).unwrap().opening(), Some(&Header::new(RUN, 1024).into()));
+        assert_eq!(Reader::open(&path).unwrap().header(), Some(&Header::unjudged(&POINTS, RUN, 1024)));
         let mut records = read(&path);
         let Some(Record::Footer(footer)) = records.pop() else { panic!("the books come last") };
         assert_eq!((footer.books.frames, footer.books.dropped), (30, 24));
@@ -169,8 +170,8 @@ fn an_unfinished_file_gives_only_what_it_has_committed() {
 fn events_and_banks_of_a_later_version_are_skipped() {
     let (_folder, path) = written("kept.mid");
     let (sound, all) = (fs::read(&path).unwrap(), read(&path));
-    let (opening, rest) = sound.split_at(midas::event_bytes(&sound).unwrap());
-    let mut bytes = opening.to_vec();
+    let (header, rest) = sound.split_at(midas::event_bytes(&sound).unwrap());
+    let mut bytes = header.to_vec();
     let news = || Bank(*b"NEWS", Kind::U8, b"abc");
     midas::push_banks(&mut bytes, Stamp { id: 99, serial: 0, unix_time: 0 }, &[news()]);
     let frame = midas::Checked::parse(rest).unwrap();
@@ -201,7 +202,11 @@ fn chunks_with_gaps_between_them_keep_their_numbers_and_each_run_gets_a_file() {
     let folder = tempdir().unwrap();
     let mut series = Series::new(&folder.path().join("in.mid"), Existing::Refuse).unwrap();
     for (run, first_frame) in [(1, 5), (1, 900), (2, 0)] {
-        series.writer(&Header::new(run, 64)).unwrap().write_chunk(first_frame, &one_frame(1.0)).unwrap();
+        series
+            .writer(&Header::unjudged(&POINTS, run, 64))
+            .unwrap()
+            .write_chunk(first_frame, &one_frame(1.0))
+            .unwrap();
     }
     let files = series.finish().unwrap();
     assert_eq!(files, ["in.mid", "in.1.mid"].map(|name| folder.path().join(name)));

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use thresher_layout::wire::{Cargo, Delivery, Hello, Message, Refusal};
 use thresher_layout::{ChunkShape, chunk};
 use thresher_replay::ledger::{Ledger, hash_text};
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 use thresher_replay::store::Store;
 
 use super::{Link, Listener};
@@ -99,16 +99,16 @@ impl<'a> Collector<'a> {
 
     fn talk(&self, link: &Link, terms: Terms) -> Result<()> {
         let links = self.listener.links;
-        let (mut opening, mut body) = (None, Vec::new());
+        let (mut header, mut body) = (None, Vec::new());
         while !links.stop.is_overdue() {
             let (message, bytes) = link.receive(links.timeout)?;
             link.read_body(&mut body, bytes, links.timeout)?;
-            match (message, &opening) {
-                (Message::Header, None) => opening = Some(self.take_opening(&body, terms)?),
-                (Message::Outcome, Some(opening)) => {
+            match (message, &header) {
+                (Message::Header, None) => header = Some(self.take_header(&body, terms)?),
+                (Message::Outcome, Some(header)) => {
                     let delivery = Delivery::parse(&body)?;
                     ensure!(delivery.outcome.counts.settings_hash == terms.settings_hash, Refusal::Settings);
-                    self.with_store(|store| self.enter(store, opening, &delivery))?;
+                    self.with_store(|store| self.enter(store, header, &delivery))?;
                 }
                 (Message::Sync, _) => {
                     links.status.bulletins.hear(&body);
@@ -121,35 +121,35 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    fn take_opening(&self, json: &[u8], terms: Terms) -> Result<Opening> {
-        let (status, opening) =
-            (self.listener.links.status, Opening::parse(json).context("its header is unreadable")?);
-        opening.ensure_shape(terms.shape)?;
+    fn take_header(&self, json: &[u8], terms: Terms) -> Result<Header> {
+        let (status, header) =
+            (self.listener.links.status, Header::parse(json).context("its header is unreadable")?);
+        header.ensure_shape(terms.shape)?;
         // The outcomes of a selection that this build lacks are stored all the same.
-        if let Ok(Some(configuration)) = selections::recorded(&opening)
+        if let Ok(Some(configuration)) = selections::recorded(&header)
             && configuration.missing_table().is_none()
             && configuration.check().is_ok()
         {
             status.configure(&configuration);
         }
         status.edit(|status| {
-            status.settings = opening.settings.clone().unwrap_or_default();
+            status.settings = header.settings.clone().unwrap_or_default();
             status.settings_hash = hash_text(terms.settings_hash);
         });
-        Ok(opening)
+        Ok(header)
     }
 
     fn enter(
         &self,
         store: &mut Store,
-        opening: &Opening,
+        header: &Header,
         Delivery { outcome, histograms, .. }: &Delivery,
     ) -> Result<()> {
         let run = outcome.counts.label.run;
         let settings_in_run =
             |store: &Store| store.ledger().run(run).map_or(0, |run| run.settings_hashes.len());
         let before = settings_in_run(store);
-        if store.enter(opening, outcome, histograms)? {
+        if store.enter(header, outcome, histograms)? {
             self.listener.links.status.record(outcome, histograms);
         }
         if settings_in_run(store) > before.max(1) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use thresher_layout::wire::{Message, Refusal};
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 
 use super::{COLLECTOR_PATIENCE, Link, Links};
 use crate::config::InForce;
@@ -30,8 +30,8 @@ impl Links<'_> {
 
 /// Returns once the listener has taken the settings. It then ends the link.
 pub(super) fn hand_over(link: &Link, in_force: &InForce) -> Result<()> {
-    let opening = serde_json::to_vec(&Opening::judged(&in_force.configuration, 0, link.chunk_bytes))?;
-    link.send(Message::Header, [&opening, &[]], COLLECTOR_PATIENCE)?;
+    let header = serde_json::to_vec(&Header::judged(&in_force.configuration, 0, link.chunk_bytes))?;
+    link.send(Message::Header, [&header, &[]], COLLECTOR_PATIENCE)?;
     let (reply, _) = link.receive(COLLECTOR_PATIENCE)?;
     let refusal =
         anyhow::Error::new(Refusal::Settings).context("it cannot follow the change, and its log says why");
@@ -60,7 +60,7 @@ pub(super) fn follow(link: &Link, links: &Links, hash: u64) -> Result<()> {
 
 fn adopt(json: &[u8], links: &Links, hash: u64) -> Result<()> {
     let changes = links.changes.context("this program cannot change its settings")?;
-    let mut new = selections::recorded(&Opening::parse(json)?)?.context("the header has no settings")?;
+    let mut new = selections::recorded(&Header::parse(json)?)?.context("the header has no settings")?;
     let own = changes.in_force().configuration;
     // They suit this machine's GPU.
     for (_, key, value) in own.values().filter(|(section, ..)| section.name == "cuda") {

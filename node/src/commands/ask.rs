@@ -7,7 +7,7 @@ use thresher_kernels::Backend;
 use thresher_replay::import::Sensors;
 use thresher_replay::input::{self, Options, Stream};
 use thresher_replay::paths::ensure_apart;
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 
 use super::import::import_tables_for;
 use super::output::{OutputFlags, name_further_files};
@@ -83,8 +83,8 @@ impl Ask {
             EngineFlags { backend: Backend::Cpu, threads: Some(self.clients.clamp(2, 16)), simd: None };
         let (filter, status) = (Filter::new(configuration.clone(), engine)?, Status::new(Role::Replay, None));
         let chunk_bytes = stream.largest_chunk();
-        let opening = Opening::judged(configuration, self.run.unwrap_or(0), chunk_bytes);
-        let mut sink = OfflineSink::new(output, opening, |_: &_| Ok(()));
+        let header = Header::judged(configuration, self.run.unwrap_or(0), chunk_bytes);
+        let mut sink = OfflineSink::new(output, header, |_: &_| Ok(()));
         let mut progress = Progress::of_bytes(stream.progress().1);
         let pipeline = ChunkPipeline {
             judge_elsewhere: Some(&|| Box::new(clients.clone())),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use thresher_kernels::mu3e::pixels::{PIXELS, SENSORS};
 use thresher_layout::{ChunkShape, Outcome, Reason};
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 
 use super::simulate::BeamFlags;
 use crate::config::{EngineFlags, Filter, SelectionFlags, parse_seconds};
@@ -86,8 +86,8 @@ impl Demo {
         );
         // A candidate is stored with the frame of its measured time, which may be next to that of its decay.
         let (mut found, slack) = (BTreeSet::<u64>::new(), u64::from(filter.shape() != ChunkShape::POINTS));
-        let opening = Opening::judged(&filter.configuration, 0, chunk_bytes);
-        let mut sink = OfflineSink::new(None, opening, |outcome: &Outcome| {
+        let header = Header::judged(&filter.configuration, 0, chunk_bytes);
+        let mut sink = OfflineSink::new(None, header, |outcome: &Outcome| {
             let vertices = outcome.content.kept.iter().filter(|kept| kept.reason == Reason::Vertex);
             found.extend(
                 vertices

@@ -85,6 +85,6 @@ impl Dump {
 
 /// That of the first recording.
 fn kit_of(files: &[InputFile]) -> Result<Option<&'static dyn Kit>> {
-    let first = files.iter().find_map(|file| file.opening().transpose()).transpose()?;
-    Ok(first.and_then(|opening| selections::of(&opening).ok()).and_then(selections::kit))
+    let first = files.iter().find_map(|file| file.header.clone());
+    Ok(first.and_then(|header| selections::of(&header).ok()).and_then(selections::kit))
 }

@@ -35,9 +35,9 @@ impl Merge {
         ensure_apart(self.output.paths(), &inputs)?;
         let mut output = self.output.open(&inputs)?;
         let files = input::survey(&inputs)?;
-        let opening = files.first().map(InputFile::opening).transpose()?.flatten();
+        let header = files.first().and_then(|file| file.header.as_ref());
         // The outcomes of a selection that this build lacks are merged all the same.
-        let recorded = opening.and_then(|opening| selections::recorded(&opening).ok()?);
+        let recorded = header.and_then(|header| selections::recorded(header).ok()?);
         let mut progress = Progress::of_bytes(input::total_bytes(&files));
         let merged = merge::merge(&merge::arrange(files)?, output.as_mut(), |done| progress.set(done))?;
         drop(progress);

@@ -8,7 +8,7 @@ use thresher_replay::import::is_table;
 use thresher_replay::input::{self, Options, Shard, Stream};
 use thresher_replay::ledger::hash_text;
 use thresher_replay::paths::ensure_apart;
-use thresher_replay::recording::{Opening, ShardOfJob};
+use thresher_replay::recording::{Header, ShardOfJob};
 
 use super::import::import_tables;
 use super::output::{OutputFlags, name_further_files};
@@ -91,17 +91,17 @@ impl Replay {
         let mut stream = Stream::joining(input::survey(&inputs)?, options, first.description())?;
         let chunk_bytes = stream.largest_chunk();
         let job = hash_text(stream.identity()? ^ first.hash());
-        let opening = |configuration: &Configuration| {
-            let mut opening = Opening::judged(configuration, self.run.unwrap_or(0), chunk_bytes);
-            opening.shard = self.shard.map(|shard| ShardOfJob { shard, job: job.clone() });
-            opening
+        let header = |configuration: &Configuration| {
+            let mut header = Header::judged(configuration, self.run.unwrap_or(0), chunk_bytes);
+            header.shard = self.shard.map(|shard| ShardOfJob { shard, job: job.clone() });
+            header
         };
 
         // No more verdicts wait here than there are frames in the ring.
         let (expect, expected) = crossbeam_channel::unbounded();
         let mut comparison = Comparison::default();
         let mut sink =
-            OfflineSink::new(output, opening(&first), |outcome: &Outcome| match expected.try_recv() {
+            OfflineSink::new(output, header(&first), |outcome: &Outcome| match expected.try_recv() {
                 Ok(Some(recorded)) => Ok(comparison.add_outcome(&recorded, outcome)?),
                 _ => Ok(()),
             });
@@ -110,12 +110,12 @@ impl Replay {
         let mut progress = Progress::of_bytes(stream.progress().1);
         while let Some(file) = stream.next_stretch()?.cloned() {
             // What states no selection has the shape of the first recording, and so is judged as that is.
-            let configuration = match stream.opening() {
+            let configuration = match file.header {
                 None if first.description().shape != ChunkShape::POINTS => first.clone(),
-                opening => self.settings.for_input(&file, opening)?,
+                _ => self.settings.for_input(&file)?,
             };
             let (filter, stop) = (Filter::new(configuration, self.engine)?, Stop::default());
-            sink.begin(opening(&filter.configuration))?;
+            sink.begin(header(&filter.configuration))?;
             let pipeline = ChunkPipeline {
                 skip_selection: self.no_selection,
                 ..ChunkPipeline::new(&filter, &status, &stop)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::ArgGroup;
 use thresher_replay::ledger::hash_text;
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 use thresher_replay::store::Store;
 
 use crate::chain::{Caller, Links, Listener, SecretFlag, TimeoutFlag};
@@ -121,7 +121,7 @@ impl Run {
             None => Ring::private(self.shape.shape()),
         }?;
         let (chunk_bytes, hash) = (ring.shape().chunk_bytes, filter.hash);
-        let opening = |filter: &Filter| Opening::judged(&filter.configuration, 0, chunk_bytes);
+        let header = |filter: &Filter| Header::judged(&filter.configuration, 0, chunk_bytes);
         let caller = |to, address: &String| Caller::new(&links, to, address, hash, chunk_bytes);
         let mut successors: Vec<_> = self.next.iter().map(|address| caller(Peer::Next, address)).collect();
         let mut node = LiveNode { ring: &mut ring, listener: listener.as_ref(), successors: &mut successors };
@@ -130,20 +130,20 @@ impl Run {
         let Some(out) = &self.out else {
             let watch = server.watch(&status, facts)?;
             let caller = caller(Peer::Collector, self.collector.as_ref().expect("one output is required"));
-            let mut sink = CollectorSink::new(caller, &opening(&filter), &stop)?;
+            let mut sink = CollectorSink::new(caller, &header(&filter), &stop)?;
             while let Some(next) = self.serve(&mut node, &filter, &mut sink, &changes, &status, &stop)? {
                 filter = next;
-                sink.begin_anew(&opening(&filter))?;
+                sink.begin_anew(&header(&filter))?;
             }
             return Summary::of(&status, [].iter()).conclude(&watch, [], &self.summary);
         };
         let mut sink =
-            FolderSink { store: Store::open(out, self.store.file_bytes)?, opening: opening(&filter) };
+            FolderSink { store: Store::open(out, self.store.file_bytes)?, header: header(&filter) };
         status.resume(sink.store.ledger());
         let watch = server.watch(&status, facts)?;
         while let Some(next) = self.serve(&mut node, &filter, &mut sink, &changes, &status, &stop)? {
             filter = next;
-            sink.opening = opening(&filter);
+            sink.header = header(&filter);
         }
         let summary = Summary::of(&status, sink.store.close()?.runs());
         let incomplete = summary.incomplete_runs().filter(|_| self.stands_alone());

@@ -11,7 +11,6 @@ use thresher_kernels::xenon::{CHANNELS, Channels};
 use thresher_replay::import::{Sensors, read_mask};
 use thresher_replay::input::InputFile;
 use thresher_replay::ledger::hash_text;
-use thresher_replay::recording::Opening;
 use thresher_replay::xenon::read_channels;
 
 use super::file::SettingsFile;
@@ -78,15 +77,15 @@ impl SelectionFlags {
     }
 
     /// What the flags leave open comes from the recording: its selection, its settings and its tables.
-    fn resolve_for(&self, file: &InputFile, opening: Option<&Opening>) -> Result<Configuration> {
-        let Some(opening) = opening else { return self.adjust(self.base(DEFAULT_PRESET)?) };
+    fn resolve_for(&self, file: &InputFile) -> Result<Configuration> {
+        let Some(header) = &file.header else { return self.adjust(self.base(DEFAULT_PRESET)?) };
         let name = file.path.display();
-        let its_preset = selections::of(opening).with_context(|| format!("cannot use {name}"))?.presets[0];
-        let recorded = if self.name_a_base() { Ok(None) } else { selections::recorded(opening) };
+        let its_preset = selections::of(header).with_context(|| format!("cannot use {name}"))?.presets[0];
+        let recorded = if self.name_a_base() { Ok(None) } else { selections::recorded(header) };
         let recorded = recorded
             .with_context(|| format!("cannot use the settings in {name} (give others with --preset)"))?;
         let mut configuration = recorded.map_or_else(|| self.base(its_preset), Ok)?;
-        configuration.tables.clone_from(&opening.tables);
+        configuration.tables.clone_from(&header.tables);
         let kinds = configuration.description().tables;
         configuration.tables.retain(|name, _| kinds.iter().any(|kind| kind.name == name));
         self.adjust(configuration)
@@ -95,14 +94,14 @@ impl SelectionFlags {
     /// For the first recording among these, and without a word. It says which shape all are to have.
     pub fn resolve_for_first(&self, files: &[InputFile]) -> Result<Configuration> {
         match files.iter().find(|file| file.header.is_some()) {
-            Some(file) => self.resolve_for(file, file.opening()?.as_ref()),
+            Some(file) => self.resolve_for(file),
             None => self.adjust(self.base(DEFAULT_PRESET)?),
         }
     }
 
     /// Says which settings it chose, where there is a choice.
-    pub fn for_input(&self, file: &InputFile, opening: Option<&Opening>) -> Result<Configuration> {
-        let (name, configuration) = (file.path.display(), self.resolve_for(file, opening)?);
+    pub fn for_input(&self, file: &InputFile) -> Result<Configuration> {
+        let (name, configuration) = (file.path.display(), self.resolve_for(file)?);
         if file.settings().is_some() {
             let whose = match self.set[..] {
                 _ if self.name_a_base() => "the command line's settings, not those recorded in",
@@ -114,7 +113,7 @@ impl SelectionFlags {
             log::info!("using the command line's settings, as the header of {name} is damaged");
         }
         for (table, path) in self.table_paths()? {
-            let recorded = opening.and_then(|opening| opening.tables.get(table));
+            let recorded = file.header.as_ref().and_then(|header| header.tables.get(table));
             if recorded.is_some() && configuration.tables.get(table) != recorded {
                 log::info!("using the {table} in {}, and not what is recorded in {name}", path.display());
             }

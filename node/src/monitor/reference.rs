@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use thresher_layout::{Chunk, histogram};
 use thresher_replay::input;
-use thresher_replay::recording::{Opening, Record};
+use thresher_replay::recording::{Header, Record};
 use zerocopy::IntoBytes;
 
 use super::compare::Reference;
@@ -24,9 +24,9 @@ fn sum(path: &Path) -> Result<Reference> {
     let files = input::survey(&[path.into()])?;
     input::ensure_recordings(&files)?;
     let (mut histograms, mut counter, mut judged_by) = (Vec::new(), Counter::default(), None);
-    let take = |record, opening: Option<&Opening>| {
-        if let (None, Some(opening)) = (&judged_by, opening)
-            && let Some(configuration) = selections::recorded(opening)?
+    let take = |record, header: Option<&Header>| {
+        if let (None, Some(header)) = (&judged_by, header)
+            && let Some(configuration) = selections::recorded(header)?
         {
             let (inspector, description) = (inspector_for(&configuration), configuration.description());
             counter = Counter::new(&*inspector, description.shape);

@@ -12,7 +12,7 @@ use crossbeam_channel::{Receiver, Sender};
 use thresher_kernels::seam::{Configuration, Findings, Judge};
 use thresher_layout::offload::{Answer, Client, OffloadError};
 use thresher_layout::{Chunk, ChunkWriter, FrameId, KeepReason};
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 
 use crate::mishap::is_worth_logging;
 use crate::selections;
@@ -63,7 +63,7 @@ impl Clients {
         let clients: Result<Vec<_>> = (0..count).map(connect).collect();
         let clients = clients.with_context(|| format!("cannot ask {}", socket.display()))?;
         let service = clients[0].service();
-        let configuration = selections::recorded(&Opening::parse(service.header.as_bytes())?)?;
+        let configuration = selections::recorded(&Header::parse(service.header.as_bytes())?)?;
         let (failure, refused, answered, waited_ns) = Default::default();
         let shared = Arc::new(Shared {
             configuration: configuration.context("the server states no settings")?,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use prometheus::Registry;
 use thresher_layout::offload::Service;
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 
 use super::metrics::PresetMetrics;
 use super::queue::{BatchRule, Queue};
@@ -39,8 +39,8 @@ pub(super) struct Desk {
 impl Desk {
     pub fn new(offer: Offer, record_in: Option<&Path>, registry: &Registry) -> Result<Self> {
         let Offer { preset, filter, chunk_bytes, deadline } = offer;
-        let (opening, on_gpu) =
-            (Opening::judged(&filter.configuration, 0, chunk_bytes), filter.devices.uses_gpus());
+        let (header, on_gpu) =
+            (Header::judged(&filter.configuration, 0, chunk_bytes), filter.devices.uses_gpus());
         let description = filter.configuration.description();
         let can_batch = description.frame_product.is_some() || description.joins_stretches;
         let rule = BatchRule {
@@ -50,11 +50,11 @@ impl Desk {
             deadline: deadline.unwrap_or(if on_gpu { GPU_DEADLINE } else { Duration::ZERO }),
         };
         Ok(Self {
-            service: Service::new(filter.shape(), chunk_bytes, serde_json::to_string(&opening)?),
+            service: Service::new(filter.shape(), chunk_bytes, serde_json::to_string(&header)?),
             queue: Queue::new(rule),
             metrics: PresetMetrics::new(&preset, registry),
             recording: Mutex::new(Ok(
-                record_in.map(|folder| Recorder::new(folder, &preset, opening, filter.hash))
+                record_in.map(|folder| Recorder::new(folder, &preset, header, filter.hash))
             )),
             preset,
             filter,

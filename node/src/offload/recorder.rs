@@ -8,7 +8,7 @@ use thresher_kernels::seam::Finding;
 use thresher_layout::offload::Answer;
 use thresher_layout::{Chunk, FrameId, Label, Outcome, WholeChunk};
 use thresher_replay::paths::Existing;
-use thresher_replay::recording::{Context, Opening, Writer};
+use thresher_replay::recording::{Context, Header, Writer};
 
 use crate::pipeline::enter_judged;
 
@@ -18,7 +18,7 @@ const MOST_OPEN_FILES: usize = 8;
 pub(super) struct Recorder {
     /// The folder, and the start of the files' names.
     prefix: PathBuf,
-    opening: Opening,
+    header: Header,
     settings_hash: u64,
     open: BTreeMap<u32, Writer>,
     /// How many events each run has had.
@@ -26,9 +26,9 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(folder: &Path, preset: &str, opening: Opening, settings_hash: u64) -> Self {
+    pub fn new(folder: &Path, preset: &str, header: Header, settings_hash: u64) -> Self {
         let (open, events) = Default::default();
-        Self { prefix: folder.join(preset), opening, settings_hash, open, events }
+        Self { prefix: folder.join(preset), header, settings_hash, open, events }
     }
 
     pub fn record(&mut self, first: FrameId, chunk: &Chunk, answer: &Answer) -> Result<()> {
@@ -40,7 +40,7 @@ impl Recorder {
                 self.finish_files()?;
             }
             let path = format!("{}-run{run:06}-{:09}.mid", self.prefix.display(), label.sequence);
-            self.open.insert(run, Writer::begin(path.as_ref(), self.opening.of_run(run), Existing::Refuse)?);
+            self.open.insert(run, Writer::begin(path.as_ref(), self.header.of_run(run), Existing::Refuse)?);
         }
 
         let mut outcome = Outcome::default();

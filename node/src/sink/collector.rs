@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use thresher_layout::wire::Message;
 use thresher_replay::ledger::Accounts;
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 
 use crate::chain::{COLLECTOR_PATIENCE, Caller, Link};
 use crate::pipeline::{JudgedChunk, OutcomeSink};
@@ -18,7 +18,7 @@ pub(crate) struct CollectorSink<'a> {
     caller: Caller<'a>,
     link: Option<Link>,
     stop: &'a Stop,
-    opening: Vec<u8>,
+    header: Vec<u8>,
     /// Sent again on each new link, until the collector confirms them. Each goes with its own
     /// histograms, so that the collector can leave out those of a repeat.
     unconfirmed: Vec<JudgedChunk>,
@@ -28,14 +28,14 @@ pub(crate) struct CollectorSink<'a> {
 }
 
 impl<'a> CollectorSink<'a> {
-    pub fn new(caller: Caller<'a>, opening: &Opening, stop: &'a Stop) -> Result<Self> {
-        let (opening, (unconfirmed, accounts)) = (serde_json::to_vec(opening)?, Default::default());
-        Ok(Self { caller, link: None, stop, opening, unconfirmed, confirmed: Instant::now(), accounts })
+    pub fn new(caller: Caller<'a>, header: &Header, stop: &'a Stop) -> Result<Self> {
+        let (header, (unconfirmed, accounts)) = (serde_json::to_vec(header)?, Default::default());
+        Ok(Self { caller, link: None, stop, header, unconfirmed, confirmed: Instant::now(), accounts })
     }
 
     /// What is unconfirmed has not been acknowledged either, so whoever sent it has it still.
-    pub fn begin_anew(&mut self, opening: &Opening) -> Result<()> {
-        (self.opening, self.link, self.unconfirmed) = (serde_json::to_vec(opening)?, None, Vec::new());
+    pub fn begin_anew(&mut self, header: &Header) -> Result<()> {
+        (self.header, self.link, self.unconfirmed) = (serde_json::to_vec(header)?, None, Vec::new());
         Ok(())
     }
 
@@ -52,7 +52,7 @@ impl<'a> CollectorSink<'a> {
 
     fn exchange(&self, link: &Link, is_new: bool) -> Result<()> {
         if is_new {
-            link.send(Message::Header, [&self.opening, &[]], COLLECTOR_PATIENCE)?;
+            link.send(Message::Header, [&self.header, &[]], COLLECTOR_PATIENCE)?;
         }
         for JudgedChunk { outcome, histograms, .. } in &self.unconfirmed {
             link.send_outcome(outcome, histograms, COLLECTOR_PATIENCE)?;

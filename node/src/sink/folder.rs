@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use thresher_replay::ledger::Accounts;
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 use thresher_replay::store::Store;
 
 use crate::pipeline::{JudgedChunk, OutcomeSink};
@@ -12,14 +12,14 @@ use crate::pipeline::{JudgedChunk, OutcomeSink};
 pub(crate) struct FolderSink {
     pub store: Store,
     /// A change starts a new file.
-    pub opening: Opening,
+    pub header: Header,
 }
 
 impl OutcomeSink for FolderSink {
     const GATHER: Duration = Duration::from_millis(20);
 
     fn accept(&mut self, judged: &JudgedChunk) -> Result<bool> {
-        self.store.enter(&self.opening, &judged.outcome, &judged.histograms)
+        self.store.enter(&self.header, &judged.outcome, &judged.histograms)
     }
 
     fn sync(&mut self) -> Result<bool> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use thresher_kernels::seam::Findings;
 use thresher_layout::{Histogram, Outcome, histogram};
 use thresher_replay::ledger::{Accounts, Ledger};
-use thresher_replay::recording::{Opening, Series};
+use thresher_replay::recording::{Header, Series};
 
 use crate::pipeline::{JudgedChunk, OutcomeSink};
 use crate::selections;
@@ -17,22 +17,22 @@ pub(crate) struct OfflineSink<W> {
     ledger: Ledger,
     output: Option<Series>,
     /// Of the file being written.
-    opening: Opening,
+    header: Header,
     /// `None` until that has an outcome.
     histograms: Option<Vec<Histogram>>,
     watch: W,
 }
 
 impl<W: FnMut(&Outcome) -> Result<()>> OfflineSink<W> {
-    pub fn new(output: Option<Series>, opening: Opening, watch: W) -> Self {
-        Self { ledger: Ledger::default(), output, opening, histograms: None, watch }
+    pub fn new(output: Option<Series>, header: Header, watch: W) -> Self {
+        Self { ledger: Ledger::default(), output, header, histograms: None, watch }
     }
 
-    /// What follows goes under this opening: into a new file, if it differs.
-    pub fn begin(&mut self, opening: Opening) -> Result<()> {
-        if opening != self.opening {
+    /// What follows goes under this header: into a new file, if it differs.
+    pub fn begin(&mut self, header: Header) -> Result<()> {
+        if header != self.header {
             self.write_histograms()?;
-            self.opening = opening;
+            self.header = header;
         }
         Ok(())
     }
@@ -50,12 +50,12 @@ impl<W: FnMut(&Outcome) -> Result<()>> OfflineSink<W> {
             return Ok(());
         };
         if histograms.is_empty() {
-            let configuration = selections::recorded(&self.opening)?;
+            let configuration = selections::recorded(&self.header)?;
             histograms.extend(
                 configuration.iter().flat_map(|configuration| Findings::new(configuration).histograms),
             );
         }
-        output.writer_for(&self.opening)?.write_histograms(&histograms)
+        output.writer(&self.header)?.write_histograms(&histograms)
     }
 }
 
@@ -64,12 +64,12 @@ impl<W: FnMut(&Outcome) -> Result<()>> OutcomeSink for OfflineSink<W> {
 
     fn accept(&mut self, JudgedChunk { outcome, histograms, .. }: &JudgedChunk) -> Result<bool> {
         let run = outcome.counts.label.run;
-        if run != self.opening.run {
-            self.begin(self.opening.of_run(run))?;
+        if run != self.header.run {
+            self.begin(self.header.of_run(run))?;
         }
         let is_new = self.ledger.admit(&outcome.counts);
         if is_new && let Some(output) = &mut self.output {
-            output.writer_for(&self.opening)?.write(outcome)?;
+            output.writer(&self.header)?.write(outcome)?;
             histogram::accumulate_all(self.histograms.get_or_insert_default(), histograms)?;
         }
         (self.watch)(outcome).map(|()| is_new)

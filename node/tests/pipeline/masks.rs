@@ -39,7 +39,7 @@ fn as_recorded(bench: &Bench, text: impl AsRef<[u8]>) -> Value {
     bench.write("one.csv", "frame,pixel_id\n0,2162985\n");
     bench.run("import one.csv --config test.toml --mask mask.txt --out one.mid --force").ok();
     let file = thresher_replay::input::survey(&[bench.path("one.mid")]).unwrap().remove(0);
-    json!(file.opening().unwrap().unwrap().tables["mask"])
+    json!(file.header.as_ref().unwrap().tables["mask"])
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn each_run_gets_files_that_roll_and_hold_what_a_replay_keeps() {
     let files = bench.list("live");
     assert_eq!(files[..2], ["run000007-00000.mid", "run000007-00001.mid"]);
     for path in files.iter().map(|name| bench.path("live").join(name)) {
-        let header = Reader::open(&path).unwrap().opening().unwrap().header.clone();
+        let header = Reader::open(&path).unwrap().header().unwrap().clone();
         assert_eq!(
             (header.build, &header.settings.unwrap()["selection"]["prescale"]),
             (recording::build(), &20.into())
@@ -92,7 +92,7 @@ fn sighup_applies_good_settings_in_a_new_file_with_no_gap_and_refuses_bad_ones()
     let prescale_in = |name| {
         bench.run(&format!("replay live/{name} --compare")).ok();
         let reader = Reader::open(&bench.path("live").join(name)).unwrap();
-        reader.opening().unwrap().settings.as_ref().unwrap()["selection"]["prescale"].clone()
+        reader.header().unwrap().settings.as_ref().unwrap()["selection"]["prescale"].clone()
     };
     assert_eq!(Vec::from_iter(files.iter().map(prescale_in)), [20, 3]);
     assert_eq!(bench.json("live.json")["runs"][0]["missing"], serde_json::json!([]));

@@ -15,10 +15,11 @@ use anyhow::Result;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
+use thresher_kernels::mu3e::points::POINTS;
 use thresher_layout::histogram::{VERDICT, frames_covered};
 use thresher_layout::{Axis, Content, Counts, FrameId, Histogram, KeepReason, KeptFrame, Label, Outcome};
 use thresher_replay::paths::is_partial;
-use thresher_replay::recording::{Header, Opening, Reader, Record};
+use thresher_replay::recording::{Header, Reader, Record};
 use thresher_replay::store::Store;
 
 const QUICK_SEEDS: u64 = 200;
@@ -105,7 +106,7 @@ impl World {
     }
 
     fn enter(&self, store: &mut Store, number: usize) -> Result<()> {
-        store.enter(&Opening::from(Header::new(0, 1024)), &self.chunks[number], &histograms()).map(drop)
+        store.enter(&Header::unjudged(&POINTS, 0, 1024), &self.chunks[number], &histograms()).map(drop)
     }
 
     fn move_finished_files(&mut self) {

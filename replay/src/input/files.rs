@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::kind::{Kind, RAW_SUFFIX, RECORDING_SUFFIXES};
-use crate::recording::{Header, Opening, Reader};
+use crate::recording::{Header, Reader};
 
 #[derive(Clone, Debug)]
 pub struct InputFile {
@@ -23,12 +23,6 @@ impl InputFile {
     /// The settings that its chunks were judged with.
     pub fn settings(&self) -> Option<&serde_json::Value> {
         self.header.as_ref()?.settings.as_ref()
-    }
-
-    /// All that its first event says, which this reads again.
-    pub fn opening(&self) -> Result<Option<Opening>> {
-        let opening = |_| Ok(Reader::open(&self.path)?.opening().cloned());
-        self.header.as_ref().map_or(Ok(None), opening)
     }
 
     /// A hash of its size and of evenly spread samples, both ends among them.
@@ -73,14 +67,18 @@ pub(crate) fn list_folder(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub fn survey(inputs: &[PathBuf]) -> Result<Vec<InputFile>> {
-    list(inputs)?.into_iter().map(examine).collect()
+    let mut files = Vec::<InputFile>::new();
+    for path in list(inputs)? {
+        files.push(examine(path, files.last().and_then(|file| file.header.as_ref()))?);
+    }
+    Ok(files)
 }
 
 pub fn total_bytes(files: &[InputFile]) -> u64 {
     files.iter().map(|file| file.bytes).sum()
 }
 
-fn examine(path: PathBuf) -> Result<InputFile> {
+fn examine(path: PathBuf, before: Option<&Header>) -> Result<InputFile> {
     let cannot_read = || format!("cannot read {}", path.display());
     let metadata = fs::metadata(&path).with_context(cannot_read)?;
     ensure!(metadata.is_file(), "{} is not a regular file: save the data to one first", path.display());
@@ -93,7 +91,7 @@ fn examine(path: PathBuf) -> Result<InputFile> {
         Kind::Unread(what) => bail!("{name} is {what}"),
     };
     let header = if is_recording {
-        Reader::open(&path)?.opening().map(|opening| opening.header.clone())
+        Reader::open(&path)?.header().map(|header| header.clone().sharing_tables_with(before))
     } else {
         None
     };

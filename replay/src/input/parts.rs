@@ -7,14 +7,13 @@ use anyhow::Result;
 use thresher_layout::midas;
 
 use super::files::InputFile;
-use crate::recording::{Opening, PartStart, Reader};
+use crate::recording::{PartStart, Reader};
 
 /// A raw dump, or one recording.
 #[derive(Clone)]
 pub(crate) struct Part {
     /// With the header of this part, and its share of the bytes.
     pub file: InputFile,
-    pub opening: Option<Opening>,
     start: PartStart,
     /// In unpacked bytes.
     end: u64,
@@ -32,7 +31,7 @@ impl Part {
     }
 
     pub fn is_configured_as(&self, other: &Self) -> bool {
-        match [self, other].map(|part| part.opening.as_ref()) {
+        match [self, other].map(|part| part.file.header.as_ref()) {
             [Some(one), Some(other)] => one.is_configured_as(other),
             [Some(only), None] | [None, Some(only)] => only.settings.is_none() && only.tables.is_empty(),
             [None, None] => true,
@@ -47,28 +46,20 @@ impl Part {
 pub(crate) fn parts_of(files: &[InputFile]) -> Result<Vec<Part>> {
     let mut parts = Vec::<Part>::new();
     for file in files {
-        let latest = parts.last().and_then(|part| part.opening.as_ref());
-        let opening = file.opening()?.map(|opening| opening.sharing_tables_with(latest));
-        parts.push(Part { file: file.clone(), opening, start: PartStart::default(), end: u64::MAX });
+        parts.push(Part { file: file.clone(), start: PartStart::default(), end: u64::MAX });
         if !file.is_recording || is_one_plain_recording(file).is_some() {
             continue;
         }
         let mut reader = Reader::open(&file.path)?;
         reader.by_ref().for_each(drop);
-        for (start, opening) in reader.into_later_parts() {
+        for (start, header) in reader.into_later_parts() {
             let before = parts.last_mut().expect("the first has been pushed");
             // Parts may share a compressed block, and yet each needs a position of its own.
             before.file.bytes = (start.file_bytes_read - before.start.file_bytes_read).max(1);
             before.end = start.offset;
             let bytes = file.bytes.saturating_sub(start.file_bytes_read).max(1);
-            let opening = opening.map(|opening| opening.sharing_tables_with(before.opening.as_ref()));
-            let header = opening.as_ref().map(|opening| opening.header.clone());
-            parts.push(Part {
-                file: InputFile { header, bytes, ..file.clone() },
-                opening,
-                start,
-                end: u64::MAX,
-            });
+            let header = header.map(|header| header.sharing_tables_with(before.file.header.as_ref()));
+            parts.push(Part { file: InputFile { header, bytes, ..file.clone() }, start, end: u64::MAX });
         }
     }
     Ok(parts)

@@ -5,7 +5,7 @@ use thresher_layout::{KeptFrame, KeptFrames, Outcome};
 
 use super::files::InputFile;
 use super::sieve::{Blemishes, Sieve};
-use crate::recording::{Opening, Reader, Record};
+use crate::recording::{Header, Reader, Record};
 
 pub fn ensure_recordings(files: &[InputFile]) -> Result<()> {
     for InputFile { path, is_recording, .. } in files {
@@ -27,7 +27,7 @@ pub(crate) fn kept_in(record: &Record) -> impl Iterator<Item = KeptFrame<'_>> {
 pub fn read_distinct(
     files: &[InputFile],
     mut progress: impl FnMut(u64),
-    mut take: impl FnMut(Record, Option<&Opening>) -> Result<()>,
+    mut take: impl FnMut(Record, Option<&Header>) -> Result<()>,
 ) -> Result<Blemishes> {
     let (mut sieve, mut bytes_before) = (Sieve::default(), 0);
     for file in files {
@@ -35,7 +35,7 @@ pub fn read_distinct(
         while let Some(record) = sieve.next(&mut reader) {
             match record {
                 Record::Fault(fault) => sieve.blemishes.report(&fault),
-                record => take(record, reader.opening())?,
+                record => take(record, reader.header())?,
             }
             progress(bytes_before + reader.file_bytes_read());
         }

@@ -17,7 +17,6 @@ use super::parts::parts_of;
 use super::pieces::{Data, Piece, Pieces};
 use super::sieve::Blemishes;
 use super::source::{Filled, Recorded, Source};
-use crate::recording::Opening;
 use crate::shard::Shard;
 use crate::uring::{self, Disk, Read};
 
@@ -83,7 +82,7 @@ impl Stream {
         ensure!(!files.is_empty(), "there is no input");
         let mut parts = parts_of(&files)?;
         for part in &parts {
-            let fits = part.opening.as_ref().map_or(Ok(()), |opening| opening.ensure_shape(shape));
+            let fits = part.file.header.as_ref().map_or(Ok(()), |header| header.ensure_shape(shape));
             fits.with_context(|| part.file.path.display().to_string())?;
         }
         // A run must be in one piece for its last chunk to be known.
@@ -170,11 +169,6 @@ impl Stream {
         Ok(self.stretch.map(|part| &self.pieces.parts[part].file))
     }
 
-    /// That of the part which [`Self::next_stretch`] has named.
-    pub fn opening(&self) -> Option<&Opening> {
-        self.pieces.parts[self.stretch?].opening.as_ref()
-    }
-
     /// What the recording says of a chunk of the latest fill, if it has been judged before.
     pub fn recorded(&self, filled: &Filled) -> Option<&Recorded> {
         self.recorded
@@ -211,10 +205,9 @@ impl Stream {
             return Ok(None);
         }
         self.position = position.max(self.share.start);
-        let opening = self.pieces.parts[part].opening.as_ref();
-        let joined = opening.filter(|opening| Some(opening.selection()) == self.joins);
-        let piece =
-            self.pieces.pop(joined.map(|opening| opening.chunk_bytes))?.expect("it has been peeked at");
+        let header = self.pieces.parts[part].file.header.as_ref();
+        let joined = header.filter(|header| Some(header.selection()) == self.joins);
+        let piece = self.pieces.pop(joined.map(|header| header.chunk_bytes))?.expect("it has been peeked at");
         let Options { run, looping, .. } = self.options;
         let next_run = self.pieces.peek()?.map(|next| run.or(next.run).unwrap_or(0));
         let last = !looping && next_run != Some(run.or(piece.run).unwrap_or(0));

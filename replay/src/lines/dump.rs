@@ -40,8 +40,8 @@ pub fn dump(
     };
     writeln!(out, "run,frame,{columns}")?;
     let (shape, mut is_unjudged) = (detector.description().shape, false);
-    let blemishes = read_distinct(files, progress, |record, opening| {
-        let fits = opening.map_or(Ok(()), |opening| opening.ensure_shape(shape));
+    let blemishes = read_distinct(files, progress, |record, header| {
+        let fits = header.map_or(Ok(()), |header| header.ensure_shape(shape));
         fits.context("these recordings have different columns, so dump them apart")?;
         match (&record, rows) {
             (Record::Unjudged(whole), Rows::Hits) => {

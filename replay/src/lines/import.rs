@@ -9,7 +9,7 @@ use thresher_kernels::lines::strips::geometry::STRIPS;
 use super::Detector;
 use crate::import::{Import, Imported};
 use crate::mu3e::import::{Batch, HitReader};
-use crate::recording::Opening;
+use crate::recording::Header;
 use crate::table::{Table, TextRow};
 
 struct Columns {
@@ -32,7 +32,7 @@ pub fn import(
     out: &Path,
 ) -> Result<Imported> {
     let description = detector.description();
-    job.pack(input, csv, out, Opening::unjudged(description, 0, job.chunk_bytes), |table: &Table| {
+    job.pack(input, csv, out, Header::unjudged(description, 0, job.chunk_bytes), |table: &Table| {
         let hit = match detector {
             Detector::Strips => Hit::Strip([table.column("strip")?]),
             _ => Hit::Point([table.column("x")?, table.column("y")?, table.column("z")?]),

@@ -4,12 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::input::{self, InputFile, Shard, parts_of};
 use crate::paths::is_partial;
-use crate::recording::{self, Opening, Place, Record, ShardOfJob};
+use crate::recording::{self, Header, Place, Record, ShardOfJob};
 
 /// A recording of judged chunks.
 pub struct Part {
     pub(super) source: input::Part,
-    pub(super) header: Opening,
+    pub(super) header: Header,
 }
 
 impl Part {
@@ -34,7 +34,7 @@ impl Part {
 
 /// Puts the files in order. Refuses shards that are missing, doubled or of different jobs.
 pub fn arrange(files: Vec<InputFile>) -> Result<Vec<Part>> {
-    let part = |source: input::Part| match source.opening.clone() {
+    let part = |source: input::Part| match source.file.header.clone() {
         Some(header) if header.settings.is_some() => Ok(Part { source, header }),
         _ => bail!("{} is not a sound recording of judged chunks", source.file.path.display()),
     };

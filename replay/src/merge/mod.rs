@@ -41,7 +41,7 @@ pub fn merge(
                     Record::Outcome(outcome) => {
                         empty = false;
                         if let Some(output) = &mut output {
-                            output.writer_for(&header)?.write(&outcome)?;
+                            output.writer(&header)?.write(&outcome)?;
                         }
                     }
                     Record::Histogram(more) => histogram::accumulate(&mut histograms, more)?,
@@ -54,7 +54,7 @@ pub fn merge(
         }
         // A shard with no chunk knows no run, and gets no file of its own.
         if let Some(output) = output.as_mut().filter(|_| !empty || group.len() == parts.len()) {
-            output.writer_for(&header)?.write_histograms(&histograms)?;
+            output.writer(&header)?.write_histograms(&histograms)?;
         }
         histograms.into_iter().try_for_each(|more| histogram::accumulate(&mut sums, more))?;
     }

@@ -14,7 +14,7 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::is_mu3e;
 use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
-use crate::recording::{Opening, Record};
+use crate::recording::{Header, Record};
 
 const FRAME_COLUMNS: &str = "run,frame,reason,prescaled,hits";
 const CANDIDATE_COLUMNS: &str = ",vertex_x_mm,vertex_y_mm,vertex_z_mm,vertex_chi2,target_distance_mm,energy_mev,px_mev,py_mev,pz_mev,score";
@@ -46,17 +46,17 @@ pub fn dump(
     progress: impl FnMut(u64),
 ) -> Result<Blemishes> {
     ensure_recordings(files)?;
-    let first = files.iter().find_map(|file| file.opening().transpose()).transpose()?;
-    let (shape, mut legend) = (first.as_ref().map_or(ChunkShape::POINTS, Opening::shape), Legend::default());
+    let first = files.iter().find_map(|file| file.header.clone());
+    let (shape, mut legend) = (first.as_ref().map_or(ChunkShape::POINTS, Header::shape), Legend::default());
     let mut csv = Csv { out, shape };
     if let Some(foreign) = first.filter(|_| !is_mu3e(shape) && table != Table::Frames) {
         bail!("of the selection {:?}, only the frames can be listed", foreign.selection());
     }
     csv.write_header(table)?;
-    let blemishes = read_distinct(files, progress, |record, opening| {
-        let fits = opening.map_or(Ok(()), |opening| opening.ensure_shape(shape));
+    let blemishes = read_distinct(files, progress, |record, header| {
+        let fits = header.map_or(Ok(()), |header| header.ensure_shape(shape));
         fits.context("these recordings have different columns, so dump them apart")?;
-        legend.update(opening)?;
+        legend.update(header)?;
         let sensors = legend.sensors.as_ref();
         if let (Record::Unjudged(whole), Table::Hits) = (&record, table) {
             csv.write_hits(whole.label.first(), &Chunk::parse(whole.words.as_bytes(), shape)?, sensors)?;
@@ -168,31 +168,31 @@ impl<W: Write> Csv<W> {
 /// What the header of the recording being read says, decoded once for each.
 #[derive(Default)]
 struct Legend {
-    opening: Option<Opening>,
+    header: Option<Header>,
     sensors: Option<Sensors>,
     /// In the order of their bits.
     lines: Vec<String>,
 }
 
 impl Legend {
-    fn update(&mut self, opening: Option<&Opening>) -> Result<()> {
-        match (&mut self.opening, opening.filter(|opening| opening.shape() == pixels::SHAPE)) {
+    fn update(&mut self, header: Option<&Header>) -> Result<()> {
+        match (&mut self.header, header.filter(|header| header.shape() == pixels::SHAPE)) {
             // Equal tables are taken over, so that the next comparison is one of addresses.
-            (Some(held), Some(opening)) if held.is_configured_as(opening) => {
-                held.tables.clone_from(&opening.tables)
+            (Some(held), Some(header)) if held.is_configured_as(header) => {
+                held.tables.clone_from(&header.tables)
             }
-            (_, Some(opening)) => *self = Self::of(opening).context("a recording's header is unreadable")?,
+            (_, Some(header)) => *self = Self::of(header).context("a recording's header is unreadable")?,
             (_, None) => *self = Self::default(),
         }
         Ok(())
     }
 
-    fn of(opening: &Opening) -> Result<Self> {
-        let sensors = opening.tables.get(SENSORS).map(|json| Sensors::deserialize(&**json)).transpose()?;
+    fn of(header: &Header) -> Result<Self> {
+        let sensors = header.tables.get(SENSORS).map(|json| Sensors::deserialize(&**json)).transpose()?;
         let settings =
-            opening.settings.as_ref().map(|json| Configuration::recorded(&PIXELS, json)).transpose()?;
+            header.settings.as_ref().map(|json| Configuration::recorded(&PIXELS, json)).transpose()?;
         Ok(Self {
-            opening: Some(opening.clone()),
+            header: Some(header.clone()),
             sensors,
             lines: settings.iter().flat_map(line_names).collect(),
         })

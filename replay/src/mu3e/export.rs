@@ -16,7 +16,7 @@ use crate::import::is_root;
 use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
 use crate::output::Output;
 use crate::paths::{Existing, PARTIAL, folder_of};
-use crate::recording::Opening;
+use crate::recording::Header;
 use crate::table::Table;
 
 const SCRIPT: &str = include_str!("../import/write_root.py");
@@ -88,12 +88,12 @@ pub fn copy_entries(source: &Path, files: &[InputFile], out: &Path, existing: Ex
 /// Writes the raw hits of the kept frames, and the sensor table.
 pub fn write_hits(files: &[InputFile], out: &Path, existing: Existing) -> Result<Exported> {
     let (mut file, mut table, mut stamp_ns) = (RootFile::create(out, existing)?, None, STAMP_NS);
-    let blemishes = for_each_kept(files, |kept, opening| {
+    let blemishes = for_each_kept(files, |kept, header| {
         ensure!(
-            opening.is_none_or(|opening| opening.shape() == pixels::SHAPE),
+            header.is_none_or(|header| header.shape() == pixels::SHAPE),
             "only a recording of --preset pixels holds pixel ids: name the ROOT file that was replayed, with --from"
         );
-        if let Some(sensors) = opening.and_then(|opening| opening.tables.get(SENSORS)) {
+        if let Some(sensors) = header.and_then(|header| header.tables.get(SENSORS)) {
             // The latest copy is held, so that the next comparison is one of addresses.
             ensure!(
                 table.replace(sensors.clone()).is_none_or(|earlier| earlier == *sensors),
@@ -115,21 +115,21 @@ pub fn write_hits(files: &[InputFile], out: &Path, existing: Existing) -> Result
 
 fn for_each_kept(
     files: &[InputFile],
-    mut take: impl FnMut(KeptFrame, Option<&Opening>) -> Result<()>,
+    mut take: impl FnMut(KeptFrame, Option<&Header>) -> Result<()>,
 ) -> Result<Blemishes> {
     ensure_recordings(files)?;
     read_distinct(
         files,
         |_| {},
-        |record, opening| {
-            if let Some(foreign) = opening.filter(|opening| !is_mu3e(opening.shape())) {
+        |record, header| {
+            if let Some(foreign) = header.filter(|header| !is_mu3e(header.shape())) {
                 bail!(
                     "only Mu3e's frames can be exported, and this is a recording of the selection {:?}: \
                      `dump` writes it as CSV",
                     foreign.selection()
                 );
             }
-            kept_in(&record).try_for_each(|kept| take(kept, opening))
+            kept_in(&record).try_for_each(|kept| take(kept, header))
         },
     )
 }

@@ -2,7 +2,7 @@
 
 mod chunker;
 mod footer;
-mod opening;
+mod header;
 mod reader;
 mod series;
 mod window;
@@ -12,7 +12,7 @@ pub use crate::paths::{Existing, PARTIAL, folder_of, is_partial, sync_folder_of}
 pub(crate) use chunker::Chunker;
 pub(crate) use footer::FileBooks;
 pub use footer::{Context, Footer, Place, read_footer};
-pub use opening::{FORMAT_VERSION, Header, Opening, ShardOfJob, build};
+pub use header::{Header, ShardOfJob, build};
 pub(crate) use reader::PartStart;
 pub use reader::{Fault, Reader, Record};
 pub use series::Series;

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use thresher_layout::event::{Assembler, Event, Part};
 use thresher_layout::midas::{self, BadEvent};
-use thresher_layout::{ChunkShape, Content, Histogram, KeptFrame, Outcome, WholeChunk};
+use thresher_layout::{Content, Histogram, KeptFrame, Outcome, WholeChunk};
 
 use super::footer::Footer;
-use super::opening::Opening;
+use super::header::Header;
 use super::window::Window;
 use crate::books::Books;
 use crate::paths::is_partial;
@@ -56,20 +56,18 @@ pub struct Reader {
     /// It reads no further than this offset.
     end: u64,
     part: PartState,
-    later_parts: Vec<(PartStart, Option<Opening>)>,
+    later_parts: Vec<(PartStart, Option<Header>)>,
     /// Damage that has been stepped over and not yet reported.
     fault: Option<Fault>,
     /// What follows the fault that has just been reported.
     held: Option<Record>,
     foreign_events: u64,
-    /// Parts of another shape are reported and skipped.
-    only: Option<ChunkShape>,
 }
 
 #[derive(Default)]
 struct PartState {
     offset: u64,
-    header: Option<Opening>,
+    header: Option<Header>,
     /// Its header is of a kind that this build cannot read, so its events mean nothing.
     is_unreadable: bool,
     /// Of the latest event.
@@ -97,21 +95,13 @@ impl Reader {
         let is_stump = [&midas::MAGIC, LZ4_MAGIC, GZIP_MAGIC].iter().any(|magic| magic.starts_with(start));
         match reader.window.peek_event() {
             Ok((Event::Opening(json), _)) => {
-                reader.part.header = Some(Opening::parse(&json).with_context(|| name.to_string())?)
+                reader.part.header = Some(Header::parse(&json).with_context(|| name.to_string())?)
             }
             Err(BadEvent::CutShort) if is_stump => {}
             _ if reader.step_over_damage(SEARCH_BYTES) => {}
             _ => bail!("{name} is not a thresher recording: no sound event lies near byte offset 0"),
         }
         Ok(reader)
-    }
-
-    /// Refuses a recording of another shape.
-    pub fn open_of_shape(path: &Path, shape: ChunkShape) -> Result<Self> {
-        let reader = Self::open(path)?;
-        let fits = reader.opening().map_or(Ok(()), |opening| opening.ensure_shape(shape));
-        fits.with_context(|| path.display().to_string())?;
-        Ok(Self { only: Some(shape), ..reader })
     }
 
     /// Reads from `start` to the offset `end`, with the reader `before` if that stands there.
@@ -123,21 +113,11 @@ impl Reader {
         };
         let part = PartState { offset: start.offset, outcome_offset: start.offset, ..PartState::default() };
         let (path, later_parts) = (path.into(), Vec::new());
-        Ok(Self {
-            path,
-            window,
-            end,
-            part,
-            later_parts,
-            fault: None,
-            held: None,
-            foreign_events: 0,
-            only: None,
-        })
+        Ok(Self { path, window, end, part, later_parts, fault: None, held: None, foreign_events: 0 })
     }
 
     /// That of the part being read. `None` if its first event is damaged.
-    pub fn opening(&self) -> Option<&Opening> {
+    pub fn header(&self) -> Option<&Header> {
         self.part.header.as_ref()
     }
 
@@ -165,7 +145,7 @@ impl Reader {
     }
 
     /// The parts that it has met after its first.
-    pub(crate) fn into_later_parts(self) -> Vec<(PartStart, Option<Opening>)> {
+    pub(crate) fn into_later_parts(self) -> Vec<(PartStart, Option<Header>)> {
         self.later_parts
     }
 
@@ -245,11 +225,9 @@ impl Reader {
     }
 
     fn take_header(&mut self, json: &[u8], offset: u64) -> Option<Record> {
-        let parsed = Opening::parse(json).and_then(|opening| {
-            self.only.map_or(Ok(()), |shape| opening.ensure_shape(shape)).map(|()| opening)
-        });
+        let parsed = Header::parse(json);
         let before = self.later_parts.iter().nth_back(1).and_then(|(_, header)| header.as_ref());
-        self.part.header = parsed.as_ref().ok().map(|opening| opening.clone().sharing_tables_with(before));
+        self.part.header = parsed.as_ref().ok().map(|header| header.clone().sharing_tables_with(before));
         self.part.is_unreadable = parsed.is_err();
         if let Some((_, header)) = self.later_parts.last_mut() {
             header.clone_from(&self.part.header);
@@ -260,7 +238,7 @@ impl Reader {
 
     fn take_part_of_outcome(&mut self, part: Part) -> Option<Record> {
         // Left out, it is missed when the chunk's counts come.
-        if let (Part::Frame(frame), Some(shape)) = (&part, self.opening().map(Opening::shape).or(self.only))
+        if let (Part::Frame(frame), Some(shape)) = (&part, self.header().map(Header::shape))
             && frame.iter().any(|kept: KeptFrame| kept.chunk(shape).is_err())
         {
             return None;

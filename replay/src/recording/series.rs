@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::footer::{Context, Place};
-use super::opening::{Header, Opening};
+use super::header::Header;
 use super::writer::{Sealed, Writer};
 use crate::paths::{Existing, ensure_apart, ensure_recording_name};
 
@@ -34,15 +34,11 @@ impl Series {
 
     /// The open file if it has this header, or else the next.
     pub fn writer(&mut self, header: &Header) -> Result<&mut Writer> {
-        self.writer_for(&header.clone().into())
-    }
-
-    pub fn writer_for(&mut self, opening: &Opening) -> Result<&mut Writer> {
-        if self.open.as_ref().is_none_or(|open| open.opening() != opening) {
+        if self.open.as_ref().is_none_or(|open| open.header() != header) {
             self.seal(false)?;
             let path = self.next_path();
             ensure_apart([&path], &self.inputs)?;
-            self.open = Some(Writer::begin(&path, opening.clone(), self.existing)?);
+            self.open = Some(Writer::begin(&path, header.clone(), self.existing)?);
         }
         Ok(self.open.as_mut().expect("a file has just been opened"))
     }

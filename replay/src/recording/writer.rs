@@ -11,7 +11,7 @@ use thresher_layout::event::Encoder;
 use thresher_layout::{ChunkWriter, Histogram, Label, Outcome, midas};
 
 use super::footer::{Context, FileBooks};
-use super::opening::{Header, Opening};
+use super::header::Header;
 use crate::paths::{Existing, PARTIAL, sync_folder_of};
 use crate::unfinished::Unfinished;
 
@@ -27,7 +27,7 @@ pub(crate) fn unix_time() -> u32 {
 }
 
 pub struct Writer {
-    opening: Opening,
+    header: Header,
     /// The name that the file gets once it is complete.
     path: PathBuf,
     out: Compressing,
@@ -47,37 +47,33 @@ struct Compressing {
 pub struct Sealed(PathBuf);
 
 impl Writer {
-    pub fn create(path: &Path, header: Header, existing: Existing) -> Result<Self> {
-        Self::begin(path, header.into(), existing)
-    }
-
-    pub fn begin(path: &Path, opening: Opening, existing: Existing) -> Result<Self> {
+    pub fn begin(path: &Path, header: Header, existing: Existing) -> Result<Self> {
         existing.check(path)?;
         let mut options = File::options();
         options.create(true).truncate(true).create_new(existing == Existing::Refuse);
         let file = Unfinished::open(path, options, 0)
             .with_context(|| format!("cannot create {}", path.display()))?;
-        let mut writer = Self::around(file, path, opening);
+        let mut writer = Self::around(file, path, header);
         encoder(&mut writer.buffer).text(
             midas::OPENING,
-            writer.opening.run,
-            &serde_json::to_string(&writer.opening)?,
+            writer.header.run,
+            &serde_json::to_string(&writer.header)?,
         );
         Ok(writer)
     }
 
     /// Carries on after the first `bytes` of an unfinished file, whose records have these sums.
-    pub(crate) fn take_up(path: &Path, opening: Opening, bytes: u64, sums: FileBooks) -> Result<Self> {
+    pub(crate) fn take_up(path: &Path, header: Header, bytes: u64, sums: FileBooks) -> Result<Self> {
         let file = Unfinished::open(path, File::options(), bytes)
             .with_context(|| format!("cannot recover {}.{PARTIAL}", path.display()))?;
-        Ok(Self { sums, ..Self::around(file, path, opening) })
+        Ok(Self { sums, ..Self::around(file, path, header) })
     }
 
-    fn around(file: Unfinished, path: &Path, opening: Opening) -> Self {
+    fn around(file: Unfinished, path: &Path, header: Header) -> Self {
         let compressed = path.extension().is_some_and(|extension| extension == "lz4");
         let out = Compressing { file, compressor: compressed.then(|| FrameEncoder::new(Vec::new())) };
         Self {
-            opening,
+            header,
             path: path.into(),
             out,
             buffer: Vec::new(),
@@ -86,12 +82,8 @@ impl Writer {
         }
     }
 
-    pub fn header(&self) -> &Header {
-        &self.opening.header
-    }
-
-    pub(crate) fn opening(&self) -> &Opening {
-        &self.opening
+    pub(crate) fn header(&self) -> &Header {
+        &self.header
     }
 
     pub fn bytes(&self) -> u64 {
@@ -100,14 +92,14 @@ impl Writer {
 
     /// Writes consecutive frames that await judging. The next chunk may start at any frame.
     pub fn write_chunk(&mut self, first_frame: u64, frames: &ChunkWriter) -> Result<()> {
-        self.opening.ensure_shape(frames.shape())?;
+        self.header.ensure_shape(frames.shape())?;
         ensure!(
-            frames.packed_bytes() <= self.opening.chunk_bytes,
+            frames.packed_bytes() <= self.header.chunk_bytes,
             "the chunk that starts at frame {first_frame} takes {} bytes, and the limit is {}: raise --chunk-bytes",
             frames.packed_bytes(),
-            self.opening.chunk_bytes
+            self.header.chunk_bytes
         );
-        let label = Label { run: self.opening.run, sequence: self.unjudged_chunks, first_frame, last: false };
+        let label = Label { run: self.header.run, sequence: self.unjudged_chunks, first_frame, last: false };
         self.unjudged_chunks += 1;
         encoder(&mut self.buffer).unjudged(label, &frames.packed());
         self.out.drain_if_full(&mut self.buffer)
@@ -136,7 +128,7 @@ impl Writer {
     }
 
     pub fn seal(mut self, context: Context) -> Result<Sealed> {
-        encoder(&mut self.buffer).text(midas::CLOSING, self.opening.run, &self.sums.footer_json(context)?);
+        encoder(&mut self.buffer).text(midas::CLOSING, self.header.run, &self.sums.footer_json(context)?);
         self.out.drain(&mut self.buffer)?;
         if let Some(compressor) = self.out.compressor.take() {
             self.buffer = compressor.finish()?;

@@ -13,7 +13,7 @@ use super::shelf::{Checkpoint, Files, Shelf};
 use crate::books::Books;
 use crate::ledger::Ledger;
 use crate::paths::{Existing, PARTIAL, is_partial};
-use crate::recording::{Context, FileBooks, Opening, Reader, Record, Sealed, Writer, read_footer};
+use crate::recording::{Context, FileBooks, Header, Reader, Record, Sealed, Writer, read_footer};
 use crate::unfinished::rewrite;
 
 pub(super) struct Archive {
@@ -90,7 +90,7 @@ impl Archive {
             match record {
                 Record::Outcome(outcome) => {
                     self.ledger.enter(&outcome.counts);
-                    self.history(outcome.counts.label.run).note(reader.unix_time(), reader.opening());
+                    self.history(outcome.counts.label.run).note(reader.unix_time(), reader.header());
                     sums.enter(&outcome.counts);
                     end = reader.offset();
                 }
@@ -105,21 +105,21 @@ impl Archive {
             }
             latest_end = reader.offset();
         }
-        match reader.opening() {
+        match reader.header() {
             _ if !is_partial(path) => {}
             // It holds nothing that was ever reported as stored.
             _ if end == 0 => fs::remove_file(path).with_context(|| format!("cannot remove {name}"))?,
             None => {
                 bail!("the start of {name} is damaged: take .{PARTIAL} off its name to keep what it holds")
             }
-            Some(opening) => {
+            Some(header) => {
                 let (chunks, frames, covered) = (sums.books.chunks, sums.books.frames, sums.histogram_frames);
                 log::info!(
                     "recovered {chunks} chunks from {name}; its histograms cover {covered} of {frames} frames"
                 );
                 let unhistogrammed_frames = frames.saturating_sub(covered);
-                self.ledger.add(opening.run, &Books { unhistogrammed_frames, ..Books::default() });
-                self.finish(Writer::take_up(&path.with_extension(""), opening.clone(), end, sums)?)?;
+                self.ledger.add(header.run, &Books { unhistogrammed_frames, ..Books::default() });
+                self.finish(Writer::take_up(&path.with_extension(""), header.clone(), end, sums)?)?;
             }
         }
         Ok(())
@@ -152,12 +152,12 @@ impl Archive {
         Ok(())
     }
 
-    /// The next file of the run that `opening` names.
-    pub fn begin(&mut self, opening: Opening) -> Result<Writer> {
+    /// The next file of the run that `header` names.
+    pub fn begin(&mut self, header: Header) -> Result<Writer> {
         self.shelf.ensure_in_place()?;
-        let files = self.files.entry(opening.run).or_default();
+        let files = self.files.entry(header.run).or_default();
         files.next += 1;
-        Writer::begin(&self.shelf.path_of(opening.run, files.next - 1), opening, Existing::Refuse)
+        Writer::begin(&self.shelf.path_of(header.run, files.next - 1), header, Existing::Refuse)
     }
 
     /// Ends a file with the books of its run. It loses its `.partial` suffix, and so may be moved away, only

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::recording::Opening;
+use crate::recording::Header;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct History {
@@ -16,9 +16,9 @@ pub(crate) struct History {
 
 impl History {
     /// Something of the run was written at this time.
-    pub fn note(&mut self, unix_time: u32, opening: Option<&Opening>) {
+    pub fn note(&mut self, unix_time: u32, header: Option<&Header>) {
         self.started = Some(self.started.map_or(unix_time, |started| started.min(unix_time)));
         self.ended = self.ended.max(Some(unix_time));
-        self.builds.extend(opening.map(|opening| opening.build.clone()));
+        self.builds.extend(header.map(|header| header.build.clone()));
     }
 }

@@ -14,7 +14,7 @@ use anyhow::Result;
 use thresher_layout::{Histogram, Outcome, histogram};
 
 use crate::ledger::Ledger;
-use crate::recording::{Opening, Writer, unix_time};
+use crate::recording::{Header, Writer, unix_time};
 use archive::Archive;
 pub(crate) use history::History;
 pub(crate) use overview::overview;
@@ -71,9 +71,9 @@ impl Store {
         &self.archive.ledger
     }
 
-    /// Stores an outcome and its histograms under `opening`, whatever run that names. Returns false for a repeat.
-    pub fn enter(&mut self, opening: &Opening, outcome: &Outcome, histograms: &[Histogram]) -> Result<bool> {
-        self.write(opening, outcome, histograms).inspect_err(|_| self.rescue())
+    /// Stores an outcome and its histograms under `header`, whatever run that names. Returns false for a repeat.
+    pub fn enter(&mut self, header: &Header, outcome: &Outcome, histograms: &[Histogram]) -> Result<bool> {
+        self.write(header, outcome, histograms).inspect_err(|_| self.rescue())
     }
 
     /// Makes all that was accepted safe, and closes the files of runs that are over.
@@ -93,16 +93,14 @@ impl Store {
         }
     }
 
-    fn write(&mut self, opening: &Opening, outcome: &Outcome, histograms: &[Histogram]) -> Result<bool> {
+    fn write(&mut self, header: &Header, outcome: &Outcome, histograms: &[Histogram]) -> Result<bool> {
         let run = outcome.counts.label.run;
         let room = self.file_bytes.saturating_sub(outcome.encoded_bytes() as u64);
         // Before the ledger hears of it, so that a file's books hold only what is written.
         self.close_if(|open, _| {
             let (old, full) = (open.writer.header(), open.writer.bytes() - open.uncounted_bytes > room);
             old.run == run
-                && (full
-                    || old.settings_hash != opening.settings_hash
-                    || old.chunk_bytes < opening.chunk_bytes)
+                && (full || old.settings_hash != header.settings_hash || old.chunk_bytes < header.chunk_bytes)
         })?;
         if !self.archive.admit(&outcome.counts)? {
             return Ok(false);
@@ -114,10 +112,10 @@ impl Store {
         }
         let mut open = match self.open.iter().position(|open| open.run() == run) {
             Some(index) => self.open.remove(index),
-            None => self.begin(opening.of_run(run))?,
+            None => self.begin(header.of_run(run))?,
         };
         open.writer.write(outcome)?;
-        self.archive.history(run).note(unix_time(), Some(opening));
+        self.archive.history(run).note(unix_time(), Some(header));
         histogram::accumulate_all(&mut open.histograms, histograms)?;
         self.open.push(Open { written: Instant::now(), ..open });
         Ok(true)
@@ -143,13 +141,13 @@ impl Store {
         self.archive.shelf.ensure_in_place()
     }
 
-    fn begin(&mut self, opening: Opening) -> Result<Open> {
+    fn begin(&mut self, header: Header) -> Result<Open> {
         if self.open.len() >= MOST_OPEN {
             let oldest = self.open[0].run();
             self.close_if(|open, _| open.run() == oldest)?;
         }
-        let (writer, now) = (self.archive.begin(opening)?, Instant::now());
-        let uncounted_bytes = if writer.opening().tables.is_empty() { 0 } else { writer.bytes() };
+        let (writer, now) = (self.archive.begin(header)?, Instant::now());
+        let uncounted_bytes = if writer.header().tables.is_empty() { 0 } else { writer.bytes() };
         Ok(Open { writer, uncounted_bytes, histograms: Vec::new(), histograms_written: now, written: now })
     }
 

@@ -34,7 +34,7 @@ pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunBooks, History)>, Blemish
             match record {
                 Record::Outcome(outcome) => {
                     let history: &mut History = histories.entry(outcome.counts.label.run).or_default();
-                    history.note(reader.unix_time(), reader.opening());
+                    history.note(reader.unix_time(), reader.header());
                 }
                 Record::Fault(fault) => sieve.blemishes.report(&fault),
                 _ => {}

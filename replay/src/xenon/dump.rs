@@ -13,7 +13,7 @@ use thresher_layout::{Chunk, FrameId};
 use zerocopy::IntoBytes;
 
 use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
-use crate::recording::{Opening, Record};
+use crate::recording::{Header, Record};
 
 /// What a row stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,13 +56,13 @@ pub fn dump(
     ensure_recordings(files)?;
     writeln!(out, "run,frame,{}", listing.columns())?;
     let mut legend = Legend::default();
-    let blemishes = read_distinct(files, progress, |record, opening| {
-        let fits = opening.map_or(Ok(()), |opening| opening.ensure_shape(SHAPE));
+    let blemishes = read_distinct(files, progress, |record, header| {
+        let fits = header.map_or(Ok(()), |header| header.ensure_shape(SHAPE));
         fits.context("these recordings have different columns, so dump them apart")?;
         if matches!(listing, Listing::Pulses | Listing::Events) {
             return write_product(&record, listing, &mut out);
         }
-        let plan = legend.plan_of(opening)?;
+        let plan = legend.plan_of(header)?;
         let mut write = |id, words: &[u32]| match listing {
             Listing::Pods => write_pods(id, words, plan, &mut out),
             _ => write_waveforms(
@@ -178,19 +178,19 @@ fn write_waveforms(
 
 /// What the header of the recording being read says, decoded once for each.
 #[derive(Default)]
-struct Legend(Option<(Opening, Option<Plan>)>);
+struct Legend(Option<(Header, Option<Plan>)>);
 
 impl Legend {
-    fn plan_of(&mut self, opening: Option<&Opening>) -> Result<Option<&Plan>> {
-        let Some(opening) = opening else { return Ok(None) };
-        if !self.0.as_ref().is_some_and(|(held, _)| held.is_configured_as(opening)) {
+    fn plan_of(&mut self, header: Option<&Header>) -> Result<Option<&Plan>> {
+        let Some(header) = header else { return Ok(None) };
+        if !self.0.as_ref().is_some_and(|(held, _)| held.is_configured_as(header)) {
             let recorded =
-                opening.settings.as_ref().map(|json| Configuration::recorded(&XENON, json)).transpose()?;
+                header.settings.as_ref().map(|json| Configuration::recorded(&XENON, json)).transpose()?;
             let mut configuration =
                 recorded.unwrap_or_else(|| Configuration::of(&XENON, &XenonSettings::default()));
-            configuration.tables.clone_from(&opening.tables);
+            configuration.tables.clone_from(&header.tables);
             configuration.check().context("a recording's header is unreadable")?;
-            self.0 = Some((opening.clone(), Plan::of(&configuration)));
+            self.0 = Some((header.clone(), Plan::of(&configuration)));
         }
         Ok(self.0.as_ref().and_then(|(_, plan)| plan.as_ref()))
     }

@@ -18,7 +18,7 @@ use super::name_of;
 use crate::import::{Import, Imported};
 use crate::mu3e::import::sort::{Row, Sorter};
 use crate::paths::folder_of;
-use crate::recording::{Chunker, Opening, Series};
+use crate::recording::{Chunker, Header, Series};
 use crate::table::{Expected, Rows, Table, TextRow};
 
 const EXPECTED: Expected = Expected { keys: &["frame"], headless: None };
@@ -66,9 +66,9 @@ pub fn import(
     index.rewind().with_context(cannot_write)?;
 
     let chunk_bytes = size.largest.max(selection.description().chunk_bytes).min(job.chunk_bytes);
-    let mut opening = Opening::unjudged(selection.description(), 0, chunk_bytes);
-    opening.tables.clone_from(&selection.tables);
-    let mut chunker = Chunker::new(&mut series, opening, FILL_BYTES);
+    let mut header = Header::unjudged(selection.description(), 0, chunk_bytes);
+    header.tables.clone_from(&selection.tables);
+    let mut chunker = Chunker::new(&mut series, header, FILL_BYTES);
     imported.frames = for_each_frame(index.get_ref(), rows, &words, |id, frame| chunker.push(id, &[frame]))?;
     chunker.finish()?;
     imported.files = series.finish()?;

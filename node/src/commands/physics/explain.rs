@@ -46,14 +46,13 @@ impl Explain {
         let mut walk =
             Walk::open(&input[0], self.raw.bytes_for(&first_settings), first_settings.description().shape)?;
         while let Some(file) = walk.stream.next_stretch()?.cloned() {
-            let opening = walk.stream.opening().cloned();
             let found = walk.each_chunk(|chunk, first, _| {
                 let index =
                     self.frame.checked_sub(first.frame).filter(|&index| index < chunk.frame_count() as u64);
                 let Some(index) = index.filter(|_| self.run.is_none_or(|run| run == first.run)) else {
                     return Ok(ControlFlow::Continue(()));
                 };
-                let (settings, index) = (self.settings.for_input(&file, opening.as_ref())?, index as usize);
+                let (settings, index) = (self.settings.for_input(&file)?, index as usize);
                 let explanation = match settings.description().name {
                     name if name == POINTS.name => {
                         let (id, frame) =

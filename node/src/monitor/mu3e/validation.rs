@@ -3,7 +3,7 @@
 use anyhow::Result;
 use thresher_layout::{Histogram, Outcome};
 use thresher_replay::input::{self, InputFile, Options, Stream};
-use thresher_replay::recording::Opening;
+use thresher_replay::recording::Header;
 use thresher_replay::validate::{self, Share};
 
 use crate::config::Filter;
@@ -40,8 +40,8 @@ pub(crate) fn conclude(report: Option<Report>, filter: &Filter, validated: Valid
     if has_report {
         // A validation uses no pipeline, so its samples are replayed for the rest of the page.
         let mut stream = Stream::new(chunk_files, Options::new(chunk_bytes), filter.shape())?;
-        let opening = Opening::judged(&filter.configuration, 0, chunk_bytes);
-        let (mut sink, stop) = (OfflineSink::new(None, opening, |_: &Outcome| Ok(())), Stop::default());
+        let header = Header::judged(&filter.configuration, 0, chunk_bytes);
+        let (mut sink, stop) = (OfflineSink::new(None, header, |_: &Outcome| Ok(())), Stop::default());
         ChunkPipeline::new(filter, &status, &stop).run_source(
             &mut stream,
             chunk_bytes,

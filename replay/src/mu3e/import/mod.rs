@@ -14,6 +14,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use thresher_kernels::mu3e::points::POINTS;
 use thresher_kernels::seam::Configuration;
 
 pub use mask::read_mask;
@@ -21,7 +22,7 @@ pub(crate) use root::{NO_PYTHON, Print, open_as, python};
 pub use sensors::Sensors;
 
 use crate::paths::{Existing, folder_of};
-use crate::recording::{Header, Opening, Series};
+use crate::recording::{Header, Series};
 use crate::table::{Expected, STANDARD_INPUT, Table};
 pub(crate) use columns::{Batch, FRAME_NAMES, HitReader};
 use columns::{Columns, HitColumns};
@@ -63,8 +64,8 @@ pub fn open_raw(path: &Path) -> Result<(Box<dyn Read>, Option<u64>)> {
 impl Import<'_> {
     /// `input` is what messages call the source of `csv`.
     pub fn run(&self, input: &Path, csv: impl Read, out: &Path) -> Result<Imported> {
-        let opening = Header::new(0, self.chunk_bytes).into();
-        self.pack(input, csv, out, opening, |table| HitColumns::of_points(table, self.sensors))
+        let header = Header::unjudged(&POINTS, 0, self.chunk_bytes);
+        self.pack(input, csv, out, header, |table| HitColumns::of_points(table, self.sensors))
     }
 
     /// Keeps the hits as the readout sends them. The selection's tables go into the recording, for a replay.
@@ -75,9 +76,9 @@ impl Import<'_> {
         csv: impl Read,
         out: &Path,
     ) -> Result<Imported> {
-        let mut opening = Opening::unjudged(selection.description(), 0, self.chunk_bytes);
-        opening.tables.clone_from(&selection.tables);
-        self.pack(input, csv, out, opening, HitColumns::of_raw_hits)
+        let mut header = Header::unjudged(selection.description(), 0, self.chunk_bytes);
+        header.tables.clone_from(&selection.tables);
+        self.pack(input, csv, out, header, HitColumns::of_raw_hits)
     }
 
     pub(crate) fn pack<H: HitReader>(
@@ -85,7 +86,7 @@ impl Import<'_> {
         input: &Path,
         csv: impl Read,
         out: &Path,
-        opening: Opening,
+        header: Header,
         find_columns: impl FnOnce(&Table) -> Result<H>,
     ) -> Result<Imported> {
         let name =
@@ -109,7 +110,7 @@ impl Import<'_> {
             },
         )?;
         ensure!(imported.hits > 0, "{name} holds no frames with {}", H::HITS);
-        let mut packer = Packer::new(&mut series, opening);
+        let mut packer = Packer::new(&mut series, header);
         sorter.for_each_sorted(|rows| packer.push(rows)).with_context(|| format!("cannot import {name}"))?;
         imported.frames = packer.finish()?;
         imported.files = series.finish()?;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use thresher_layout::{ChunkShape, ChunkWriter, FrameId};
 
 use super::sort::Row;
-use crate::recording::{Chunker, Opening, Series};
+use crate::recording::{Chunker, Header, Series};
 
 /// Several copies of a chunk exist while it is written, so fuller ones would set the peak of memory. Raw hits
 /// fill theirs all the same, since a decay that crosses a chunk's end is lost.
@@ -19,10 +19,10 @@ pub struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
-    pub fn new(out: &'a mut Series, opening: Opening) -> Self {
-        let shape = opening.shape();
-        let fill_bytes = if shape == ChunkShape::POINTS { POINTS_FILL_BYTES } else { opening.chunk_bytes };
-        let (out, groups) = (Chunker::new(out, opening, fill_bytes), vec![Vec::new(); shape.groups()]);
+    pub fn new(out: &'a mut Series, header: Header) -> Self {
+        let shape = header.shape();
+        let fill_bytes = if shape == ChunkShape::POINTS { POINTS_FILL_BYTES } else { header.chunk_bytes };
+        let (out, groups) = (Chunker::new(out, header, fill_bytes), vec![Vec::new(); shape.groups()]);
         Self { out, id: None, groups, frames: 0 }
     }
 
@@ -33,7 +33,7 @@ impl<'a> Packer<'a> {
             self.end_frame()?;
             self.id = Some(id);
         }
-        let (shape, most) = (self.out.opening().shape(), self.out.opening().chunk_bytes);
+        let (shape, most) = (self.out.header().shape(), self.out.header().chunk_bytes);
         for &Row { group, words, .. } in rows {
             if let Some(hits) = self.groups.get_mut(group as usize) {
                 // A copy of fixed size is no call.

@@ -1,7 +1,5 @@
 //! What the first event of a recording says.
 
-use std::ops::{Deref, DerefMut};
-
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use thresher_kernels::seam::{Configuration, Description, Tables};
@@ -11,18 +9,18 @@ use crate::ledger::hash_text;
 use crate::shard::Shard;
 
 /// That of Mu3e's points. It rises only for a change that older readers would misread.
-pub const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 1;
 /// That of every other selection, whose chunks a reader of version 1 would take for points.
 const SHAPED_FORMAT_VERSION: u32 = 2;
 /// The selection of a recording that has settings and names none.
 const UNNAMED_SELECTION: &str = "mu3e";
 
-/// The part of the first event that every recording has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
-    pub format: u32,
+    format: u32,
     pub build: String,
-    pub layers: usize,
+    /// The groups of the chunks' shape.
+    layers: usize,
     pub run: u32,
     /// No chunk in the file is larger.
     pub chunk_bytes: usize,
@@ -31,23 +29,15 @@ pub struct Header {
     pub settings_hash: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<ShardOfJob>,
-}
-
-impl Header {
-    /// For chunks that have not been judged.
-    pub fn new(run: u32, chunk_bytes: usize) -> Self {
-        let (format, layers) = (FORMAT_VERSION, LAYERS);
-        Self {
-            format,
-            build: build(),
-            layers,
-            run,
-            chunk_bytes,
-            settings: None,
-            settings_hash: None,
-            shard: None,
-        }
-    }
+    #[serde(default = "words_of_a_point")]
+    item_words: usize,
+    /// The one that has judged the chunks, or that they were imported for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    selection: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    revision: Option<u32>,
+    #[serde(default, skip_serializing_if = "Tables::is_empty")]
+    pub tables: Tables,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,34 +54,24 @@ pub fn build() -> String {
     option_env!("THRESHER_COMMIT").map_or(version.into(), |commit| format!("{version}+{commit}"))
 }
 
-/// All of the first event.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Opening {
-    /// Its `layers` are the groups of the chunks' shape.
-    #[serde(flatten)]
-    pub header: Header,
-    #[serde(default = "words_of_a_point")]
-    item_words: usize,
-    /// The one that has judged the chunks, or that they were imported for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    selection: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    revision: Option<u32>,
-    #[serde(default, skip_serializing_if = "Tables::is_empty")]
-    pub tables: Tables,
-}
-
 fn words_of_a_point() -> usize {
     ChunkShape::POINTS.item_words()
 }
 
-impl Opening {
+impl Header {
     /// For chunks that await this selection.
     pub fn unjudged(selection: &Description, run: u32, chunk_bytes: usize) -> Self {
         let is_points = selection.shape == ChunkShape::POINTS && selection.name == UNNAMED_SELECTION;
         let format = if is_points { FORMAT_VERSION } else { SHAPED_FORMAT_VERSION };
         Self {
-            header: Header { format, layers: selection.shape.groups(), ..Header::new(run, chunk_bytes) },
+            format,
+            build: build(),
+            layers: selection.shape.groups(),
+            run,
+            chunk_bytes,
+            settings: None,
+            settings_hash: None,
+            shard: None,
             item_words: selection.shape.item_words(),
             selection: Some(selection.name.into()),
             revision: None,
@@ -100,34 +80,33 @@ impl Opening {
     }
 
     pub fn judged(configuration: &Configuration, run: u32, chunk_bytes: usize) -> Self {
-        let mut opening = Self::unjudged(configuration.description(), run, chunk_bytes);
-        opening.header.settings = Some(configuration.settings_json());
-        opening.header.settings_hash = Some(hash_text(configuration.hash()));
         Self {
+            settings: Some(configuration.settings_json()),
+            settings_hash: Some(hash_text(configuration.hash())),
             revision: Some(configuration.description().revision),
             tables: configuration.tables.clone(),
-            ..opening
+            ..Self::unjudged(configuration.description(), run, chunk_bytes)
         }
     }
 
     pub fn parse(json: &[u8]) -> Result<Self> {
-        let opening: serde_json::Value = serde_json::from_slice(json)?;
-        let format = &opening["format"];
+        let header: serde_json::Value = serde_json::from_slice(json)?;
+        let format = &header["format"];
         ensure!(
             *format == FORMAT_VERSION || *format == SHAPED_FORMAT_VERSION,
             "it has format version {format}, and this build reads up to version {SHAPED_FORMAT_VERSION}: \
              use a newer thresher"
         );
-        let opening: Self = serde_json::from_value(opening)?;
-        let Header { format, layers, chunk_bytes, .. } = opening.header;
-        let shape = ChunkShape::checked(layers as u64, opening.item_words as u64)
-            .context("no chunk has its shape")?;
+        let header: Self = serde_json::from_value(header)?;
+        let Self { format, layers, chunk_bytes, .. } = header;
+        let shape =
+            ChunkShape::checked(layers as u64, header.item_words as u64).context("no chunk has its shape")?;
         ensure!(
             format != FORMAT_VERSION || shape == ChunkShape::POINTS,
             "it has {layers} layers, and format version {FORMAT_VERSION} has {LAYERS} of points"
         );
         ensure!(chunk::is_valid_size(chunk_bytes), "no chunk has {chunk_bytes} bytes");
-        Ok(opening)
+        Ok(header)
     }
 
     pub fn shape(&self) -> ChunkShape {
@@ -139,9 +118,7 @@ impl Opening {
     }
 
     pub fn of_run(&self, run: u32) -> Self {
-        let mut opening = self.clone();
-        opening.run = run;
-        opening
+        Self { run, ..self.clone() }
     }
 
     /// Whether the chunks under both are to be judged alike.
@@ -172,31 +149,5 @@ impl Opening {
             self.shape()
         );
         Ok(())
-    }
-}
-
-impl From<Header> for Opening {
-    fn from(header: Header) -> Self {
-        Self {
-            header,
-            item_words: words_of_a_point(),
-            selection: None,
-            revision: None,
-            tables: Tables::new(),
-        }
-    }
-}
-
-impl Deref for Opening {
-    type Target = Header;
-
-    fn deref(&self) -> &Header {
-        &self.header
-    }
-}
-
-impl DerefMut for Opening {
-    fn deref_mut(&mut self) -> &mut Header {
-        &mut self.header
     }
 }
