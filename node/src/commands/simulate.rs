@@ -6,7 +6,7 @@ use clap::{Args, FromArgMatches};
 use thresher_kernels::mu3e::pixels::PIXELS;
 use thresher_kernels::mu3e::points::POINTS;
 use thresher_replay::paths::Existing;
-use thresher_replay::simulate::{Conditions, Dead, MoreConditions, RawSample, Sample, Simulation};
+use thresher_replay::simulate::{Conditions, Dead, RawSample, Sample, Simulation};
 
 use crate::config::ChunkSizeFlag;
 use crate::kit::{Order, SampleFiles};
@@ -75,11 +75,11 @@ pub struct BeamFlags {
     misalign: f64,
 
     /// The r.m.s. error of a raw hit's time, in ns
-    #[arg(long, value_name = "NS", default_value_t = MoreConditions::default().resolution_ns)]
+    #[arg(long, value_name = "NS", default_value_t = Conditions::default().resolution_ns)]
     resolution: f64,
 
     /// The share of hits that the sensors report
-    #[arg(long, value_name = "SHARE", default_value_t = MoreConditions::default().hit_efficiency)]
+    #[arg(long, value_name = "SHARE", default_value_t = Conditions::default().hit_efficiency)]
     hit_efficiency: f64,
 
     /// Where the target's centre lies, in mm
@@ -141,16 +141,20 @@ impl BeamFlags {
             seed,
         } = self;
         ensure!(occupancy == 1.0, "Mu3e's simulation takes --rate, and not --occupancy");
-        let conditions = Conditions { rate, signal_share, noise, clusters, misalign, mirror, dead, seed };
-        Simulation::with_more(
-            conditions,
-            MoreConditions {
-                resolution_ns: resolution,
-                hit_efficiency,
-                target_mm: target,
-                missing_mev: missing_energy,
-            },
-        )
+        Simulation::new(Conditions {
+            rate,
+            signal_share,
+            noise,
+            clusters,
+            misalign,
+            mirror,
+            dead,
+            seed,
+            resolution_ns: resolution,
+            hit_efficiency,
+            target_mm: target,
+            missing_mev: missing_energy,
+        })
     }
 }
 

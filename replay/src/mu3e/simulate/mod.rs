@@ -48,6 +48,14 @@ pub struct Conditions {
     pub mirror: bool,
     /// Their hits are left out, and nothing else changes: not even which particles count as findable.
     pub dead: Vec<Dead>,
+    /// The r.m.s. error of a raw hit's time.
+    pub resolution_ns: f64,
+    /// The share of hits that are reported. As with dead sensors, nothing else changes.
+    pub hit_efficiency: f64,
+    /// Where the target's centre lies.
+    pub target_mm: [f64; 3],
+    /// Unseen particles take this much energy from each signal decay, as the neutrinos of mu -> eee nu nu do.
+    pub missing_mev: f64,
     pub seed: u64,
 }
 
@@ -58,6 +66,10 @@ impl Default for Conditions {
             signal_share: 0.0,
             noise: 0.1,
             clusters: 0.0,
+            resolution_ns: 8.0,
+            hit_efficiency: 1.0,
+            target_mm: [0.0; 3],
+            missing_mev: 0.0,
             misalign: 0.0,
             mirror: false,
             dead: Vec::new(),
@@ -94,25 +106,6 @@ impl Event {
     }
 }
 
-/// Those that [`Conditions`], which is released, has no room for.
-#[derive(Clone, Copy, Debug)]
-pub struct MoreConditions {
-    /// The r.m.s. error of a raw hit's time.
-    pub resolution_ns: f64,
-    /// The share of hits that are reported. As with dead sensors, nothing else changes.
-    pub hit_efficiency: f64,
-    /// Where the target's centre lies.
-    pub target_mm: [f64; 3],
-    /// Unseen particles take this much energy from each signal decay, as the neutrinos of mu -> eee nu nu do.
-    pub missing_mev: f64,
-}
-
-impl Default for MoreConditions {
-    fn default() -> Self {
-        Self { resolution_ns: 8.0, hit_efficiency: 1.0, target_mm: [0.0; 3], missing_mev: 0.0 }
-    }
-}
-
 /// What the muons of one frame did.
 #[derive(Default)]
 struct Decays {
@@ -132,7 +125,6 @@ struct Fired {
 
 pub struct Simulation {
     conditions: Conditions,
-    more: MoreConditions,
     detector: Detector,
     /// By [`Pixel::sensor_index`].
     shifts: Vec<[f64; 3]>,
@@ -140,23 +132,19 @@ pub struct Simulation {
 
 impl Simulation {
     pub fn new(conditions: Conditions) -> Result<Self> {
-        Self::with_more(conditions, MoreConditions::default())
-    }
-
-    pub fn with_more(conditions: Conditions, more: MoreConditions) -> Result<Self> {
         for (name, value, most) in [
             ("rate", conditions.rate, 1e11),
             ("signal-share", conditions.signal_share, 1.0),
             ("noise", conditions.noise, 1e4),
             ("clusters", conditions.clusters, 1.0),
             ("misalign", conditions.misalign, 10.0),
-            ("resolution", more.resolution_ns, 32.0),
-            ("hit-efficiency", more.hit_efficiency, 1.0),
-            ("missing-energy", more.missing_mev, 45.0),
+            ("resolution", conditions.resolution_ns, 32.0),
+            ("hit-efficiency", conditions.hit_efficiency, 1.0),
+            ("missing-energy", conditions.missing_mev, 45.0),
         ] {
             ensure!((0.0..=most).contains(&value), "--{name} cannot be {value}: it must be from 0 to {most}");
         }
-        let [x, y, z] = more.target_mm;
+        let [x, y, z] = conditions.target_mm;
         ensure!(
             x.hypot(y) <= 4.0 && z.abs() <= 10.0,
             "--target must lie within 4 mm of the axis, and 10 mm of z = 0"
@@ -164,7 +152,7 @@ impl Simulation {
         let mut random = Random::seed_from_u64(conditions.seed);
         let mut shift = || conditions.misalign * normal(&mut random);
         let shifts = (0..detector::SENSORS).map(|_| [shift(), shift(), shift()]).collect();
-        Ok(Self { conditions, more, detector: Detector::default(), shifts })
+        Ok(Self { conditions, detector: Detector::default(), shifts })
     }
 
     pub fn event(&self, frame: u64) -> Event {
@@ -197,7 +185,7 @@ impl Simulation {
         }
         if random.random_bool(signal_share) {
             let beam = (decays.particles.len(), decays.fired.len());
-            while !decay::signal(self.more.missing_mev, random)
+            while !decay::signal(self.conditions.missing_mev, random)
                 .into_iter()
                 .all(|particle| self.follow(particle, &mut decays, random))
             {
@@ -226,7 +214,7 @@ impl Simulation {
         // The order of the hits must not give the truth away.
         fired.shuffle(random);
         fired.retain(|hit| {
-            random.random::<f64>() < self.more.hit_efficiency
+            random.random::<f64>() < self.conditions.hit_efficiency
                 && !dead.iter().any(|dead| dead.holds(hit.pixel))
         });
         for particle in &mut decays.particles {
@@ -238,7 +226,7 @@ impl Simulation {
 
     /// Adds a particle of a decay and its hits, then those that it knocks out. Returns whether it is findable.
     fn follow(&self, mut particle: Particle, decays: &mut Decays, random: &mut Random) -> bool {
-        let target = self.mirrored(self.more.target_mm);
+        let target = self.mirrored(self.conditions.target_mm);
         particle.vertex = std::array::from_fn(|axis| particle.vertex[axis] + target[axis]);
         let (first, mut on_first_leg) = (decays.particles.len(), [false; LAYERS]);
         let mut follow = |start: (Particle, f64)| {

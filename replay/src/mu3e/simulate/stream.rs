@@ -96,7 +96,7 @@ impl Simulation {
             })
             .ok();
         let stamp = |Fired { pixel, origin, decay, flight_ns }| {
-            let error = self.more.resolution_ns * normal(random);
+            let error = self.conditions.resolution_ns * normal(random);
             let ticks = ((starts[decay] + flight_ns + error) / STAMP_NS as f64).floor() as i64;
             let ns = (frame * u64::from(FRAME_NS)).checked_add_signed(ticks * STAMP_NS as i64)?;
             let frame = Some(ns / u64::from(FRAME_NS)).filter(|&frame| frame < frames)?;
