@@ -18,6 +18,6 @@ pub(crate) use records::kept_in;
 pub use records::{ensure_recordings, read_distinct};
 pub use sieve::Blemishes;
 pub(crate) use sieve::Sieve;
-pub use source::{Filled, Recorded, Source, Verdict};
+pub use source::{Filled, Recorded, Source};
 pub use stream::{Options, Stream};
 pub use walk::Walk;

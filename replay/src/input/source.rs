@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use thresher_layout::ring::Descriptor;
-use thresher_layout::{KeepReason, KeptFrame, Reason};
+use thresher_layout::{KeepReason, KeptFrame};
 
 /// Something that writes chunks into slots.
 pub trait Source {
@@ -29,16 +29,6 @@ pub trait Source {
 pub struct Filled {
     pub descriptor: Descriptor,
     pub frames: u64,
-    /// The frames of this chunk that a recording says were kept, if it has been judged before.
-    pub recorded: Option<Vec<Verdict>>,
-}
-
-/// That a frame was kept, for a reason common to all selections.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Verdict {
-    pub frame: u64,
-    pub reason: Reason,
-    pub prescaled: bool,
 }
 
 /// What a recording says came of a chunk when it was judged.
@@ -69,12 +59,5 @@ impl Recorded {
         } else {
             self.stretches.iter().map(of_stretch).collect()
         }
-    }
-
-    pub(super) fn common_verdicts(&self) -> Vec<Verdict> {
-        let common = |&(frame, reason, prescaled): &(_, KeepReason, _)| {
-            Some(Verdict { frame, reason: reason.as_common()?, prescaled })
-        };
-        self.verdicts.iter().filter_map(common).collect()
     }
 }

@@ -232,9 +232,8 @@ impl Stream {
         let descriptor = Descriptor { label: Label { run, sequence: *sequence, first_frame, last }, holds };
         let further_stretches = judged.as_ref().map_or(0, |judged| judged.stretches.len().saturating_sub(1));
         *sequence = descriptor.next_sequence() + further_stretches as u64;
-        let recorded = judged.as_ref().map(Recorded::common_verdicts);
         self.recorded.extend(judged.map(|judged| (descriptor.label, judged)));
-        Filled { descriptor, frames, recorded }
+        Filled { descriptor, frames }
     }
 }
 
