@@ -1,12 +1,12 @@
 //! The selection, and three backends that give the same answer bit for bit. No files and no sockets.
 //!
 //! [`reference`] is the readable statement of the algorithm: start there. The mathematics is in
-//! [`formulas`]. [`seam`] is the way in for a pipeline.
+//! [`formulas`]. [`selection`] is the way in for a pipeline.
 
 mod compute;
 pub mod lines;
 pub mod mu3e;
-pub mod seam;
+pub mod selection;
 pub mod xenon;
 
 pub use compute::gpu::gpu_report;
@@ -17,4 +17,4 @@ pub use mu3e::candidate::{Candidate, CandidateTrack, Kept};
 pub use mu3e::settings::{Preset, Settings, SettingsError};
 pub use mu3e::tally::Tally;
 pub use mu3e::{cut, formulas, reference, settings, tally};
-pub use seam::{Backend, EngineError, EngineOptions};
+pub use selection::{Backend, BackendError, BackendOptions};

@@ -23,7 +23,7 @@ const MEMORY_FILE_SYSTEMS: [u32; 2] = [TMPFS, HUGETLBFS];
 const TMPFS: u32 = 0x0102_1994;
 const HUGETLBFS: u32 = 0x9584_58f6;
 
-pub enum Finding {
+pub enum CheckResult {
     Fine(String),
     /// A node runs, but not as well as it could.
     Warning {
@@ -36,38 +36,38 @@ pub enum Finding {
     },
 }
 
-fn warning(found: impl ToString, mend: impl ToString) -> Finding {
-    Finding::Warning { found: found.to_string(), mend: mend.to_string() }
+fn warning(found: impl ToString, mend: impl ToString) -> CheckResult {
+    CheckResult::Warning { found: found.to_string(), mend: mend.to_string() }
 }
 
-fn failure(found: impl ToString, mend: impl ToString) -> Finding {
-    Finding::Failure { found: found.to_string(), mend: mend.to_string() }
+fn failure(found: impl ToString, mend: impl ToString) -> CheckResult {
+    CheckResult::Failure { found: found.to_string(), mend: mend.to_string() }
 }
 
-pub(crate) fn selection(flags: &SelectionFlags) -> Finding {
+pub(crate) fn selection(flags: &SelectionFlags) -> CheckResult {
     match flags.resolve().and_then(|settings| ensure_tables(&settings).map(|()| settings)) {
         Ok(settings) => {
-            Finding::Fine(format!("the configuration is valid, with hash {}", hash_text(settings.hash())))
+            CheckResult::Fine(format!("the configuration is valid, with hash {}", hash_text(settings.hash())))
         }
         Err(error) => failure(format!("{error:#}"), "`thresher config` prints every setting with its range"),
     }
 }
 
 /// Also says whether a node would use a GPU.
-pub fn gpu(backend: Backend) -> (Finding, bool) {
+pub fn gpu(backend: Backend) -> (CheckResult, bool) {
     let mend = "install an NVIDIA driver for CUDA 12 or later and run `nvidia-modprobe -u -c 0` as root, or give \
                 --backend cpu";
     match (thresher_kernels::gpu_report(), backend) {
         (_, Backend::Cpu | Backend::Reference) => {
-            (Finding::Fine(format!("not used by --backend {backend}")), false)
+            (CheckResult::Fine(format!("not used by --backend {backend}")), false)
         }
-        (Ok(devices), _) => (Finding::Fine(devices.join("; ")), true),
+        (Ok(devices), _) => (CheckResult::Fine(devices.join("; ")), true),
         (Err(why), Backend::Cuda) => (failure(why, mend), false),
         (Err(why), Backend::Auto) => (warning(format!("{why}; the CPU will be used"), mend), false),
     }
 }
 
-pub fn simd(wanted: Option<SimdLevel>) -> Finding {
+pub fn simd(wanted: Option<SimdLevel>) -> CheckResult {
     let best = SimdLevel::best();
     match wanted.unwrap_or(best) {
         level if !level.is_available() => {
@@ -77,13 +77,13 @@ pub fn simd(wanted: Option<SimdLevel>) -> Finding {
             "portable, which is several times slower than avx2",
             "use a CPU with AVX2; in a virtual machine, pass the host's CPU model through",
         ),
-        level => Finding::Fine(level.to_string()),
+        level => CheckResult::Fine(level.to_string()),
     }
 }
 
-pub fn io_uring() -> Finding {
+pub fn io_uring() -> CheckResult {
     match uring::probe() {
-        Ok(()) => Finding::Fine("available".into()),
+        Ok(()) => CheckResult::Fine("available".into()),
         Err(error) => warning(
             format!("refused ({error}); ordinary reads and writes will be used"),
             "use Linux 5.6 or later, set the sysctl kernel.io_uring_disabled=0, or allow io_uring in the \
@@ -92,11 +92,13 @@ pub fn io_uring() -> Finding {
     }
 }
 
-pub fn memlock(shape: Shape, has_gpu: bool) -> Finding {
+pub fn memlock(shape: Shape, has_gpu: bool) -> CheckResult {
     match getrlimit(Resource::Memlock).current {
-        None => Finding::Fine("unlimited".into()),
-        Some(limit) if !has_gpu => Finding::Fine(format!("{}; only a GPU needs locked memory", size(limit))),
-        Some(limit) if limit >= 2 * shape.bytes() as u64 => Finding::Fine(size(limit)),
+        None => CheckResult::Fine("unlimited".into()),
+        Some(limit) if !has_gpu => {
+            CheckResult::Fine(format!("{}; only a GPU needs locked memory", size(limit)))
+        }
+        Some(limit) if limit >= 2 * shape.bytes() as u64 => CheckResult::Fine(size(limit)),
         Some(limit) => warning(
             format!("{} may be too little to pin the ring, which slows copies to the GPU", size(limit)),
             "`ulimit -l unlimited`, or LimitMEMLOCK=infinity in the systemd unit",
@@ -105,7 +107,7 @@ pub fn memlock(shape: Shape, has_gpu: bool) -> Finding {
 }
 
 /// Also gives the shape that a node would work with.
-pub fn ring(path: &Path, wanted: Shape) -> (Finding, Shape) {
+pub fn ring(path: &Path, wanted: Shape) -> (CheckResult, Shape) {
     let (shape, state) = match path.exists().then(|| ring::inspect(path)) {
         Some(Ok(shape)) => (shape, "has"),
         Some(Err(error)) => return (failure(format!("{error:#}"), "name another path with --ring"), wanted),
@@ -125,13 +127,13 @@ pub fn ring(path: &Path, wanted: Shape) -> (Finding, Shape) {
         Ok(Place { in_memory: false, .. }) => {
             warning(format!("{found}, on a disk"), "put it in /dev/shm or on hugetlbfs")
         }
-        Ok(_) => Finding::Fine(found),
+        Ok(_) => CheckResult::Fine(found),
     };
     (finding, shape)
 }
 
 /// A chunk stays in its slot until it is stored, even if the node that it was passed to has frozen.
-pub fn ring_size(shape: Shape, chunks_per_second: f64, timeout: Duration) -> Finding {
+pub fn ring_size(shape: Shape, chunks_per_second: f64, timeout: Duration) -> CheckResult {
     let slots = |time: Duration| (chunks_per_second * time.as_secs_f64()).ceil() as u64;
     let (alone, chained) = (slots(ACKNOWLEDGEMENT), slots(timeout + ACKNOWLEDGEMENT));
     let found = format!(
@@ -141,13 +143,13 @@ pub fn ring_size(shape: Shape, chunks_per_second: f64, timeout: Duration) -> Fin
         size(chained.saturating_mul(shape.slot_stride() as u64))
     );
     if alone <= shape.slots as u64 {
-        Finding::Fine(found)
+        CheckResult::Fine(found)
     } else {
         warning(found, "raise --slots, with a new ring")
     }
 }
 
-pub fn disk(out: &Path) -> Finding {
+pub fn disk(out: &Path) -> CheckResult {
     let name = out.display();
     let (found, mend) = (|free| format!("{name} has {} of space", size(free)), "move finished runs away");
     match place(out) {
@@ -161,7 +163,7 @@ pub fn disk(out: &Path) -> Finding {
             warning(format!("{name} would not outlast a power cut"), "use a disk")
         }
         Ok(Place { free, .. }) if free < AMPLE_DISK_BYTES => warning(found(free), mend),
-        Ok(Place { free, .. }) => Finding::Fine(found(free)),
+        Ok(Place { free, .. }) => CheckResult::Fine(found(free)),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the commands need of a selection beyond the seam: its tables, its simulation and its validation.
+//! What the commands need of a selection beyond the `selection` module: its tables, its simulation and its validation.
 //!
 //! [`crate::selections::kit`] chooses one. Mu3e's selections have none: their flags are the commands' own.
 
@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::{Blemishes, InputFile};
 use thresher_replay::paths::Existing;
 
-use crate::config::{EngineFlags, Filter};
+use crate::config::{BackendFlags, Filter};
 use crate::monitor::Inspector;
 use crate::simulated::Stock;
 
@@ -55,7 +55,7 @@ pub(crate) trait Kit: Sync {
         samples: &[PathBuf],
         chunk_bytes: usize,
         selection: Configuration,
-        engine: EngineFlags,
+        backend: BackendFlags,
     ) -> Result<Verdict>;
 
     /// The selection with settings that are fitted to the samples.

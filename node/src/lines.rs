@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use thresher_kernels::seam::{Configuration, Findings};
+use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::{ChunkWriter, FrameId, KeepReason};
 use thresher_replay::import::{Import, Imported, is_root, open};
 use thresher_replay::input::{Blemishes, InputFile};
@@ -15,7 +15,7 @@ use thresher_replay::lines::score::Score;
 use thresher_replay::lines::simulate::{self, Event};
 use thresher_replay::lines::{Detector, import};
 
-use crate::config::{EngineFlags, Filter};
+use crate::config::{BackendFlags, Filter};
 use crate::kit::{Kit, Listing, Order, SampleFiles, Verdict};
 use crate::monitor::{self, Inspector};
 use crate::progress::Progress;
@@ -77,13 +77,13 @@ impl Kit for Lines {
     }
 
     fn appraise(&self, filter: &Filter, order: &Order) -> Result<String> {
-        let (mut judge, mut findings) = (filter.judge(0), Findings::new(&filter.configuration));
+        let (mut selector, mut output) = (filter.selector(0), SelectionOutput::new(&filter.configuration));
         let mut score = Score::new(self.0);
         for event in self.events(&filter.configuration, order) {
             let mut writer = ChunkWriter::new(filter.shape());
             writer.push(event.groups());
             let chunk = writer.as_chunk();
-            score.add_chunk((&mut *judge, &mut findings), &chunk, FrameId::default(), &[event.particles])?;
+            score.add_chunk((&mut *selector, &mut output), &chunk, FrameId::default(), &[event.particles])?;
         }
         Ok(score.headline())
     }
@@ -93,15 +93,15 @@ impl Kit for Lines {
         samples: &[PathBuf],
         chunk_bytes: usize,
         selection: Configuration,
-        engine: EngineFlags,
+        backend: BackendFlags,
     ) -> Result<Verdict> {
         let samples = samples.iter().map(|name| Sample::find(name, self.0)).collect::<Result<Vec<_>>>()?;
-        let filter = Filter::new(selection, engine)?;
-        let (mut judge, mut findings) = (filter.judge(0), Findings::new(&filter.configuration));
+        let filter = Filter::new(selection, backend)?;
+        let (mut selector, mut output) = (filter.selector(0), SelectionOutput::new(&filter.configuration));
         let mut score = Score::new(self.0);
         for sample in &samples {
             sample.each_chunk(chunk_bytes, |chunk, first, truth| {
-                score.add_chunk((&mut *judge, &mut findings), chunk, first, truth)
+                score.add_chunk((&mut *selector, &mut output), chunk, first, truth)
             })?;
         }
         Ok(Verdict {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use thresher_kernels::lines::{CALORIMETER, VELO, VELO_STRIPS};
 use thresher_kernels::mu3e::pixels::PIXELS;
 use thresher_kernels::mu3e::points::POINTS;
-use thresher_kernels::seam::{Configuration, Description};
+use thresher_kernels::selection::{Configuration, Description};
 use thresher_kernels::xenon::XENON;
 use thresher_layout::ChunkShape;
 use thresher_replay::lines::Detector;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::{CHANNELS, Channels, SHAPE};
 use thresher_layout::{ChunkWriter, FrameId, chunk};
 use thresher_replay::import::{Import, Imported};
@@ -13,7 +13,7 @@ use thresher_replay::input::{Blemishes, InputFile};
 use thresher_replay::xenon::{self, Conditions, Flood, Sample, SampleWriter, Simulation, Tuned, Validation};
 use zerocopy::IntoBytes;
 
-use crate::config::{EngineFlags, Filter, ensure_tables};
+use crate::config::{BackendFlags, Filter, ensure_tables};
 use crate::kit::{Kit, Listing, Order, SampleFiles, Verdict};
 use crate::monitor::Inspector;
 use crate::progress::Progress;
@@ -96,7 +96,7 @@ impl Kit for Xenon {
 
     fn appraise(&self, filter: &Filter, order: &Order) -> Result<String> {
         let simulation = simulation(&channels_of(&filter.configuration)?, order)?;
-        let mut validation = Validation::new(&filter.configuration, filter.judge(0));
+        let mut validation = Validation::new(&filter.configuration, filter.selector(0));
         for number in 0..order.frames.min(MOST_APPRAISED_FRAMES) {
             let (frame, mut chunk) = (simulation.frame(number), ChunkWriter::new(SHAPE));
             chunk.push([&frame.words[..]]);
@@ -111,14 +111,14 @@ impl Kit for Xenon {
         samples: &[PathBuf],
         chunk_bytes: usize,
         mut selection: Configuration,
-        engine: EngineFlags,
+        backend: BackendFlags,
     ) -> Result<Verdict> {
         let samples = Vec::from_iter(samples.iter().map(|name| Sample::named(name)));
         if selection.missing_table().is_some() {
             attach_own_channels(&samples, &mut selection)?;
         }
-        let filter = Filter::new(selection, engine)?;
-        let mut validation = Validation::new(&filter.configuration, filter.judge(0));
+        let filter = Filter::new(selection, backend)?;
+        let mut validation = Validation::new(&filter.configuration, filter.selector(0));
         for sample in &samples {
             let mut progress = Progress::of_bytes(sample.chunks.metadata().map_or(0, |file| file.len()));
             validation.add_sample(sample, chunk_bytes, |done| progress.set(done))?;

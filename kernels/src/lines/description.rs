@@ -3,14 +3,14 @@
 use thresher_layout::ChunkShape;
 
 use super::cuda::{PointKernel, StripKernel};
-use super::judge::{COUNTERS, LineJudge};
 use super::plots::Plots;
 use super::rules::MOST_STATIONS;
+use super::selector::{COUNTERS, LineSelector};
 use super::settings::{SECTIONS, Settings};
 use super::showers::{self, ShowerSettings, Tree};
 use super::strips::geometry::SENSORS;
 use super::{cpu, cuda, reference, strips};
-use crate::seam::{Configuration, Description, Device, SettingsError};
+use crate::selection::{Configuration, Description, Device, SettingsError};
 
 pub static VELO: Description = Description {
     counters: COUNTERS,
@@ -57,7 +57,7 @@ pub static VELO_STRIPS: Description = Description {
     )
 };
 
-fn judge_of_strips(configuration: &Configuration, device: Device) -> LineJudge {
+fn judge_of_strips(configuration: &Configuration, device: Device) -> LineSelector {
     let settings = configuration.settings();
     let search = match device {
         Device::Reference => strips::searcher(settings, None),
@@ -66,10 +66,10 @@ fn judge_of_strips(configuration: &Configuration, device: Device) -> LineJudge {
             cuda::searcher(gpu, StripKernel::new(settings), strips::searcher(settings, Some(simd)))
         }
     };
-    LineJudge::new(Plots::of(configuration), search)
+    LineSelector::new(Plots::of(configuration), search)
 }
 
-fn judge_of_points(configuration: &Configuration, settings: Settings, device: Device) -> LineJudge {
+fn judge_of_points(configuration: &Configuration, settings: Settings, device: Device) -> LineSelector {
     let search = match device {
         Device::Reference => reference::searcher(settings),
         Device::Cpu(simd) => cpu::searcher(settings, simd),
@@ -78,7 +78,7 @@ fn judge_of_points(configuration: &Configuration, settings: Settings, device: De
             cuda::searcher(gpu, kernel, cpu::searcher(settings, simd))
         }
     };
-    LineJudge::new(Plots::of(configuration), search)
+    LineSelector::new(Plots::of(configuration), search)
 }
 
 fn check(configuration: &Configuration) -> Result<(), SettingsError> {

@@ -3,7 +3,7 @@
 use thresher_layout::{Axis, Chunk, Histogram};
 
 use super::product::tracks_in;
-use crate::seam::Configuration;
+use crate::selection::Configuration;
 
 const BINS: u32 = 50;
 

@@ -7,11 +7,11 @@ use thresher_layout::Reason;
 
 use super::event::{Points, Searched};
 use super::formulas::{self, Fit, Point, Ray};
-use super::judge::Searcher;
 use super::product::{HitId, TrackHead};
 use super::rules::{
     self, Choice, Depths, FIRST_GAP_PARTNER, LINKS_A_HIT, PARTNER_SHIFT, REPEAT_REACH, Window,
 };
+use super::selector::Searcher;
 use super::settings::Settings;
 
 struct Hit {

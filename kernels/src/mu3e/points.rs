@@ -11,7 +11,7 @@ use super::settings::{Method, SECTIONS, Settings};
 use super::tally::Tally;
 use crate::compute::profile::StageProfile;
 use crate::compute::simd::SimdLevel;
-use crate::seam::{Configuration, Description, Device, Findings, Judge, to_table};
+use crate::selection::{Configuration, Description, Device, SelectionOutput, Selector, to_table};
 
 /// A larger chunk is judged in stretches, which bounds the memory for its verdicts.
 const STRETCH_FRAMES: usize = 1 << 16;
@@ -84,20 +84,20 @@ impl Backends {
     }
 }
 
-impl Judge for Backends {
-    fn judge(&mut self, chunk: &Chunk, _: FrameId, findings: &mut Findings) {
+impl Selector for Backends {
+    fn select(&mut self, chunk: &Chunk, _: FrameId, output: &mut SelectionOutput) {
         let (mut tally, frames) = (Tally::default(), chunk.frame_count());
         for start in (0..frames).step_by(STRETCH_FRAMES) {
             let stretch = chunk.stretch(start..frames.min(start + STRETCH_FRAMES));
             for Kept { index, reason, candidate, .. } in self.select(&stretch, &mut tally) {
-                findings.keep(start + index, reason);
+                output.keep(start + index, reason);
                 if let Some(candidate) = candidate {
                     let words = <[u32]>::ref_from_bytes(candidate.as_bytes()).expect("it is made of words");
-                    findings.describe(start + index, words);
+                    output.describe(start + index, words);
                 }
             }
         }
-        tally.copy_to(&mut findings.histograms);
+        tally.copy_to(&mut output.histograms);
     }
 
     fn take_profile(&mut self) -> Vec<StageProfile> {

@@ -1,18 +1,18 @@
 //! The selection, as the node sees it.
 
 use super::channels::Channels;
-use super::judge::{MULTIPLE_SCATTER, SINGLE_SCATTER, TOO_LONG, XenonJudge};
 use super::plan::Plan;
 use super::plots;
 use super::pod::SHAPE;
+use super::selector::{MULTIPLE_SCATTER, SINGLE_SCATTER, TOO_LONG, XenonSelector};
 use super::settings::{SECTIONS, XenonSettings};
-use crate::seam::{Configuration, Description, SettingsError, TableKind};
+use crate::selection::{Configuration, Description, SettingsError, TableKind};
 
 /// The name of the table that holds the [`Channels`].
 pub const CHANNELS: &str = "channels";
 
 pub mod counters {
-    use crate::seam::Counter;
+    use crate::selection::Counter;
 
     macro_rules! counters {
         ($($constant:ident = $name:literal: $help:literal;)*) => {
@@ -49,7 +49,7 @@ pub static XENON: Description = Description {
     chunk_bytes: 4 << 20,
     runs_on_gpu: true,
     ..Description::new::<XenonSettings>(&"xenon", SHAPE, SECTIONS, |configuration, device| {
-        Box::new(XenonJudge::new(Plan::of(configuration).expect("it has been checked"), device))
+        Box::new(XenonSelector::new(Plan::of(configuration).expect("it has been checked"), device))
     })
 };
 

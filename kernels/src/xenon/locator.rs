@@ -2,11 +2,11 @@
 
 use super::analyse::Backend;
 use super::cuda::Launcher;
-use super::judge::{backend_on, launcher_on};
 use super::optics::{Optics, Position};
 use super::plan::Plan;
+use super::selector::{backend_on, launcher_on};
 use crate::compute::gpu::OnGpu;
-use crate::seam::Device;
+use crate::selection::Device;
 
 pub struct Locator {
     optics: Optics,

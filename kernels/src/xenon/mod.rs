@@ -17,7 +17,6 @@ mod description;
 mod event;
 mod finder;
 mod formulas;
-mod judge;
 mod locator;
 mod measure;
 mod optics;
@@ -27,6 +26,7 @@ mod pod;
 mod pulse;
 mod reference;
 mod response;
+mod selector;
 mod settings;
 mod survey;
 

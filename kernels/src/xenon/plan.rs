@@ -7,7 +7,7 @@ use super::formulas::pulse::KindCuts;
 use super::optics::Optics;
 use super::pod::SAMPLE_NS;
 use super::settings::XenonSettings;
-use crate::seam::Configuration;
+use crate::selection::Configuration;
 
 /// For an index.
 pub(super) const NONE: u32 = u32::MAX;

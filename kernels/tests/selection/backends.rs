@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use libloading::Library;
 use thresher_kernels::mu3e::points::POINTS;
-use thresher_kernels::seam::{Devices, Findings};
-use thresher_kernels::{Backend, Candidate, EngineOptions, Kept, Settings, SimdLevel, Tally};
+use thresher_kernels::selection::{Devices, SelectionOutput};
+use thresher_kernels::{Backend, BackendOptions, Candidate, Kept, Settings, SimdLevel, Tally};
 use thresher_layout::{ChunkShape, ChunkWriter, FrameId, PointFrame, Reason};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -44,21 +44,21 @@ impl Answer {
 pub fn answer(chunks: &[&[Hits]], settings: &Settings, backend: Backend, simd: Option<SimdLevel>) -> Answer {
     LazyLock::force(&EMULATOR);
     let configuration = settings.configuration();
-    let devices = Devices::open(&configuration, EngineOptions { backend, simd, threads: Some(1) }).unwrap();
-    let mut selector = (POINTS.judge)(&configuration, devices.device(0));
-    let (mut findings, mut tally) = (Findings::new(&configuration), Tally::default());
-    let judge = |frames: &&[Hits]| {
+    let devices = Devices::open(&configuration, BackendOptions { backend, simd, threads: Some(1) }).unwrap();
+    let mut selector = (POINTS.selector)(&configuration, devices.device(0));
+    let (mut output, mut tally) = (SelectionOutput::new(&configuration), Tally::default());
+    let selector = |frames: &&[Hits]| {
         let mut writer = ChunkWriter::new(ChunkShape::POINTS);
         frames.iter().for_each(|hits| writer.push(PointFrame::of(hits)));
-        findings.find(&mut *selector, &writer.as_chunk(), FrameId::default());
-        tally.add(&Tally::of(&findings.histograms));
-        Vec::from_iter(findings.kept().map(|kept| Kept {
+        output.select(&mut *selector, &writer.as_chunk(), FrameId::default());
+        tally.add(&Tally::of(&output.histograms));
+        Vec::from_iter(output.kept().map(|kept| Kept {
             index: kept.frame,
             reason: kept.reason.as_common().unwrap(),
             candidate: Candidate::read_from_bytes(kept.candidate.as_bytes()).ok(),
         }))
     };
-    let kept = chunks.iter().map(judge).collect();
+    let kept = chunks.iter().map(selector).collect();
     assert_eq!(devices.gpu_fallbacks(), 0, "the CPU stood in for the GPU");
     Answer { kept, tally }
 }

@@ -1,7 +1,7 @@
 //! Trigger lines, and the counts that a result is normalised to.
 
 use thresher_kernels::mu3e::pixels::{Annotation, RawHit, line_counters, line_names};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 
 use crate::raw_frames::{Found, agreed, configured, on_cpu, piled, replayed, stream};
 

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use thresher_kernels::mu3e::pixels::{
     Annotation, GROUPS, PixelSettings, RawHit, SHAPE, Sensor, Sensors, TimedCandidate, hits_of,
 };
-use thresher_kernels::seam::{Configuration, Devices, Findings};
-use thresher_kernels::{Backend, EngineOptions, SimdLevel};
+use thresher_kernels::selection::{Configuration, Devices, SelectionOutput};
+use thresher_kernels::{Backend, BackendOptions, SimdLevel};
 use thresher_layout::{Chunk, ChunkWriter, FrameId, Histogram, KeepReason, chunk};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -125,7 +125,7 @@ impl Found {
 pub fn judged_by(
     chunks: &[(usize, &[RawFrame])],
     configuration: &Configuration,
-    options: EngineOptions,
+    options: BackendOptions,
 ) -> Vec<Found> {
     judged_joined(chunks.chunks(1), configuration, options)
 }
@@ -134,12 +134,12 @@ pub fn judged_by(
 pub fn judged_joined<'a>(
     chunks: impl IntoIterator<Item = &'a [(usize, &'a [RawFrame])]>,
     configuration: &Configuration,
-    options: EngineOptions,
+    options: BackendOptions,
 ) -> Vec<Found> {
     LazyLock::force(&EMULATOR);
     let devices = Devices::open(configuration, options).unwrap();
-    let mut judge = (configuration.description().judge)(configuration, devices.device(0));
-    let mut findings = Findings::new(configuration);
+    let mut selector = (configuration.description().selector)(configuration, devices.device(0));
+    let mut output = SelectionOutput::new(configuration);
     let find = |stretches: &[(usize, &[RawFrame])]| {
         let mut writer = ChunkWriter::new(SHAPE);
         for frame in stretches.iter().flat_map(|&(_, frames)| frames) {
@@ -149,8 +149,8 @@ pub fn judged_joined<'a>(
             Vec::from_iter(stretches.iter().flat_map(|&(first, frames)| first..first + frames.len()));
         let id = |first| FrameId { frame: first as u64, ..FrameId::default() };
         let stretches = stretches.iter().map(|&(first, frames)| (id(first), frames.len()));
-        findings.find_in_stretches(&mut *judge, &writer.as_chunk(), stretches);
-        let stored = findings.kept().map(|kept| {
+        output.select_in_stretches(&mut *selector, &writer.as_chunk(), stretches);
+        let stored = output.kept().map(|kept| {
             (
                 numbers[kept.frame],
                 Stored { reason: kept.reason, prescaled: kept.prescaled, words: kept.candidate.into() },
@@ -158,8 +158,8 @@ pub fn judged_joined<'a>(
         });
         Found {
             stored: stored.collect(),
-            histograms: findings.histograms.clone(),
-            counters: findings.counters.clone(),
+            histograms: output.histograms.clone(),
+            counters: output.counters.clone(),
         }
     };
     let found = chunks.into_iter().map(find).collect();
@@ -167,8 +167,8 @@ pub fn judged_joined<'a>(
     found
 }
 
-pub fn on(backend: Backend) -> EngineOptions {
-    EngineOptions { backend, simd: None, threads: Some(1) }
+pub fn on(backend: Backend) -> BackendOptions {
+    BackendOptions { backend, simd: None, threads: Some(1) }
 }
 
 pub fn on_cpu(frames: &[RawFrame], configuration: &Configuration) -> Found {
@@ -180,7 +180,7 @@ pub fn on_cpu(frames: &[RawFrame], configuration: &Configuration) -> Found {
 pub fn agreed_on_each(chunks: &[(usize, &[RawFrame])], configuration: &Configuration) -> Vec<Found> {
     let expected = judged_by(chunks, configuration, on(Backend::Reference));
     let levels = SimdLevel::ALL.into_iter().filter(|level| level.is_available());
-    let levels = levels.map(|level| EngineOptions { simd: Some(level), ..on(Backend::Cpu) });
+    let levels = levels.map(|level| BackendOptions { simd: Some(level), ..on(Backend::Cpu) });
     for options in levels.chain([on(Backend::Cuda)]) {
         for (found, expected) in judged_by(chunks, configuration, options).iter().zip(&expected) {
             for (found, expected) in found.histograms.iter().zip(&expected.histograms) {

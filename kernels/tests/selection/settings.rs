@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use thresher_kernels::mu3e::points::POINTS;
-use thresher_kernels::seam::{Configuration, Description};
+use thresher_kernels::selection::{Configuration, Description};
 use thresher_kernels::{Backend, Preset, Settings};
 
 use crate::backends::{answer, with};

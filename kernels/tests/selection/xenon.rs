@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
-use thresher_kernels::seam::{Configuration, Devices, Findings};
+use thresher_kernels::selection::{Configuration, Devices, SelectionOutput};
 use thresher_kernels::xenon::{
     Array, Channel, Channels, Class, Kind, Locator, LowGain, Plan, Pod, Pulse, SHAPE, XENON, XenonSettings,
     events_in,
 };
-use thresher_kernels::{Backend, EngineOptions, SimdLevel};
+use thresher_kernels::{Backend, BackendOptions, SimdLevel};
 use thresher_layout::{Chunk, ChunkWriter, FrameId};
 use zerocopy::IntoBytes;
 
@@ -58,7 +58,7 @@ fn on_all<T, K: PartialEq>(
     LazyLock::force(&EMULATOR);
     let on = |backend, simd| {
         let devices =
-            Devices::open(configuration, EngineOptions { backend, simd, threads: Some(1) }).unwrap();
+            Devices::open(configuration, BackendOptions { backend, simd, threads: Some(1) }).unwrap();
         let result = work(&devices);
         assert_eq!(devices.gpu_fallbacks(), 0, "the CPU stood in for the GPU");
         result
@@ -72,20 +72,24 @@ fn on_all<T, K: PartialEq>(
 }
 
 #[track_caller]
-fn agreed(frames: &[Vec<u32>], configuration: &Configuration) -> Findings {
+fn agreed(frames: &[Vec<u32>], configuration: &Configuration) -> SelectionOutput {
     let mut writer = ChunkWriter::new(SHAPE);
     frames.iter().for_each(|frame| writer.push([&frame[..]]));
     let words = writer.packed();
-    let judge = |devices: &Devices| {
-        let (mut judge, mut findings) =
-            ((XENON.judge)(configuration, devices.device(0)), Findings::new(configuration));
-        // What a judge has seen before must not matter.
+    let selector = |devices: &Devices| {
+        let (mut selector, mut output) =
+            ((XENON.selector)(configuration, devices.device(0)), SelectionOutput::new(configuration));
+        // What a selector has seen before must not matter.
         for _ in 0..2 {
-            findings.find(&mut *judge, &Chunk::parse(words.as_bytes(), SHAPE).unwrap(), FrameId::default());
+            output.select(
+                &mut *selector,
+                &Chunk::parse(words.as_bytes(), SHAPE).unwrap(),
+                FrameId::default(),
+            );
         }
-        findings
+        output
     };
-    on_all(configuration, judge, |it| {
+    on_all(configuration, selector, |it| {
         (
             it.product.clone(),
             it.counters.clone(),
@@ -97,8 +101,8 @@ fn agreed(frames: &[Vec<u32>], configuration: &Configuration) -> Findings {
 
 #[track_caller]
 fn pulses_of(frame: Vec<u32>) -> Vec<Pulse> {
-    let findings = agreed(&[frame], &configuration(&[]));
-    events_in(&findings.product).unwrap().into_iter().flat_map(|(_, pulses)| pulses).copied().collect()
+    let output = agreed(&[frame], &configuration(&[]));
+    events_in(&output.product).unwrap().into_iter().flat_map(|(_, pulses)| pulses).copied().collect()
 }
 
 #[test]
@@ -164,16 +168,16 @@ fn an_event_is_named_by_its_scatters_and_has_its_drift_time_position_and_veto() 
         frame
     };
     let frames = [event(&[10_950], 1010), Vec::new(), event(&[10_950, 11_130], 9000), event(&[], 1010)];
-    let findings =
+    let output =
         agreed(&frames, &configuration(&["selection.single_scatter=0", "selection.multiple_scatter=1"]));
-    let events = events_in(&findings.product).unwrap();
+    let events = events_in(&output.product).unwrap();
     let names =
         Vec::from_iter(events.iter().map(|(event, _)| (event.place, event.class(), event.is_vetoed())));
     assert_eq!(
         names,
         [(0, Class::SingleScatter, true), (2, Class::MultipleScatter, false), (3, Class::S1Only, true)]
     );
-    assert_eq!(Vec::from_iter(findings.kept().map(|kept| kept.frame)), [2]);
+    assert_eq!(Vec::from_iter(output.kept().map(|kept| kept.frame)), [2]);
 
     let (event, pulses) = events[0];
     assert_eq!(Vec::from_iter(pulses.iter().map(Pulse::kind)), [Kind::S1, Kind::S2, Kind::Spe, Kind::Veto]);
@@ -191,17 +195,17 @@ fn bad_pods_are_counted_by_name_and_only_a_channel_that_is_off_is_no_damage() {
     };
     let mut cut_short = with(4, 5000);
     cut_short.pop();
-    let findings = agreed(
+    let output = agreed(
         &[with(OFF, 5000), with(77, 5000), with(3, 1063), cut_short, with(3, 1064)],
         &configuration(&[]),
     );
     assert_eq!(
-        Vec::from_iter(findings.kept().map(|kept| (kept.frame, kept.reason.to_string()))),
+        Vec::from_iter(output.kept().map(|kept| (kept.frame, kept.reason.to_string()))),
         [1, 2, 3].map(|frame| (frame, "damaged".into()))
     );
     let counters =
         ["off_channel_pods", "unknown_channel_pods", "overlapping_pods", "broken_pod_frames", "pods"];
-    assert_eq!(counters.map(|name| findings.counters[name]), [1, 1, 1, 1, 6]);
+    assert_eq!(counters.map(|name| output.counters[name]), [1, 1, 1, 1, 6]);
 }
 
 #[test]
@@ -246,11 +250,11 @@ fn the_backends_agree_on_random_frames() {
             "pods.saturation_counts=9000",
         ],
     ] {
-        let findings = agreed(&frames, &configuration(assignments));
+        let output = agreed(&frames, &configuration(assignments));
         assert!(
-            findings.counters["s2_pulses"] > 3 && findings.counters["saturated_pods"] > 3,
+            output.counters["s2_pulses"] > 3 && output.counters["saturated_pods"] > 3,
             "{:?}",
-            findings.counters
+            output.counters
         );
     }
 }

@@ -11,7 +11,7 @@ use thresher_replay::recording::Header;
 
 use super::import::import_tables_for;
 use super::output::{OutputFlags, name_further_files};
-use crate::config::{EngineFlags, Filter, parse_chunk_bytes, parse_seconds, thread_count};
+use crate::config::{BackendFlags, Filter, parse_chunk_bytes, parse_seconds, thread_count};
 use crate::offload::Clients;
 use crate::pipeline::ChunkPipeline;
 use crate::progress::Progress;
@@ -79,15 +79,16 @@ impl Ask {
         let mut stream = Stream::new(input::survey(&inputs)?, options, configuration.description().shape)?;
 
         // A worker only deals a chunk's events out, but enough chunks must be in hand for every client to have one.
-        let engine =
-            EngineFlags { backend: Backend::Cpu, threads: Some(self.clients.clamp(2, 16)), simd: None };
-        let (filter, status) = (Filter::new(configuration.clone(), engine)?, Status::new(Role::Replay, None));
+        let backend =
+            BackendFlags { backend: Backend::Cpu, threads: Some(self.clients.clamp(2, 16)), simd: None };
+        let (filter, status) =
+            (Filter::new(configuration.clone(), backend)?, Status::new(Role::Replay, None));
         let chunk_bytes = stream.largest_chunk();
         let header = Header::judged(configuration, self.run.unwrap_or(0), chunk_bytes);
         let mut sink = OfflineSink::new(output, header, |_: &_| Ok(()));
         let mut progress = Progress::of_bytes(stream.progress().1);
         let pipeline = ChunkPipeline {
-            judge_elsewhere: Some(&|| Box::new(clients.clone())),
+            remote_selector: Some(&|| Box::new(clients.clone())),
             ..ChunkPipeline::new(&filter, &status, &stop)
         };
         while stream.next_stretch()?.is_some() && !stop.is_requested() {

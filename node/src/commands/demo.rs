@@ -9,7 +9,7 @@ use thresher_layout::{ChunkShape, Outcome, Reason};
 use thresher_replay::recording::Header;
 
 use super::simulate::BeamFlags;
-use crate::config::{EngineFlags, Filter, SelectionFlags, parse_seconds};
+use crate::config::{BackendFlags, Filter, SelectionFlags, parse_seconds};
 use crate::monitor::HttpFlags;
 use crate::pipeline::ChunkPipeline;
 use crate::selections;
@@ -50,7 +50,7 @@ pub struct Demo {
     settings: SelectionFlags,
 
     #[command(flatten)]
-    engine: EngineFlags,
+    backend: BackendFlags,
 }
 
 impl Demo {
@@ -75,7 +75,7 @@ impl Demo {
             let shape = configuration.description().shape;
             (Stock::of_shape(shape, &simulation, frames, chunk_bytes)?, None)
         };
-        let filter = Filter::new(configuration, self.engine)?;
+        let filter = Filter::new(configuration, self.backend)?;
 
         let (status, stop) = (Status::new(Role::Demo, None), Stop::on_signals()?);
         status.configure(&filter.configuration);

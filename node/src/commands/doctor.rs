@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::chain::TimeoutFlag;
-use crate::config::{EngineFlags, RingFlags, SelectionFlags, parse_positive};
-use crate::doctor::{self, Finding};
+use crate::config::{BackendFlags, RingFlags, SelectionFlags, parse_positive};
+use crate::doctor::{self, CheckResult};
 
 /// Check this machine and the settings, and say how to mend what is wrong
 ///
@@ -38,35 +38,35 @@ pub struct Doctor {
     settings: SelectionFlags,
 
     #[command(flatten)]
-    engine: EngineFlags,
+    backend: BackendFlags,
 }
 
 impl Doctor {
     pub fn run(self) -> Result<ExitCode> {
-        let (gpu, has_gpu) = doctor::gpu(self.engine.backend);
+        let (gpu, has_gpu) = doctor::gpu(self.backend.backend);
         let flags =
             self.settings.resolve().map_or(self.shape, |selection| self.shape.for_selection(&selection));
         let (ring, shape) = doctor::ring(&self.ring, flags.shape_at(&self.ring, has_gpu));
-        let findings = [
+        let output = [
             ("settings", doctor::selection(&self.settings)),
             ("GPU", gpu),
-            ("SIMD", doctor::simd(self.engine.simd)),
+            ("SIMD", doctor::simd(self.backend.simd)),
             ("io_uring", doctor::io_uring()),
             ("memlock", doctor::memlock(shape, has_gpu)),
             ("ring", ring),
             ("ring size", doctor::ring_size(shape, self.chunks_per_second, self.chain.timeout)),
             ("disk", doctor::disk(&self.out)),
         ];
-        for (subject, finding) in &findings {
+        for (subject, finding) in &output {
             let (level, found, mend) = match finding {
-                Finding::Fine(found) => ("ok", found, None),
-                Finding::Warning { found, mend } => ("warning", found, Some(mend)),
-                Finding::Failure { found, mend } => ("FAILED", found, Some(mend)),
+                CheckResult::Fine(found) => ("ok", found, None),
+                CheckResult::Warning { found, mend } => ("warning", found, Some(mend)),
+                CheckResult::Failure { found, mend } => ("FAILED", found, Some(mend)),
             };
             writeln!(io::stdout(), "{level:<8} {subject:<10} {found}")?;
             mend.map_or(Ok(()), |mend| writeln!(io::stdout(), "{:19} to mend: {mend}", ""))?;
         }
-        let failed = findings.iter().any(|(_, finding)| matches!(finding, Finding::Failure { .. }));
+        let failed = output.iter().any(|(_, finding)| matches!(finding, CheckResult::Failure { .. }));
         Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }

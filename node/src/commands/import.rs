@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 use thresher_kernels::mu3e::pixels::{self, SENSORS};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_layout::ChunkShape;
 use thresher_replay::import::{self, Imported, Sensors, is_root, is_table};
 use thresher_replay::input;

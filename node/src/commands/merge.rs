@@ -2,7 +2,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use thresher_replay::input::InputFile;
 use thresher_replay::paths::ensure_apart;
 use thresher_replay::recording::Series;
 use thresher_replay::{input, merge};

@@ -24,7 +24,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use thresher_kernels::seam::Description;
+use thresher_kernels::selection::Description;
 
 /// A streaming trigger and filter-farm node: chunks of detector data in; kept frames, tracks and pulses out.
 #[derive(Parser)]

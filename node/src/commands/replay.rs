@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_layout::{ChunkShape, Outcome};
 use thresher_replay::import::is_table;
 use thresher_replay::input::{self, Options, Shard, Stream};
@@ -13,7 +13,7 @@ use thresher_replay::recording::{Header, ShardOfJob};
 use super::import::import_tables;
 use super::output::{OutputFlags, name_further_files};
 use crate::compare::Comparison;
-use crate::config::{ChunkSizeFlag, EngineFlags, Filter, SelectionFlags, ensure_tables};
+use crate::config::{BackendFlags, ChunkSizeFlag, Filter, SelectionFlags, ensure_tables};
 use crate::monitor::{Following, ReportFlags, job};
 use crate::pipeline::ChunkPipeline;
 use crate::progress::Progress;
@@ -62,7 +62,7 @@ pub struct Replay {
     settings: SelectionFlags,
 
     #[command(flatten)]
-    engine: EngineFlags,
+    backend: BackendFlags,
 }
 
 impl Replay {
@@ -114,7 +114,7 @@ impl Replay {
                 None if first.description().shape != ChunkShape::POINTS => first.clone(),
                 _ => self.settings.for_input(&file)?,
             };
-            let (filter, stop) = (Filter::new(configuration, self.engine)?, Stop::default());
+            let (filter, stop) = (Filter::new(configuration, self.backend)?, Stop::default());
             sink.begin(header(&filter.configuration))?;
             let pipeline = ChunkPipeline {
                 skip_selection: self.no_selection,

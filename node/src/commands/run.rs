@@ -10,7 +10,7 @@ use thresher_replay::recording::Header;
 use thresher_replay::store::Store;
 
 use crate::chain::{Caller, Links, Listener, SecretFlag, TimeoutFlag};
-use crate::config::{Changes, EngineFlags, Filter, RingFlags, SelectionFlags, StoreFlags, parse_address};
+use crate::config::{BackendFlags, Changes, Filter, RingFlags, SelectionFlags, StoreFlags, parse_address};
 use crate::live::{self, LiveNode};
 use crate::monitor::{HttpFlags, NodeFacts};
 use crate::pipeline::{ChunkPipeline, OutcomeSink};
@@ -86,7 +86,7 @@ pub struct Run {
     settings: SelectionFlags,
 
     #[command(flatten)]
-    engine: EngineFlags,
+    backend: BackendFlags,
 }
 
 impl Run {
@@ -94,7 +94,7 @@ impl Run {
         let stop = Stop::on_signals()?;
         let configuration = self.settings.resolve()?;
         self.shape = self.shape.for_selection(&configuration);
-        let changes = Arc::new(Changes::new(configuration.clone(), self.engine));
+        let changes = Arc::new(Changes::new(configuration.clone(), self.backend));
         if self.ring.is_some() {
             let when = if self.stands_alone() { "chunk" } else { "run" };
             live::reload_on_hangup(self.settings.clone(), changes.clone(), when)?;
@@ -103,7 +103,7 @@ impl Run {
         }
         self.store.restrict_access();
         self.summary.check(false)?;
-        let mut filter = Filter::new(configuration, self.engine)?;
+        let mut filter = Filter::new(configuration, self.backend)?;
         let server = self.monitor.prepare()?;
         let status = Status::new(Role::Node, self.out.clone());
         status.configure(&filter.configuration);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::config::{ChunkSizeFlag, EngineFlags, Filter, SeveralSelections, parse_address, restrict_access};
+use crate::config::{BackendFlags, ChunkSizeFlag, Filter, SeveralSelections, parse_address, restrict_access};
 use crate::offload::{Offer, Server, Socket};
 use crate::stop::Stop;
 
@@ -43,7 +43,7 @@ pub struct Serve {
     settings: SeveralSelections,
 
     #[command(flatten)]
-    engine: EngineFlags,
+    backend: BackendFlags,
 }
 
 impl Serve {
@@ -51,7 +51,7 @@ impl Serve {
         let stop = Stop::on_signals()?;
         let offer = |(preset, configuration)| {
             let (filter, deadline) =
-                (Filter::new(configuration, self.engine)?, self.deadline_us.map(Duration::from_micros));
+                (Filter::new(configuration, self.backend)?, self.deadline_us.map(Duration::from_micros));
             let chunk_bytes = self.raw.bytes_for(&filter.configuration);
             anyhow::Ok(Offer { preset, filter, chunk_bytes, deadline })
         };

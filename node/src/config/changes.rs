@@ -4,14 +4,14 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_replay::ledger::hash_text;
 
 use super::filter::Filter;
-use super::resources::EngineFlags;
+use super::resources::BackendFlags;
 
 pub(crate) struct Changes {
-    engine: EngineFlags,
+    backend: BackendFlags,
     state: Mutex<State>,
 }
 
@@ -29,9 +29,9 @@ pub(crate) struct InForce {
 }
 
 impl Changes {
-    pub fn new(configuration: Configuration, engine: EngineFlags) -> Self {
+    pub fn new(configuration: Configuration, backend: BackendFlags) -> Self {
         let in_force = InForce { hash: configuration.hash(), configuration, since: None };
-        Self { engine, state: Mutex::new(State { in_force, next: None }) }
+        Self { backend, state: Mutex::new(State { in_force, next: None }) }
     }
 
     pub fn in_force(&self) -> InForce {
@@ -42,7 +42,7 @@ impl Changes {
     pub fn propose(&self, new: Configuration) -> Result<()> {
         let old = self.in_force().configuration;
         ensure!(new.description().name == old.description().name, "another selection takes a restart");
-        let filter = Filter::new(new, self.engine)?;
+        let filter = Filter::new(new, self.backend)?;
         let (hash, differences) = (hash_text(filter.hash), differences(&old, &filter.configuration));
         self.lock().next = Some(filter);
         match &differences[..] {

@@ -5,7 +5,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use thresher_kernels::mu3e::pixels::{MASK, SENSORS};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::CHANNELS;
 use toml::{Table, Value};
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use thresher_kernels::seam::{Configuration, Devices, Judge};
+use thresher_kernels::selection::{Configuration, Devices, Selector};
 use thresher_layout::ChunkShape;
 
-use super::resources::EngineFlags;
+use super::resources::BackendFlags;
 
 /// A selection with its settings and tables, and the devices that run it.
 pub(crate) struct Filter {
@@ -16,9 +16,9 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
-    pub fn new(configuration: Configuration, engine: EngineFlags) -> Result<Self> {
+    pub fn new(configuration: Configuration, backend: BackendFlags) -> Result<Self> {
         ensure_tables(&configuration)?;
-        let devices = Arc::new(Devices::open(&configuration, engine.options())?);
+        let devices = Arc::new(Devices::open(&configuration, backend.options())?);
         Ok(Self { hash: configuration.hash(), configuration, devices })
     }
 
@@ -27,8 +27,8 @@ impl Filter {
     }
 
     /// A new one, on the device of the worker with this number.
-    pub fn judge(&self, worker: usize) -> Box<dyn Judge> {
-        (self.configuration.description().judge)(&self.configuration, self.devices.device(worker))
+    pub fn selector(&self, worker: usize) -> Box<dyn Selector> {
+        (self.configuration.description().selector)(&self.configuration, self.devices.device(worker))
     }
 }
 

@@ -10,8 +10,8 @@ mod values;
 
 pub(crate) use changes::{Changes, InForce};
 pub(crate) use filter::{Filter, ensure_tables};
+pub use resources::{BackendFlags, RingFlags, StoreFlags};
 pub(crate) use resources::{ChunkSizeFlag, restrict_access, thread_count};
-pub use resources::{EngineFlags, RingFlags, StoreFlags};
 pub(crate) use selection::SelectionFlags;
 pub(crate) use several::SeveralSelections;
 pub(crate) use values::at_home;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use clap::builder::RangedU64ValueParser;
 use rustix::fs::Mode;
-use thresher_kernels::seam::Configuration;
-use thresher_kernels::{Backend, EngineOptions, SimdLevel};
+use thresher_kernels::selection::Configuration;
+use thresher_kernels::{Backend, BackendOptions, SimdLevel};
 use thresher_layout::chunk;
 use thresher_layout::ring::{MAX_SLOTS, MIN_SLOTS, Shape};
 use thresher_replay::paths::folder_of;
@@ -25,7 +25,7 @@ pub(crate) fn thread_count() -> RangedU64ValueParser<usize> {
 
 #[derive(clap::Args, Clone, Copy, Debug)]
 #[command(next_help_heading = "Backend (no effect on the verdicts)")]
-pub struct EngineFlags {
+pub struct BackendFlags {
     /// What runs the selection; auto takes cuda if it works, and else cpu
     #[arg(long, default_value = "auto", value_parser = one_of(&Backend::ALL))]
     pub backend: Backend,
@@ -39,9 +39,9 @@ pub struct EngineFlags {
     pub simd: Option<SimdLevel>,
 }
 
-impl EngineFlags {
-    pub fn options(self) -> EngineOptions {
-        EngineOptions { backend: self.backend, threads: self.threads, simd: self.simd }
+impl BackendFlags {
+    pub fn options(self) -> BackendOptions {
+        BackendOptions { backend: self.backend, threads: self.threads, simd: self.simd }
     }
 }
 

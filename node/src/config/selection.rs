@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use thresher_kernels::mu3e::pixels::{self, MASK, Mask, SENSORS, UNJUDGED_GROUP};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::{CHANNELS, Channels};
 use thresher_replay::import::{Sensors, read_mask};
 use thresher_replay::input::InputFile;

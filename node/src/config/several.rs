@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use thresher_kernels::mu3e::pixels::MASK;
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::CHANNELS;
 
 use super::selection::SelectionFlags;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use thresher_kernels::SimdLevel;
 use thresher_kernels::lines::strips::geometry::{Geometry, ZONE_STRIPS};
 use thresher_kernels::lines::{Block, Branch, HitId, Track};
-use thresher_kernels::seam::{Configuration, Device, Findings, Judge};
+use thresher_kernels::selection::{Configuration, Device, SelectionOutput, Selector};
 use thresher_layout::{Chunk, ChunkShape, Frame, FrameId};
 use thresher_replay::lines::Detector;
 use zerocopy::IntoBytes;
@@ -23,7 +23,7 @@ struct Lines {
     detector: Detector,
     shape: ChunkShape,
     strips: Option<Box<Geometry>>,
-    search: Mutex<(Box<dyn Judge>, Findings)>,
+    search: Mutex<(Box<dyn Selector>, SelectionOutput)>,
 }
 
 /// In tenths of a mm, which is all that a screen can show.
@@ -52,13 +52,13 @@ fn tenths(point: [f32; 3]) -> Tenths {
 
 pub(crate) fn inspector(detector: Detector, selection: &Configuration) -> Arc<dyn Inspector> {
     let description = selection.description();
-    let judge = (description.judge)(selection, Device::Cpu(SimdLevel::best()));
+    let selector = (description.selector)(selection, Device::Cpu(SimdLevel::best()));
     let strips = (detector == Detector::Strips).then(|| Geometry::of(&selection.settings()));
     Arc::new(Lines {
         detector,
         shape: description.shape,
         strips,
-        search: Mutex::new((judge, Findings::new(selection))),
+        search: Mutex::new((selector, SelectionOutput::new(selection))),
     })
 }
 
@@ -110,9 +110,9 @@ impl Inspector for Lines {
             (Vec::new(), self.search.lock().unwrap_or_else(PoisonError::into_inner));
         frame.pack_into(&mut words);
         let Ok(chunk) = Chunk::parse(words.as_bytes(), self.shape) else { return Value::Null };
-        let (judge, findings) = &mut *search;
-        findings.find(&mut **judge, &chunk, FrameId::default());
-        let Some(block) = Block::split_off(&mut &findings.product[..]) else { return Value::Null };
+        let (selector, output) = &mut *search;
+        output.select(&mut **selector, &chunk, FrameId::default());
+        let Some(block) = Block::split_off(&mut &output.product[..]) else { return Value::Null };
 
         let item_words = self.shape.item_words();
         let items = frame

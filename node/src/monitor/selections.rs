@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 
 use super::inspector::{Inspector, Plain};
 use super::mu3e::Mu3e;

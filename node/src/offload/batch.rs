@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use thresher_kernels::seam::{Finding, Findings, Judge};
+use thresher_kernels::selection::{KeepDecision, SelectionOutput, Selector};
 use thresher_layout::offload::Answer;
 use thresher_layout::{Chunk, ChunkWriter};
 use zerocopy::IntoBytes;
@@ -17,22 +17,22 @@ pub(super) struct BatchWorker<'a> {
     filter: &'a Filter,
     metrics: &'a PresetMetrics,
     /// `None` after a panic, which may have left it in any state.
-    judge: Option<Box<dyn Judge>>,
-    findings: Findings,
+    selector: Option<Box<dyn Selector>>,
+    output: SelectionOutput,
     joined: ChunkWriter,
 }
 
 impl<'a> BatchWorker<'a> {
     pub fn new(number: usize, filter: &'a Filter, metrics: &'a PresetMetrics) -> Self {
-        let (judge, findings) = (Some(filter.judge(number)), Findings::new(&filter.configuration));
-        Self { number, filter, metrics, judge, findings, joined: ChunkWriter::new(filter.shape()) }
+        let (selector, output) = (Some(filter.selector(number)), SelectionOutput::new(&filter.configuration));
+        Self { number, filter, metrics, selector, output, joined: ChunkWriter::new(filter.shape()) }
     }
 
     /// Where the selection fails on a batch, each event is tried alone, and only the culprit gets an error.
     pub fn answer(&mut self, batch: &[Event]) {
         match (catch_unwind(AssertUnwindSafe(|| self.judge(batch))), batch) {
             (Ok(answers), _) => {
-                self.metrics.count_batch(batch.len(), &self.findings.counters);
+                self.metrics.count_batch(batch.len(), &self.output.counters);
                 batch.iter().zip(answers).for_each(|(event, answer)| drop(event.reply.send(Ok(answer))));
             }
             (Err(_), [event]) => {
@@ -47,22 +47,22 @@ impl<'a> BatchWorker<'a> {
         let parse = |words| Chunk::parse(<[u32]>::as_bytes(words), shape).expect("it has been checked");
         let chunks = Vec::from_iter(batch.iter().map(|event| parse(&event.words)));
         let events = batch.iter().zip(&chunks).map(|(event, chunk)| (event.first, chunk.frame_count()));
-        let mut judge = self.judge.take().unwrap_or_else(|| self.filter.judge(self.number));
+        let mut selector = self.selector.take().unwrap_or_else(|| self.filter.selector(self.number));
         if let [alone] = &chunks[..] {
-            self.findings.find_in_stretches(&mut *judge, alone, events);
+            self.output.select_in_stretches(&mut *selector, alone, events);
         } else {
             self.joined.clear();
             chunks.iter().flat_map(Chunk::frames).for_each(|frame| self.joined.push(frame.groups()));
-            self.findings.find_in_stretches(&mut *judge, &self.joined.as_chunk(), events);
+            self.output.select_in_stretches(&mut *selector, &self.joined.as_chunk(), events);
         }
-        self.judge = Some(judge);
+        self.selector = Some(selector);
         self.share_out(chunks.iter().map(Chunk::frame_count))
     }
 
     /// Among events with these numbers of frames.
     fn share_out(&self, events: impl Iterator<Item = usize>) -> Vec<Answer> {
         let frame_product = self.filter.configuration.description().frame_product;
-        let (mut product, mut kept) = (&self.findings.product[..], self.findings.kept().peekable());
+        let (mut product, mut kept) = (&self.output.product[..], self.output.kept().peekable());
         let mut start = 0;
         let answer = |frames| {
             let words = frame_product.map_or(product.len(), |words_of_first| {
@@ -70,7 +70,7 @@ impl<'a> BatchWorker<'a> {
             });
             let mut answer = Answer::default();
             answer.product.extend(product.split_off(..words).expect("every frame has its part"));
-            while let Some(Finding { frame, reason, prescaled, candidate }) =
+            while let Some(KeepDecision { frame, reason, prescaled, candidate }) =
                 kept.next_if(|kept| kept.frame < start + frames)
             {
                 answer.keep(frame - start, reason, prescaled, candidate);

@@ -1,4 +1,4 @@
-//! A judge that sends its chunks to a server, event by event, through many clients at once.
+//! A selector that sends its chunks to a server, event by event, through many clients at once.
 
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use crossbeam_channel::{Receiver, Sender};
-use thresher_kernels::seam::{Configuration, Findings, Judge};
+use thresher_kernels::selection::{Configuration, SelectionOutput, Selector};
 use thresher_layout::offload::{Answer, Client, OffloadError};
 use thresher_layout::{Chunk, ChunkWriter, FrameId, KeepReason};
 use thresher_replay::recording::Header;
@@ -42,7 +42,7 @@ struct Errand {
     /// The answers for the whole chunk, and the place of this one. It stays empty if the server is lost.
     answers: Arc<[OnceLock<Answer>]>,
     place: usize,
-    /// The judge is woken once, when the last of a chunk's errands is dropped.
+    /// The selector is woken once, when the last of a chunk's errands is dropped.
     _under_way: Sender<()>,
 }
 
@@ -147,9 +147,9 @@ impl Shared {
     }
 }
 
-impl Judge for Clients {
+impl Selector for Clients {
     /// An event is one frame or, where the selection looks across frames, the whole chunk.
-    fn judge(&mut self, chunk: &Chunk, first: FrameId, findings: &mut Findings) {
+    fn select(&mut self, chunk: &Chunk, first: FrameId, output: &mut SelectionOutput) {
         let (frames, is_by_frame) =
             (chunk.frame_count(), self.configuration().description().frame_product.is_some());
         let step = if is_by_frame { 1 } else { frames.max(1) };
@@ -165,16 +165,16 @@ impl Judge for Clients {
         drop(under_way);
         let _ = all_done.recv();
 
-        findings.forgo_tallies();
+        output.forgo_tallies();
         for (frames, answer) in events.zip(answers.iter()) {
             let Some(answer) = answer.get() else {
-                frames.for_each(|frame| findings.keep(frame, KeepReason::DAMAGED));
+                frames.for_each(|frame| output.keep(frame, KeepReason::DAMAGED));
                 continue;
             };
-            findings.product.extend(&answer.product);
+            output.product.extend(&answer.product);
             for kept in &answer.kept {
-                findings.keep(frames.start + kept.frame, kept.reason);
-                findings.describe(frames.start + kept.frame, &kept.candidate);
+                output.keep(frames.start + kept.frame, kept.reason);
+                output.describe(frames.start + kept.frame, &kept.candidate);
             }
         }
     }

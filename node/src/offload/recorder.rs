@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use thresher_kernels::seam::Finding;
+use thresher_kernels::selection::KeepDecision;
 use thresher_layout::offload::Answer;
 use thresher_layout::{Chunk, FrameId, Label, Outcome, WholeChunk};
 use thresher_replay::paths::Existing;
@@ -46,7 +46,7 @@ impl Recorder {
         let mut outcome = Outcome::default();
         (outcome.counts.label, outcome.counts.settings_hash) = (label, self.settings_hash);
         (outcome.counts.sparse, outcome.counts.has_whole_chunk) = (true, true);
-        let kept = answer.kept.iter().map(|kept| Finding {
+        let kept = answer.kept.iter().map(|kept| KeepDecision {
             frame: kept.frame,
             reason: kept.reason,
             prescaled: kept.prescaled,

@@ -19,7 +19,7 @@ use std::num::NonZeroU64;
 use std::thread;
 
 use anyhow::{Result, anyhow};
-use thresher_kernels::seam::Judge;
+use thresher_kernels::selection::Selector;
 use thresher_layout::ring::Shape;
 use thresher_replay::input::{Filled, Source};
 
@@ -45,8 +45,8 @@ pub(crate) struct ChunkPipeline<'a> {
     pub skip_selection: bool,
     /// Judge nothing, and pass every chunk on.
     pub pass_only: bool,
-    /// Gives the judges, in place of the filter's devices.
-    pub judge_elsewhere: Option<&'a (dyn Fn() -> Box<dyn Judge> + Sync)>,
+    /// Gives the selectors, in place of the filter's devices.
+    pub remote_selector: Option<&'a (dyn Fn() -> Box<dyn Selector> + Sync)>,
 }
 
 impl<'a> ChunkPipeline<'a> {
@@ -58,12 +58,12 @@ impl<'a> ChunkPipeline<'a> {
             record_every: None,
             skip_selection: false,
             pass_only: false,
-            judge_elsewhere: None,
+            remote_selector: None,
         }
     }
 
-    fn judge(&self, worker: usize) -> Box<dyn Judge> {
-        self.judge_elsewhere.map_or_else(|| self.filter.judge(worker), |judge| judge())
+    fn selector(&self, worker: usize) -> Box<dyn Selector> {
+        self.remote_selector.map_or_else(|| self.filter.selector(worker), |selector| selector())
     }
 
     /// Runs `intake`, which hands claims to the board, and then waits until they have all been

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::Receiver;
-use thresher_kernels::seam::{Finding, Findings, Judge};
+use thresher_kernels::selection::{KeepDecision, SelectionOutput, Selector};
 use thresher_layout::chunk::to_words;
 use thresher_layout::ring::{Descriptor, Holds};
 use thresher_layout::{
@@ -24,16 +24,17 @@ use crate::status::Timing;
 pub(super) struct Worker<'a> {
     number: usize,
     /// `None` after a panic, which may have left it in any state.
-    judge: Option<Box<dyn Judge>>,
-    findings: Findings,
+    selector: Option<Box<dyn Selector>>,
+    output: SelectionOutput,
     pipeline: &'a ChunkPipeline<'a>,
     mishaps: u64,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(number: usize, pipeline: &'a ChunkPipeline) -> Self {
-        let (judge, findings) = (pipeline.judge(number), Findings::new(&pipeline.filter.configuration));
-        Self { number, judge: Some(judge), findings, pipeline, mishaps: 0 }
+        let (selector, output) =
+            (pipeline.selector(number), SelectionOutput::new(&pipeline.filter.configuration));
+        Self { number, selector: Some(selector), output, pipeline, mishaps: 0 }
     }
 
     pub fn serve(mut self, jobs: &Receiver<Job>, board: &Board) {
@@ -75,16 +76,20 @@ impl<'a> Worker<'a> {
             };
             return apart.into_iter().map(alone).collect();
         }
-        let (mut kept, mut end) = (self.findings.kept().peekable(), 0);
+        let (mut kept, mut end) = (self.output.kept().peekable(), 0);
         let mut outcomes = Vec::from_iter(apart.iter().map(|(label, chunk)| {
             let (start, mut outcome) = (end, self.blank_outcome(*label, sparse));
             end += chunk.frame_count();
             let own = std::iter::from_fn(|| kept.next_if(|kept| kept.frame < end));
-            enter_judged(chunk, own.map(|kept| Finding { frame: kept.frame - start, ..kept }), &mut outcome);
+            enter_judged(
+                chunk,
+                own.map(|kept| KeepDecision { frame: kept.frame - start, ..kept }),
+                &mut outcome,
+            );
             (outcome, Vec::new())
         }));
-        outcomes[0].0.counts.own.counters.clone_from(&self.findings.counters);
-        outcomes[0].1.clone_from(&self.findings.histograms);
+        outcomes[0].0.counts.own.counters.clone_from(&self.output.counters);
+        outcomes[0].1.clone_from(&self.output.histograms);
         self.pipeline.status.sampler.offer(&joined, descriptor.label);
         outcomes
     }
@@ -110,7 +115,7 @@ impl<'a> Worker<'a> {
             Holds::Chunk { bytes: stated } => match self.judge(bytes, stated, label) {
                 Ok(chunk) => {
                     self.copy_out(&chunk, &mut outcome);
-                    histograms.clone_from(&self.findings.histograms);
+                    histograms.clone_from(&self.output.histograms);
                 }
                 Err(why) => {
                     self.log_mishap(label, &format!("is damaged, and is stored whole: {why}"));
@@ -121,7 +126,7 @@ impl<'a> Worker<'a> {
         (outcome, histograms)
     }
 
-    /// Fills the findings, or says why the chunk cannot be judged.
+    /// Fills the output, or says why the chunk cannot be judged.
     fn judge<'c>(&mut self, bytes: &'c [u8], stated: u64, label: Label) -> Result<Chunk<'c>, String> {
         if stated != bytes.len() as u64 {
             return Err(format!("{stated} bytes do not fit in a slot"));
@@ -137,25 +142,25 @@ impl<'a> Worker<'a> {
         stretches: impl IntoIterator<Item = (FrameId, usize)>,
     ) -> Result<(), &'static str> {
         if self.pipeline.skip_selection {
-            self.findings.clear(chunk.frame_count());
+            self.output.clear(chunk.frame_count());
             return Ok(());
         }
         // A chunk that crashed the node would be there again after every restart.
         let attempt = AssertUnwindSafe(|| {
-            let mut judge = self.judge.take().unwrap_or_else(|| self.pipeline.judge(self.number));
-            self.findings.find_in_stretches(&mut *judge, chunk, stretches);
-            self.judge = Some(judge);
+            let mut selector = self.selector.take().unwrap_or_else(|| self.pipeline.selector(self.number));
+            self.output.select_in_stretches(&mut *selector, chunk, stretches);
+            self.selector = Some(selector);
         });
         catch_unwind(attempt).map_err(|_| mishap::SELECTION_FAILED)
     }
 
     /// Copies out of the slot what is to be stored, and counts it.
     fn copy_out(&mut self, chunk: &Chunk, outcome: &mut Outcome) {
-        enter_judged(chunk, self.findings.kept(), outcome);
+        enter_judged(chunk, self.output.kept(), outcome);
         let Outcome { counts, content } = outcome;
         let label = counts.label;
-        counts.own.counters.clone_from(&self.findings.counters);
-        content.product = std::mem::take(&mut self.findings.product);
+        counts.own.counters.clone_from(&self.output.counters);
+        content.product = std::mem::take(&mut self.output.product);
         let recorded = self.pipeline.record_every.is_some_and(|every| label.sequence % every == 0);
         content.whole = recorded.then(|| WholeChunk { label, words: chunk.packed() });
         self.pipeline.status.sampler.offer(chunk, label);
@@ -183,7 +188,7 @@ fn taken_apart<'c>(joined: &Chunk<'c>, label: Label, stretches: &[(u64, usize)])
 /// Counts a chunk, and copies its kept frames, into an outcome that has its label.
 pub(crate) fn enter_judged<'f>(
     chunk: &Chunk,
-    kept: impl Iterator<Item = Finding<'f>>,
+    kept: impl Iterator<Item = KeepDecision<'f>>,
     Outcome { counts, content }: &mut Outcome,
 ) {
     let label = counts.label;
@@ -191,7 +196,7 @@ pub(crate) fn enter_judged<'f>(
     counts.frames = chunk.frame_count() as u64;
     counts.bytes = chunk.frame_bytes() as u64;
     let mut words = Vec::new();
-    for Finding { frame: place, reason, prescaled, candidate } in kept {
+    for KeepDecision { frame: place, reason, prescaled, candidate } in kept {
         let (frame, id) =
             (chunk.frame(place), FrameId { run: label.run, frame: label.first_frame + place as u64 });
         words.clear();

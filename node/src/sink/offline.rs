@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use thresher_kernels::seam::Findings;
+use thresher_kernels::selection::SelectionOutput;
 use thresher_layout::{Histogram, Outcome, histogram};
 use thresher_replay::ledger::{Accounts, Ledger};
 use thresher_replay::recording::{Header, Series};
@@ -52,7 +52,7 @@ impl<W: FnMut(&Outcome) -> Result<()>> OfflineSink<W> {
         if histograms.is_empty() {
             let configuration = selections::recorded(&self.header)?;
             histograms.extend(
-                configuration.iter().flat_map(|configuration| Findings::new(configuration).histograms),
+                configuration.iter().flat_map(|configuration| SelectionOutput::new(configuration).histograms),
             );
         }
         output.writer(&self.header)?.write_histograms(&histograms)

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
-use thresher_kernels::seam::{Configuration, Findings};
+use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::{Histogram, KeptFrames, Outcome, histogram};
 use thresher_replay::books::Books;
 use thresher_replay::ledger::{Accounts, Ledger, hash_text};
@@ -109,7 +109,7 @@ impl Status {
 
     /// Histograms go on being summed for as long as their names and bins stay the same.
     pub(crate) fn configure(&self, configuration: &Configuration) {
-        let (blank, hash) = (Findings::new(configuration).histograms, configuration.hash());
+        let (blank, hash) = (SelectionOutput::new(configuration).histograms, configuration.hash());
         let state = &mut *self.lock();
         let is_alike = |(a, b): (&Histogram, &Histogram)| (&a.name, &a.axes) == (&b.name, &b.axes);
         if blank.len() != state.plain.histograms.len()

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use thresher_kernels::seam::{Configuration, Findings};
+use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::Histogram;
 use thresher_replay::ledger::Accounts;
 
@@ -121,7 +121,7 @@ impl Snapshot {
             settings_hash: String::new(),
             settings: serde_json::Value::Null,
             latency_ms: BTreeMap::new(),
-            histograms: Findings::new(&configuration).histograms,
+            histograms: SelectionOutput::new(&configuration).histograms,
             configuration,
             unlike_peers: 0,
         }

@@ -141,15 +141,18 @@ fn listening_beyond_loopback_needs_a_secret() {
 fn damaged_and_lost_chunks_travel_down_the_chain_and_every_frame_can_be_kept() {
     let bench = Bench::new();
     bench.write("bad.chunks", [&BEAM[..], &[0xFF; CHUNK_BYTES], &[0; 40]].concat());
-    let judge = format!("{JUDGE} --set selection.prescale=1");
+    let selector = format!("{JUDGE} --set selection.prescale=1");
     let (mut collector, to_collector) = listening(&bench, "collect --out live --summary live.json");
     let (_last, to_last) =
-        listening(&bench, &format!("run --collector {to_collector} --record-every 1 {judge}"));
-    let _head = bench
-        .start(&format!("run --ring ring --pass-only --next {to_last} --collector {to_collector} {judge}"));
+        listening(&bench, &format!("run --collector {to_collector} --record-every 1 {selector}"));
+    let _head = bench.start(&format!(
+        "run --ring ring --pass-only --next {to_last} --collector {to_collector} {selector}"
+    ));
     bench.run("feed bad.chunks --ring ring").expect(3, &["bad.chunks"]);
     collector.stop().expect(3, &["run 0 has ended with 1 lost chunk,"]);
-    bench.run(&format!("replay bad.chunks --out offline.mid --summary offline.json {judge}")).expect(3, &[]);
+    bench
+        .run(&format!("replay bad.chunks --out offline.mid --summary offline.json {selector}"))
+        .expect(3, &[]);
 
     let kept = bench.kept("live", "live.json");
     kept.assert_equals(&bench.kept("offline.mid", "offline.json"));
@@ -161,9 +164,9 @@ fn damaged_and_lost_chunks_travel_down_the_chain_and_every_frame_can_be_kept() {
 #[test]
 fn the_books_name_the_chunks_that_went_elsewhere_until_the_folders_are_merged() {
     let bench = Bench::new();
-    let judge = format!("{JUDGE} --backend reference");
+    let selector = format!("{JUDGE} --backend reference");
     let (mut collector, to_collector) = listening(&bench, "collect --out collected");
-    let (mut last, to_last) = listening(&bench, &format!("run --collector {to_collector} {judge}"));
+    let (mut last, to_last) = listening(&bench, &format!("run --collector {to_collector} {selector}"));
     let mut head = bench.node(&format!("--backend reference --next {to_last}"));
     head.await_log("is up");
     bench.run("feed beam.chunks beam.chunks --ring ring").ok();

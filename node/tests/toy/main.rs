@@ -35,7 +35,7 @@ const POINTS_SHAPE: &str = "4 groups of 12-byte items";
 
 fn main() -> ExitCode {
     if std::env::var_os(AS_THRESHER).is_some() {
-        static SELECTIONS: [&thresher_kernels::seam::Description; 1] = [&TOY];
+        static SELECTIONS: [&thresher_kernels::selection::Description; 1] = [&TOY];
         return thresher::commands::main_with(&SELECTIONS);
     }
     let trial = |name: &str, test: fn(&Bench)| {
@@ -173,9 +173,9 @@ fn replayed(bench: &Bench) {
 fn chained(bench: &Bench) {
     let collect = "collect --out live --summary live.json --http 0";
     let (mut collector, to_collector) = bench.listening(collect);
-    let judge = format!("run --collector {to_collector} --record-every 1 {JUDGE}");
-    let (mut last, to_last) = bench.listening(&judge);
-    let pass_on = format!("{judge} --ring ring --slots 8 --pass-only --next {to_last}");
+    let selector = format!("run --collector {to_collector} --record-every 1 {JUDGE}");
+    let (mut last, to_last) = bench.listening(&selector);
+    let pass_on = format!("{selector} --ring ring --slots 8 --pass-only --next {to_last}");
     let mut head = bench.start(&pass_on);
     let mut feed = bench.start("feed toy.chunks --ring ring --frames-per-second 1000");
     wait_until("some frames", || {
@@ -188,7 +188,7 @@ fn chained(bench: &Bench) {
     head.kill();
     assert!(feed.is_running(), "the kills must fall within the feed");
     let mut collector = bench.start(&format!("{collect} --listen {to_collector}"));
-    let _restarted = [bench.start(&format!("{judge} --listen {to_last}")), bench.start(&pass_on)];
+    let _restarted = [bench.start(&format!("{selector} --listen {to_last}")), bench.start(&pass_on)];
     feed.wait().ok();
 
     let spikes = bench.heights.values().filter(|&&height| height >= 990).count();
@@ -227,7 +227,7 @@ fn refused(bench: &Bench) {
     }
 }
 
-/// The judge that panics is left holding the heights of ten frames, and would add them to its next product.
+/// The selector that panics is left holding the heights of ten frames, and would add them to its next product.
 fn poisoned() {
     let first = 3 * CHUNK_FRAMES as u64;
     let bench = Bench::new(Some(first + 10));

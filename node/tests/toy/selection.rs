@@ -1,12 +1,12 @@
 //! A whole selection, to copy from. Three channels send traces of any length, and a frame with a spike is kept.
 
 use serde::{Deserialize, Serialize};
-use thresher_kernels::seam::{Counter, Description, Findings, Judge, Key, Section};
+use thresher_kernels::selection::{Counter, Description, Key, Section, SelectionOutput, Selector};
 use thresher_layout::{Axis, Chunk, ChunkShape, FrameId, Histogram, KeepReason};
 
 /// A group for each channel. It holds traces, each of which is its length and then its samples.
 pub const SHAPE: ChunkShape = ChunkShape::new(3, 1);
-/// The judge has a bug that this sample brings out.
+/// The selector has a bug that this sample brings out.
 pub const POISON: u32 = u32::MAX;
 
 const SPIKE: KeepReason = KeepReason::named("spike");
@@ -55,28 +55,28 @@ struct SpikeFinder {
     heights: Vec<u32>,
 }
 
-impl Judge for SpikeFinder {
-    fn judge(&mut self, chunk: &Chunk, _: FrameId, findings: &mut Findings) {
+impl Selector for SpikeFinder {
+    fn select(&mut self, chunk: &Chunk, _: FrameId, output: &mut SelectionOutput) {
         for (place, frame) in chunk.frames().enumerate() {
             let mut highest = 0;
             for mut words in frame.groups() {
                 while let Some(&length) = words.split_off_first() {
                     let Some(samples) = words.split_off(..length as usize) else {
-                        findings.keep(place, KeepReason::DAMAGED);
+                        output.keep(place, KeepReason::DAMAGED);
                         break;
                     };
-                    assert!(!samples.contains(&POISON), "the judge has met its poison");
+                    assert!(!samples.contains(&POISON), "the selector has met its poison");
                     highest = samples.iter().fold(highest, |highest, &sample| highest.max(sample));
-                    findings.count("traces", 1);
-                    findings.histograms[0].counts[1 + samples.len().min(8)] += 1;
+                    output.count("traces", 1);
+                    output.histograms[0].counts[1 + samples.len().min(8)] += 1;
                 }
             }
             if highest >= self.height {
-                findings.keep(place, SPIKE);
-                findings.describe(place, &[highest]);
+                output.keep(place, SPIKE);
+                output.describe(place, &[highest]);
             }
             self.heights.push(highest);
         }
-        findings.product.append(&mut self.heights);
+        output.product.append(&mut self.heights);
     }
 }

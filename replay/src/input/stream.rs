@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result, ensure};
-use thresher_kernels::seam::Description;
+use thresher_kernels::selection::Description;
 use thresher_layout::ring::{Descriptor, Holds};
 use thresher_layout::{Chunk, ChunkShape, Label};
 use xxhash_rust::xxh3::xxh3_64;

@@ -8,7 +8,7 @@ pub mod simulate;
 mod truth;
 
 use thresher_kernels::lines::{CALORIMETER, VELO, VELO_STRIPS};
-use thresher_kernels::seam::Description;
+use thresher_kernels::selection::Description;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detector {

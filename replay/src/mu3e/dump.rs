@@ -8,7 +8,7 @@ use thresher_kernels::Candidate;
 use thresher_kernels::mu3e::pixels::{
     self, Annotation, PIXELS, SENSORS, Sensors, TimedCandidate, UNJUDGED_GROUP, hits_of, line_names,
 };
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_layout::{Chunk, ChunkShape, FrameId, KeptFrame};
 use zerocopy::{FromBytes, IntoBytes};
 

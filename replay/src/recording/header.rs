@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use thresher_kernels::seam::{Configuration, Description, Tables};
+use thresher_kernels::selection::{Configuration, Description, Tables};
 use thresher_layout::{ChunkShape, LAYERS, chunk};
 
 use crate::ledger::hash_text;

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::{
     Anatomy, Event, FIXED_TIMES_NS, FRACTIONS, Plan, PodAnatomy, Position, Pulse, SAMPLE_NS, SHAPE, Stretch,
     XENON, XenonSettings, events_in, pods_in,

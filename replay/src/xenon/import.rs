@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::{LAST_SAMPLE, Pod};
 use thresher_layout::{FrameId, chunk};
 use zerocopy::{FromZeros, IntoBytes};

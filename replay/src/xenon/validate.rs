@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use thresher_kernels::seam::{Configuration, Findings, Judge};
+use thresher_kernels::selection::{Configuration, SelectionOutput, Selector};
 use thresher_kernels::xenon::{Detector, Event, Kind, Pulse, SAMPLE_NS, SHAPE, events_in};
 use thresher_layout::{Chunk, FrameId, KeepReason};
 
@@ -87,20 +87,24 @@ impl Bin {
 }
 
 pub struct Validation {
-    judge: Box<dyn Judge>,
-    findings: Findings,
+    selector: Box<dyn Selector>,
+    output: SelectionOutput,
     pub report: Report,
 }
 
 impl Validation {
-    pub fn new(configuration: &Configuration, judge: Box<dyn Judge>) -> Self {
+    pub fn new(configuration: &Configuration, selector: Box<dyn Selector>) -> Self {
         let bin = |from_phe| Bin { from_phe, ..Bin::default() };
         let [s1, s2] = KINDS.map(|(_, from)| OfKind {
             headline: bin(from),
             false_pulses: 0,
             by_area: BINS_FROM_PHE.map(bin).into(),
         });
-        Self { judge, findings: Findings::new(configuration), report: Report { s1, s2, ..Report::default() } }
+        Self {
+            selector,
+            output: SelectionOutput::new(configuration),
+            report: Report { s1, s2, ..Report::default() },
+        }
     }
 
     /// `progress` is told how many bytes of the chunks have been read.
@@ -127,12 +131,12 @@ impl Validation {
         first: FrameId,
         truth: impl Fn(u64) -> &'t [TruePulse],
     ) -> Result<()> {
-        self.findings.find(&mut *self.judge, chunk, first);
+        self.output.select(&mut *self.selector, chunk, first);
         self.report.frames += chunk.frame_count() as u64;
         self.report.damaged_frames +=
-            self.findings.kept().filter(|it| it.reason == KeepReason::DAMAGED).count() as u64;
+            self.output.kept().filter(|it| it.reason == KeepReason::DAMAGED).count() as u64;
         let mut events =
-            events_in(&self.findings.product).context("the pulses are unreadable")?.into_iter().peekable();
+            events_in(&self.output.product).context("the pulses are unreadable")?.into_iter().peekable();
         for place in 0..chunk.frame_count() as u32 {
             let found = events.next_if(|(event, _)| event.place == place);
             self.report.add_frame(truth(first.frame + u64::from(place)), found);

@@ -14,8 +14,8 @@ use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
 use super::event::{Points, Searched};
-use super::judge::Searcher;
 use super::rules::{self, LINKS_A_HIT};
+use super::selector::Searcher;
 use super::settings::Settings;
 use crate::compute::simd::{Register, SimdLevel, SimdWork};
 use choose_tracks::Contest;

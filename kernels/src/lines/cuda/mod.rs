@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(super) use points::PointKernel;
 pub(super) use strips::StripKernel;
 
-use super::judge::Searcher;
+use super::selector::Searcher;
 use crate::compute::gpu::{Gpu, OnGpu};
 use launcher::{EventKernel, Launcher};
 

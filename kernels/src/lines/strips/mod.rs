@@ -13,7 +13,7 @@ mod sort_hits;
 
 use super::event::{Event, Searched};
 use super::formulas::Line;
-use super::judge::Searcher;
+use super::selector::Searcher;
 use crate::compute::simd::{Register, SimdLevel, SimdWork};
 use choose_tracks::Contest;
 #[cfg(test)]

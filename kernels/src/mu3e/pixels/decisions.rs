@@ -13,7 +13,7 @@ use super::plan::{Fault, Plan};
 use super::searched::{Note, Searched};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::settings::Method;
-use crate::seam::Prescale;
+use crate::selection::Prescale;
 
 /// Kept by a trigger line other than one of the signal.
 pub const LINE: KeepReason = KeepReason::named("line");

@@ -2,10 +2,10 @@
 
 use super::decisions::{LINE, LIVE_FRAMES, MICHEL_TRACKS};
 use super::hit::SHAPE;
-use super::judge::{NEIGHBOUR, PixelJudge};
 use super::lines;
 use super::mask::{MASK, Mask};
 use super::plan::{MOST_REACH, Plan};
+use super::selector::{NEIGHBOUR, PixelSelector};
 use super::sensors::Sensors;
 use super::settings::{PixelSettings, SECTIONS};
 use crate::mu3e::formulas::geometry::Point;
@@ -13,7 +13,7 @@ use crate::mu3e::formulas::screen::Shell;
 use crate::mu3e::points::POINTS;
 use crate::mu3e::settings::Method;
 use crate::mu3e::tally::Tally;
-use crate::seam::{Configuration, Counter, Description, SettingsError, Table, TableKind, to_table};
+use crate::selection::{Configuration, Counter, Description, SettingsError, Table, TableKind, to_table};
 
 /// The name of the table that holds the [`Sensors`].
 pub const SENSORS: &str = "sensors";
@@ -44,7 +44,7 @@ pub static PIXELS: Description = Description {
     runs_on_gpu: true,
     joins_stretches: true,
     ..Description::new::<PixelSettings>(&"pixels", SHAPE, SECTIONS, |configuration, device| {
-        Box::new(PixelJudge::new(Plan::of(configuration).expect("it has been checked"), device))
+        Box::new(PixelSelector::new(Plan::of(configuration).expect("it has been checked"), device))
     })
 };
 

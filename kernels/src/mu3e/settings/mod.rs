@@ -5,11 +5,11 @@ mod keys;
 use serde::{Deserialize, Serialize};
 
 pub use crate::compute::schema::{Key, Section};
-pub use crate::seam::SettingsError;
+pub use crate::selection::SettingsError;
 pub use keys::*;
 
 use super::points::POINTS;
-use crate::seam::Configuration;
+use crate::selection::Configuration;
 
 /// Under this, tracks are too straight to give a momentum.
 const WEAKEST_FIELD_TESLA: f32 = 0.01;

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use thresher_kernels::seam::Findings;
+use thresher_kernels::selection::SelectionOutput;
 use thresher_layout::{Chunk, FrameId};
 use zerocopy::IntoBytes;
 
@@ -42,9 +42,10 @@ pub(super) fn report(filter: &Filter, packed: &[Vec<u32>], mut out: impl Write) 
 fn frames_a_second(filter: &Filter, chunks: &[Chunk]) -> f64 {
     let ready = &Barrier::new(filter.devices.workers());
     let stream = |worker: usize| {
-        let (mut judge, mut findings) = (filter.judge(worker), Findings::new(&filter.configuration));
+        let (mut selector, mut output) =
+            (filter.selector(worker), SelectionOutput::new(&filter.configuration));
         let chunk = &chunks[worker % chunks.len()];
-        let mut judge_once = || findings.find(&mut *judge, chunk, FrameId { run: 0, frame: 0 });
+        let mut judge_once = || output.select(&mut *selector, chunk, FrameId { run: 0, frame: 0 });
         judge_once();
         ready.wait();
         let (start, mut frames) = (Instant::now(), 0);
@@ -57,6 +58,6 @@ fn frames_a_second(filter: &Filter, chunks: &[Chunk]) -> f64 {
     thread::scope(|scope| {
         let streams =
             Vec::from_iter((0..filter.devices.workers()).map(|worker| scope.spawn(move || stream(worker))));
-        streams.into_iter().map(|stream| stream.join().expect("a judge has panicked")).sum()
+        streams.into_iter().map(|stream| stream.join().expect("a selector has panicked")).sum()
     })
 }

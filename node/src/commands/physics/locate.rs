@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use thresher_kernels::xenon::{Locator, Method, Plan, XENON};
 use thresher_replay::xenon::locate;
 
-use crate::config::{EngineFlags, Filter, SelectionFlags};
+use crate::config::{BackendFlags, Filter, SelectionFlags};
 
 /// Print the position of each light pattern of a table, in its order
 ///
@@ -23,13 +23,13 @@ pub struct Locate {
     settings: SelectionFlags,
 
     #[command(flatten)]
-    engine: EngineFlags,
+    backend: BackendFlags,
 }
 
 impl Locate {
     pub fn run(self) -> Result<ExitCode> {
         let Filter { configuration, devices, .. } =
-            Filter::new(self.settings.resolve_from(XENON.name)?, self.engine)?;
+            Filter::new(self.settings.resolve_from(XENON.name)?, self.backend)?;
         let of_xenon = Some(&configuration).filter(|it| it.description().name == XENON.name);
         let plan = of_xenon.and_then(Plan::of).context("only --preset xenon has light patterns")?;
         if plan.settings.response.is_empty() && plan.settings.keys.position.method != Method::Centroid {

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use thresher_kernels::StageProfile;
-use thresher_kernels::seam::Findings;
+use thresher_kernels::selection::SelectionOutput;
 use thresher_replay::input::Walk;
 
 use super::gpu_rates;
 use crate::commands::import::import_tables;
-use crate::config::{ChunkSizeFlag, EngineFlags, Filter, SelectionFlags};
+use crate::config::{BackendFlags, ChunkSizeFlag, Filter, SelectionFlags};
 
 /// Time one worker of a backend, without the pipeline
 ///
@@ -29,22 +29,22 @@ pub struct Profile {
     settings: SelectionFlags,
 
     #[command(flatten)]
-    engine: EngineFlags,
+    backend: BackendFlags,
 }
 
 impl Profile {
     pub fn run(self) -> Result<ExitCode> {
         let mut input = [self.input.clone()];
         let (configuration, _imported) = import_tables(&self.settings, &mut input, self.raw.chunk_bytes)?;
-        let filter = Filter::new(configuration, self.engine)?;
-        let (mut judge, mut findings) = (filter.judge(0), Findings::new(&filter.configuration));
+        let filter = Filter::new(configuration, self.backend)?;
+        let (mut selector, mut output) = (filter.selector(0), SelectionOutput::new(&filter.configuration));
         let (mut frames, mut total) = (0, Duration::ZERO);
         let mut first_chunks = Vec::new();
-        judge.take_profile();
+        selector.take_profile();
         let _ = Walk::open(&input[0], self.raw.bytes_for(&filter.configuration), filter.shape())?
             .each_chunk(|chunk, first, _| {
                 let start = Instant::now();
-                findings.find(&mut *judge, &chunk, first);
+                output.select(&mut *selector, &chunk, first);
                 total += start.elapsed();
                 frames += chunk.frame_count();
                 if filter.devices.uses_gpus() && first_chunks.len() < filter.devices.workers() {
@@ -56,7 +56,7 @@ impl Profile {
 
         let mut out = io::stdout().lock();
         let each = |amount: f64| amount / frames as f64;
-        for StageProfile { stage, time, rows } in judge.take_profile() {
+        for StageProfile { stage, time, rows } in selector.take_profile() {
             let rows = rows.map(|rows| format!(" {:9.2} rows out", each(rows as f64))).unwrap_or_default();
             writeln!(out, "{stage:<12} {:9.0} ns a frame{rows}", each(time.as_nanos() as f64))?;
         }

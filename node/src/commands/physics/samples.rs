@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use thresher_kernels::mu3e::pixels::{PIXELS, SENSORS};
 use thresher_kernels::mu3e::points::POINTS;
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_replay::import::Sensors;
 use thresher_replay::validate::{RawSample, Sample};
 

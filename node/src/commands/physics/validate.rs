@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_layout::Histogram;
 use thresher_replay::input::InputFile;
 use thresher_replay::output::Output;
@@ -13,7 +13,7 @@ use thresher_replay::paths::{Existing, ensure_apart};
 use thresher_replay::validate::{RawSample, RawValidation, Report, Sample, Validation};
 
 use super::samples::{SampleFlags, Samples};
-use crate::config::{EngineFlags, Filter, SelectionFlags};
+use crate::config::{BackendFlags, Filter, SelectionFlags};
 use crate::kit::Kit;
 use crate::monitor::ReportFlags;
 use crate::monitor::mu3e::validation::{Validated, conclude};
@@ -46,7 +46,7 @@ pub struct Validate {
     settings: SelectionFlags,
 
     #[command(flatten)]
-    engine: EngineFlags,
+    backend: BackendFlags,
 }
 
 /// What is found, in each form that is written.
@@ -78,7 +78,7 @@ impl Validate {
         let json =
             self.json.map(|path| Output::create(&path, Existing::replace_if(self.force))).transpose()?;
         let page = self.page.prepare(self.force)?;
-        let filter = Filter::new(configuration, self.engine)?;
+        let filter = Filter::new(configuration, self.backend)?;
 
         let (measured, report) = measure(samples, &filter)?;
         if let Some(mut json) = json {
@@ -105,7 +105,7 @@ impl Validate {
             &self.samples.samples,
             self.samples.raw.bytes_for(&selection),
             selection,
-            self.engine,
+            self.backend,
         )?;
         ensure_apart(&self.json, verdict.inputs.iter().chain(&self.settings.paths()?))?;
         if let Some(mut json) = json {
@@ -125,13 +125,13 @@ impl Validate {
 fn measure(samples: Samples, filter: &Filter) -> Result<(Measured, Report)> {
     match samples {
         Samples::Points(samples) => {
-            let mut validation = Validation::new(&filter.configuration, filter.judge(0));
+            let mut validation = Validation::new(&filter.configuration, filter.selector(0));
             with_progress(samples, Sample::bytes, |sample, progress| validation.add(sample, progress))?;
             let report = validation.report();
             Ok((Measured::of(&report, validation.tally().histograms())?, report))
         }
         Samples::Raw(samples) => {
-            let mut validation = RawValidation::new(&filter.configuration, filter.judge(0));
+            let mut validation = RawValidation::new(&filter.configuration, filter.selector(0));
             with_progress(samples, RawSample::bytes, |sample, progress| validation.add(sample, progress))?;
             let report = validation.report();
             Ok((Measured::of(&report, validation.histograms())?, report.common))

@@ -10,7 +10,7 @@ mod tests;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_layout::histogram::frames_covered;
 use thresher_layout::{Chunk, ChunkShape};
 use zerocopy::IntoBytes;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use thresher_kernels::SimdLevel;
-use thresher_kernels::seam::{Configuration, Device, Findings};
+use thresher_kernels::selection::{Configuration, Device, SelectionOutput};
 use thresher_layout::histogram::accumulate_all;
 use thresher_layout::{Chunk, ChunkWriter, FrameId, Label, chunk};
 use zerocopy::IntoBytes;
@@ -31,20 +31,20 @@ impl Sample {
             }
             writers.last_mut().unwrap().push(frame.iter().map(Vec::as_slice));
         }
-        let mut judge = (description.judge)(configuration, Device::Cpu(SimdLevel::best()));
-        let mut findings = Findings::new(configuration);
+        let mut selector = (description.selector)(configuration, Device::Cpu(SimdLevel::best()));
+        let mut output = SelectionOutput::new(configuration);
         let judged = |writer: &ChunkWriter| {
             let words = writer.packed();
             let chunk = Chunk::parse(words.as_bytes(), description.shape).unwrap();
-            findings.find(&mut *judge, &chunk, FrameId::default());
+            output.select(&mut *selector, &chunk, FrameId::default());
             let mut sums = Sums {
                 frames: chunk.frame_count() as u64,
                 bytes: chunk.frame_bytes() as u64,
-                counters: findings.counters.clone(),
-                histograms: findings.histograms.clone(),
+                counters: output.counters.clone(),
+                histograms: output.histograms.clone(),
                 ..Sums::default()
             };
-            for kept in findings.kept() {
+            for kept in output.kept() {
                 *sums.kept.entry(kept.reason.into()).or_default() += 1;
                 sums.kept_bytes += chunk.frame(kept.frame).bytes() as u64;
             }

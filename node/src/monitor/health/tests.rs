@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 
 use thresher_kernels::mu3e::pixels::{MASK, PixelSettings, Sensor, Sensors};
 use thresher_kernels::mu3e::points::POINTS;
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_layout::Hit;
 use thresher_replay::simulate::{Conditions, Simulation};
 

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::counters::{OVERLAPPING_PODS, UNKNOWN_PODS};
 use thresher_kernels::xenon::{Array, Plan, SAMPLE_NS};
 use thresher_layout::Frame;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::Serialize;
 use thresher_kernels::lines::{Block, Branch, HitId, Origin};
-use thresher_kernels::seam::{Findings, Judge};
+use thresher_kernels::selection::{SelectionOutput, Selector};
 use thresher_layout::{Chunk, FrameId, KeepReason};
 
 use super::Detector;
@@ -95,17 +95,17 @@ impl Score {
     /// `truth` has the particles of each frame.
     pub fn add_chunk(
         &mut self,
-        (judge, findings): (&mut dyn Judge, &mut Findings),
+        (selector, output): (&mut dyn Selector, &mut SelectionOutput),
         chunk: &Chunk,
         first: FrameId,
         truth: &[Vec<Particle>],
     ) -> Result<()> {
-        findings.find(judge, chunk, first);
-        for kept in findings.kept().filter(|kept| kept.reason != KeepReason::PRESCALE) {
+        output.select(selector, chunk, first);
+        for kept in output.kept().filter(|kept| kept.reason != KeepReason::PRESCALE) {
             *self.given_up.entry(kept.reason).or_default() += 1;
         }
         self.hits += (chunk.words().len() / chunk.shape().item_words()) as u64;
-        let mut product = &findings.product[..];
+        let mut product = &output.product[..];
         for particles in truth {
             self.add_event(
                 Block::split_off(&mut product).context("an event has no block of tracks")?,

@@ -7,7 +7,7 @@ mod strips;
 
 use rand::SeedableRng;
 use thresher_kernels::lines::HitId;
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Detector;

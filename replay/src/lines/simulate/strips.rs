@@ -7,7 +7,7 @@ use thresher_kernels::lines::strips::geometry::{
     INNER_STRIPS, MODULES, SENSORS, STRIPS, ZONE_STRIPS, ZONES, flip,
 };
 use thresher_kernels::lines::strips::settings::{DetectorSettings, Settings};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 
 use super::Readout;
 use super::collisions::{Material, collide};

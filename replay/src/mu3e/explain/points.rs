@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use thresher_kernels::cut::{Cut, Ending};
 use thresher_kernels::reference::{self, Step};
-use thresher_kernels::seam::{Configuration, Device, Findings};
+use thresher_kernels::selection::{Configuration, Device, SelectionOutput};
 use thresher_kernels::{Candidate, Settings, Tally};
 use thresher_layout::{ChunkShape, ChunkWriter, FrameId, KeepReason, PointFrame};
 use zerocopy::{FromBytes, IntoBytes};
@@ -30,10 +30,10 @@ impl<'a> Explanation<'a> {
         // Only a selector knows of the prescale.
         let mut alone = ChunkWriter::new(ChunkShape::POINTS);
         alone.push(frame);
-        let mut selector = (configuration.description().judge)(configuration, Device::Reference);
-        let mut findings = Findings::new(configuration);
-        findings.find(&mut *selector, &alone.as_chunk(), id);
-        let kept = findings
+        let mut selector = (configuration.description().selector)(configuration, Device::Reference);
+        let mut output = SelectionOutput::new(configuration);
+        output.select(&mut *selector, &alone.as_chunk(), id);
+        let kept = output
             .kept()
             .next()
             .map(|kept| (kept.reason, Candidate::read_from_bytes(kept.candidate.as_bytes()).ok()));

@@ -8,7 +8,7 @@ use thresher_kernels::SimdLevel;
 use thresher_kernels::mu3e::pixels::reference::PlacedChunk;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate, line_names};
 use thresher_kernels::reference::Step;
-use thresher_kernels::seam::{Configuration, Device, Findings};
+use thresher_kernels::selection::{Configuration, Device, SelectionOutput};
 use thresher_layout::{Chunk, FrameId, LAYERS};
 use zerocopy::IntoBytes;
 
@@ -42,10 +42,11 @@ impl RawExplanation {
     ) -> Result<Self> {
         let plan =
             Plan::of(configuration).context("raw hits need a table of sensors: give --sensors FILE")?;
-        let mut findings = Findings::new(configuration);
-        let mut judge = (configuration.description().judge)(configuration, Device::Cpu(SimdLevel::best()));
-        findings.find(&mut *judge, chunk, first);
-        let kept = findings.kept().find(|kept| kept.frame == index);
+        let mut output = SelectionOutput::new(configuration);
+        let mut selector =
+            (configuration.description().selector)(configuration, Device::Cpu(SimdLevel::best()));
+        output.select(&mut *selector, chunk, first);
+        let kept = output.kept().find(|kept| kept.frame == index);
         let annotation = kept.map_or_else(Annotation::default, |kept| Annotation::of(kept.candidate));
 
         // A candidate is found in the frame of its electron's first hit, and stored with that of its mean time.

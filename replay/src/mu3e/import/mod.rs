@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::mu3e::points::POINTS;
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 
 pub use mask::read_mask;
 pub(crate) use root::{NO_PYTHON, Print, open_as, python};

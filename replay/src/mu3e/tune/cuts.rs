@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use thresher_kernels::Stage;
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 
 use super::frames::Frames;
 

@@ -6,7 +6,7 @@ use thresher_kernels::formulas::timing::time_term;
 use thresher_kernels::mu3e::pixels::Plan;
 use thresher_kernels::mu3e::pixels::reference::PlacedChunk;
 use thresher_kernels::reference::{self, Fitted, Step};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 use thresher_kernels::{Settings, Tally};
 use thresher_layout::Chunk;
 

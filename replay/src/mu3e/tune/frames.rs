@@ -6,7 +6,7 @@ use std::thread;
 
 use anyhow::Result;
 use thresher_kernels::mu3e::pixels::{GROUPS, SHAPE};
-use thresher_kernels::seam::{Configuration, Device, Findings, Judge};
+use thresher_kernels::selection::{Configuration, Device, SelectionOutput, Selector};
 use thresher_kernels::{Candidate, SimdLevel, StageProfile};
 use thresher_layout::{Chunk, ChunkShape, ChunkWriter, FrameId};
 use zerocopy::{FromBytes, IntoBytes};
@@ -91,8 +91,8 @@ impl HeldChunk {
 /// The frames of a chunk that are stored, in order, and the score of those with a candidate.
 pub type Stored = Vec<(usize, Option<f32>)>;
 
-fn cpu_judge(configuration: &Configuration) -> Box<dyn Judge> {
-    (configuration.description().judge)(configuration, Device::Cpu(SimdLevel::best()))
+fn cpu_judge(configuration: &Configuration) -> Box<dyn Selector> {
+    (configuration.description().selector)(configuration, Device::Cpu(SimdLevel::best()))
 }
 
 impl Set {
@@ -111,11 +111,11 @@ impl Set {
 
     /// Of the first so many chunks, with the number of their frames.
     pub fn profile(&self, configuration: &Configuration, chunks: usize) -> (Vec<StageProfile>, usize) {
-        let (mut judge, mut findings) = (cpu_judge(configuration), Findings::new(configuration));
+        let (mut selector, mut output) = (cpu_judge(configuration), SelectionOutput::new(configuration));
         let chunks = self.chunks.iter().take(chunks);
-        judge.take_profile();
-        chunks.clone().for_each(|held| findings.find(&mut *judge, &held.chunk(), FrameId::default()));
-        (judge.take_profile(), chunks.map(|held| held.frames).sum())
+        selector.take_profile();
+        chunks.clone().for_each(|held| output.select(&mut *selector, &held.chunk(), FrameId::default()));
+        (selector.take_profile(), chunks.map(|held| held.frames).sum())
     }
 
     /// Judges every chunk, and gives what `then` makes of each, in order.
@@ -126,13 +126,13 @@ impl Set {
     ) -> Vec<T> {
         let threads = self.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get));
         let judge_all = |chunks: &[HeldChunk]| {
-            let (mut judge, mut findings) = (cpu_judge(configuration), Findings::new(configuration));
+            let (mut selector, mut output) = (cpu_judge(configuration), SelectionOutput::new(configuration));
             let judge_one = |held: &HeldChunk| {
-                findings.find(&mut *judge, &held.chunk(), FrameId::default());
+                output.select(&mut *selector, &held.chunk(), FrameId::default());
                 let score = |words: &[u32]| {
                     Candidate::read_from_prefix(words.as_bytes()).ok().map(|(best, _)| best.score)
                 };
-                then(held, findings.kept().map(|kept| (kept.frame, score(kept.candidate))).collect())
+                then(held, output.kept().map(|kept| (kept.frame, score(kept.candidate))).collect())
             };
             chunks.iter().flat_map(judge_one).collect::<Vec<_>>()
         };

@@ -9,7 +9,7 @@ mod weights;
 use anyhow::{Result, ensure};
 use thresher_kernels::Settings;
 use thresher_kernels::mu3e::pixels::{PIXELS, PixelSettings};
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 
 pub use frames::Frames;
 

@@ -3,7 +3,7 @@
 //! Which candidate is best depends on the weights, so choosing and fitting take turns.
 
 use anyhow::Result;
-use thresher_kernels::seam::Configuration;
+use thresher_kernels::selection::Configuration;
 
 use super::examples::{Example, OF_TRACKS, Vector, WEIGHTS, collect};
 use super::frames::Frames;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use thresher_kernels::cut::{Cut, Ending};
 use thresher_kernels::reference::{self, Step, Track};
-use thresher_kernels::seam::{Configuration, Findings, Judge};
+use thresher_kernels::selection::{Configuration, SelectionOutput, Selector};
 use thresher_kernels::{Candidate, Kept, Settings, Tally};
 use thresher_layout::PointFrame;
 use zerocopy::{FromBytes, IntoBytes};
@@ -18,18 +18,18 @@ use super::truth::Truth;
 /// Verdicts come from any backend. The reasons for them come from the reference, which agrees with it.
 pub struct Validation {
     settings: Settings,
-    selector: Box<dyn Judge>,
-    findings: Findings,
+    selector: Box<dyn Selector>,
+    output: SelectionOutput,
     tally: Tally,
     counts: Counts,
     tracks: TrackCounts,
 }
 
 impl Validation {
-    pub fn new(configuration: &Configuration, selector: Box<dyn Judge>) -> Self {
+    pub fn new(configuration: &Configuration, selector: Box<dyn Selector>) -> Self {
         Self {
             settings: configuration.settings(),
-            findings: Findings::new(configuration),
+            output: SelectionOutput::new(configuration),
             selector,
             tally: Tally::default(),
             counts: Counts::default(),
@@ -40,9 +40,9 @@ impl Validation {
     /// `progress` hears how many bytes of the sample are done.
     pub fn add(&mut self, sample: Sample, mut progress: impl FnMut(u64)) -> Result<()> {
         sample.each_chunk(|chunk, first, truths, bytes| {
-            self.findings.find(&mut *self.selector, chunk, first);
-            self.tally.add(&Tally::of(&self.findings.histograms));
-            let kept = Vec::from_iter(self.findings.kept().map(|kept| Kept {
+            self.output.select(&mut *self.selector, chunk, first);
+            self.tally.add(&Tally::of(&self.output.histograms));
+            let kept = Vec::from_iter(self.output.kept().map(|kept| Kept {
                 index: kept.frame,
                 reason: kept.reason.as_common().expect("points have no reason of their own"),
                 candidate: Candidate::read_from_bytes(kept.candidate.as_bytes()).ok(),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use thresher_kernels::mu3e::pixels::reference::PlacedChunk;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate};
 use thresher_kernels::reference::{Step, Track};
-use thresher_kernels::seam::{Configuration, Findings, Judge};
+use thresher_kernels::selection::{Configuration, SelectionOutput, Selector};
 use thresher_layout::{Chunk, Histogram, KeepReason};
 use zerocopy::IntoBytes;
 
@@ -23,8 +23,8 @@ const LONGEST_DECAY: u64 = 130;
 /// Verdicts come from any backend. The reasons for them come from the reference, which agrees with it.
 pub struct RawValidation {
     plan: Plan,
-    judge: Box<dyn Judge>,
-    findings: Findings,
+    selector: Box<dyn Selector>,
+    output: SelectionOutput,
     histograms: Vec<Histogram>,
     /// The latest stored frames.
     stored: BTreeMap<u64, (KeepReason, Option<TimedCandidate>)>,
@@ -72,13 +72,13 @@ impl Parts for PlacedDecay<'_> {
 
 impl RawValidation {
     /// Panics if the configuration is not one of raw hits, with its sensors.
-    pub fn new(configuration: &Configuration, judge: Box<dyn Judge>) -> Self {
-        let findings = Findings::new(configuration);
+    pub fn new(configuration: &Configuration, selector: Box<dyn Selector>) -> Self {
+        let output = SelectionOutput::new(configuration);
         Self {
             plan: Plan::of(configuration).expect("it has its sensors"),
-            judge,
-            histograms: findings.histograms.clone(),
-            findings,
+            selector,
+            histograms: output.histograms.clone(),
+            output,
             stored: BTreeMap::new(),
             counts: Counts::default(),
             beam_kept_otherwise: BTreeMap::new(),
@@ -101,12 +101,12 @@ impl RawValidation {
     }
 
     fn add_chunk(&mut self, TrueChunk { chunk, first, decays, is_beam }: TrueChunk) {
-        self.findings.find(&mut *self.judge, chunk, first);
-        for (sum, more) in self.histograms.iter_mut().zip(&self.findings.histograms) {
+        self.output.select(&mut *self.selector, chunk, first);
+        for (sum, more) in self.histograms.iter_mut().zip(&self.output.histograms) {
             sum.counts.iter_mut().zip(&more.counts).for_each(|(sum, count)| *sum += count);
         }
         self.stored = self.stored.split_off(&first.frame.saturating_sub(LONGEST_DECAY));
-        for kept in self.findings.kept() {
+        for kept in self.output.kept() {
             self.stored.insert(
                 first.frame + kept.frame as u64,
                 (kept.reason, Annotation::of(kept.candidate).candidate),

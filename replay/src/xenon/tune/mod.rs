@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use thresher_kernels::SimdLevel;
-use thresher_kernels::seam::Device;
+use thresher_kernels::selection::Device;
 use thresher_kernels::xenon::{Channels, Locator, Method, Plan, XenonSettings};
 
 use super::patterns::Signals;

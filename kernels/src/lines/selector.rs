@@ -6,7 +6,7 @@ use super::event::Searched;
 use super::plots::Plots;
 use super::product::BLOCK_HEAD_WORDS;
 use super::showers::Tree;
-use crate::seam::{Counter, Findings, Judge};
+use crate::selection::{Counter, SelectionOutput, Selector};
 
 const HITS: &str = "hits";
 const TRACKS: &str = "tracks";
@@ -22,13 +22,13 @@ pub(super) const COUNTERS: &[Counter] = &[
 /// all frames of a chunk in order, so a GPU can search many at once.
 pub(super) type Searcher = Box<dyn FnMut(&Chunk, usize, &mut Vec<u32>) -> Searched + Send>;
 
-pub(super) struct LineJudge {
+pub(super) struct LineSelector {
     search: Searcher,
     tree: Option<Tree>,
     plots: Plots,
 }
 
-impl LineJudge {
+impl LineSelector {
     pub fn new(plots: Plots, search: Searcher) -> Self {
         Self { search, tree: None, plots }
     }
@@ -38,31 +38,30 @@ impl LineJudge {
     }
 }
 
-impl Judge for LineJudge {
-    fn judge(&mut self, chunk: &Chunk, _: FrameId, findings: &mut Findings) {
+impl Selector for LineSelector {
+    fn select(&mut self, chunk: &Chunk, _: FrameId, output: &mut SelectionOutput) {
         let (mut hits, mut tracks, mut repeats) = (0, 0, 0);
         for frame in 0..chunk.frame_count() {
-            let (start, mut count) = (findings.product.len(), 0);
-            findings.product.extend([0; BLOCK_HEAD_WORDS]);
-            match (self.search)(chunk, frame, &mut findings.product) {
+            let (start, mut count) = (output.product.len(), 0);
+            output.product.extend([0; BLOCK_HEAD_WORDS]);
+            match (self.search)(chunk, frame, &mut output.product) {
                 Ok(repeated) => {
                     let first_track = start + BLOCK_HEAD_WORDS;
-                    hits += self.plots.fill_hits(chunk, frame, &mut findings.histograms);
-                    count =
-                        self.plots.fill_tracks(&findings.product[first_track..], &mut findings.histograms);
+                    hits += self.plots.fill_hits(chunk, frame, &mut output.histograms);
+                    count = self.plots.fill_tracks(&output.product[first_track..], &mut output.histograms);
                     repeats += u64::from(repeated);
                     if let Some(tree) = &mut self.tree {
-                        tree.append_branches(chunk, frame, first_track, &mut findings.product);
+                        tree.append_branches(chunk, frame, first_track, &mut output.product);
                     }
                 }
-                Err(reason) => findings.keep(frame, reason),
+                Err(reason) => output.keep(frame, reason),
             }
-            let length = (findings.product.len() - start) as u32;
-            findings.product[start..][..BLOCK_HEAD_WORDS].copy_from_slice(&[length, count]);
+            let length = (output.product.len() - start) as u32;
+            output.product[start..][..BLOCK_HEAD_WORDS].copy_from_slice(&[length, count]);
             tracks += u64::from(count);
         }
         for (counter, more) in [(HITS, hits), (TRACKS, tracks), (REPEATED_HITS, repeats)] {
-            findings.count(counter, more);
+            output.count(counter, more);
         }
     }
 }

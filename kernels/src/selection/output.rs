@@ -1,4 +1,4 @@
-//! What a judge finds in one chunk.
+//! What a selector finds in one chunk.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -6,14 +6,14 @@ use std::ops::Range;
 use thresher_layout::histogram::VERDICT;
 use thresher_layout::{Axis, Chunk, FrameId, Histogram, KeepReason, Reason};
 
-use super::{Configuration, Judge, Prescale};
+use super::{Configuration, Prescale, Selector};
 
 /// A flag beside a frame's code.
 const PRESCALED: u8 = 0x80;
 const VERDICT_BINS: usize = 64;
 
 /// It takes a byte a frame, so that a chunk of millions of kept frames costs little.
-pub struct Findings {
+pub struct SelectionOutput {
     /// The code of a reason is its place here, plus 1. 0 is for a dropped frame.
     reasons: Vec<KeepReason>,
     prescale: Prescale,
@@ -22,9 +22,9 @@ pub struct Findings {
     candidates: BTreeMap<usize, Range<usize>>,
     candidate_words: Vec<u32>,
     blank_counters: BTreeMap<String, u64>,
-    /// In the order of the description. They are empty when the judge is called.
+    /// In the order of the description. They are empty when the selector is called.
     pub histograms: Vec<Histogram>,
-    /// Those of the description are always there. A judge may add more.
+    /// Those of the description are always there. A selector may add more.
     pub counters: BTreeMap<String, u64>,
     /// What the selection makes of the whole chunk, such as tracks or pulses, in its own layout.
     pub product: Vec<u32>,
@@ -40,7 +40,7 @@ pub struct Stretch {
 
 /// A frame that is to be kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Finding<'a> {
+pub struct KeepDecision<'a> {
     /// Its place in the chunk.
     pub frame: usize,
     pub reason: KeepReason,
@@ -49,7 +49,7 @@ pub struct Finding<'a> {
     pub candidate: &'a [u32],
 }
 
-impl Findings {
+impl SelectionOutput {
     pub fn new(configuration: &Configuration) -> Self {
         let description = configuration.description();
         let prescale = configuration.setting("selection", "prescale").and_then(toml::Value::as_integer);
@@ -78,14 +78,14 @@ impl Findings {
     }
 
     /// Replaces what was found with what `judge` and the prescale find in `chunk`.
-    pub fn find(&mut self, judge: &mut dyn Judge, chunk: &Chunk, first: FrameId) {
-        self.find_in_stretches(judge, chunk, [(first, chunk.frame_count())]);
+    pub fn select(&mut self, selector: &mut dyn Selector, chunk: &Chunk, first: FrameId) {
+        self.select_in_stretches(selector, chunk, [(first, chunk.frame_count())]);
     }
 
     /// For a chunk that is joined from stretches. Each is given by its first frame and its number of frames.
-    pub fn find_in_stretches(
+    pub fn select_in_stretches(
         &mut self,
-        judge: &mut dyn Judge,
+        selector: &mut dyn Selector,
         chunk: &Chunk,
         stretches: impl IntoIterator<Item = (FrameId, usize)>,
     ) {
@@ -94,7 +94,7 @@ impl Findings {
             let start = self.stretches.last().map_or(0, |before| before.places.end);
             self.stretches.push(Stretch { first, places: start..start + frames });
         }
-        judge.judge(chunk, self.stretches.first().map_or_else(FrameId::default, |it| it.first), self);
+        selector.select(chunk, self.stretches.first().map_or_else(FrameId::default, |it| it.first), self);
         for Stretch { first, places } in &self.stretches {
             for frame in self.prescale.chosen(*first, places.len()) {
                 let code = &mut self.codes[places.start + frame];
@@ -145,7 +145,7 @@ impl Findings {
         self.candidates.insert(frame, start..self.candidate_words.len());
     }
 
-    /// For a judge that knows only verdicts and products: empty histograms and counts of 0 would mislead.
+    /// For a selector that knows only verdicts and products: empty histograms and counts of 0 would mislead.
     pub fn forgo_tallies(&mut self) {
         self.histograms.retain(|histogram| histogram.name == VERDICT);
         self.counters.clear();
@@ -159,8 +159,8 @@ impl Findings {
     }
 
     /// In frame order.
-    pub fn kept(&self) -> impl Iterator<Item = Finding<'_>> {
-        not_dropped(&self.codes).map(|(frame, code)| Finding {
+    pub fn kept(&self) -> impl Iterator<Item = KeepDecision<'_>> {
+        not_dropped(&self.codes).map(|(frame, code)| KeepDecision {
             frame,
             reason: self.reasons[usize::from(code & !PRESCALED) - 1],
             prescaled: code & PRESCALED != 0,

@@ -14,7 +14,7 @@ use super::pulse::Kind;
 use super::reference::Reference;
 use super::survey::{Survey, SurveyedFrame, range};
 use crate::compute::gpu::OnGpu;
-use crate::seam::{Device, Findings, Judge, Prescale};
+use crate::selection::{Device, Prescale, SelectionOutput, Selector};
 
 pub(super) const TOO_LONG: KeepReason = KeepReason::named("too_long");
 pub(super) const MULTIPLE_SCATTER: KeepReason = KeepReason::named("multiple_scatter");
@@ -36,7 +36,7 @@ pub(super) fn launcher_on(device: Device, plan: &Plan) -> Option<OnGpu<Launcher>
     Some(OnGpu::new(gpu, || Launcher::new(gpu, plan)))
 }
 
-pub(super) struct XenonJudge {
+pub(super) struct XenonSelector {
     plan: Plan,
     backend: Box<dyn Backend>,
     gpu: Option<OnGpu<Launcher>>,
@@ -45,7 +45,7 @@ pub(super) struct XenonJudge {
     analysis: Analysis,
 }
 
-/// Sums over a chunk. They go into the findings once, since that looks each name up.
+/// Sums over a chunk. They go into the output once, since that looks each name up.
 #[derive(Default)]
 struct Tally {
     samples: u64,
@@ -56,7 +56,7 @@ struct Tally {
     off_pods: u64,
 }
 
-impl XenonJudge {
+impl XenonSelector {
     pub fn new(plan: Plan, device: Device) -> Self {
         let (backend, gpu, filler) = (backend_on(device), launcher_on(device, &plan), Filler::new(&plan));
         Self { plan, backend, gpu, filler, survey: Survey::default(), analysis: Analysis::default() }
@@ -71,7 +71,7 @@ impl XenonJudge {
         survey.frames.iter().for_each(|frame| analysis.name_remnants(frame.islands.clone()));
     }
 
-    fn note_pods(&self, frame: &SurveyedFrame, tally: &mut Tally, findings: &mut Findings) {
+    fn note_pods(&self, frame: &SurveyedFrame, tally: &mut Tally, output: &mut SelectionOutput) {
         let islands = self.survey.islands[frame.islands.clone()].iter().map(|island| range(island.traces));
         for (traces, is_lone) in
             islands.map(|own| (own.clone(), own.len() == 1)).chain([(frame.low_traces.clone(), false)])
@@ -79,7 +79,7 @@ impl XenonJudge {
             for (trace, figures) in
                 self.survey.traces[traces.clone()].iter().zip(&self.analysis.figures[traces])
             {
-                self.filler.fill_pod(&mut findings.histograms, &self.plan, trace.input, figures, is_lone);
+                self.filler.fill_pod(&mut output.histograms, &self.plan, trace.input, figures, is_lone);
                 tally.samples += u64::from(trace.length());
                 tally.pods += 1;
                 tally.lone_pods += u64::from(is_lone);
@@ -94,41 +94,47 @@ impl XenonJudge {
             (BROKEN_FRAMES, skipped.is_broken.into()),
         ] {
             if count > 0 {
-                findings.count(counter, count);
-                findings.keep(frame.place, KeepReason::DAMAGED);
+                output.count(counter, count);
+                output.keep(frame.place, KeepReason::DAMAGED);
             }
         }
         if skipped.is_too_long {
-            findings.keep(frame.place, TOO_LONG);
+            output.keep(frame.place, TOO_LONG);
         }
     }
 
-    fn note_pulses(&self, frame: &SurveyedFrame, first: FrameId, tally: &mut Tally, findings: &mut Findings) {
+    fn note_pulses(
+        &self,
+        frame: &SurveyedFrame,
+        first: FrameId,
+        tally: &mut Tally,
+        output: &mut SelectionOutput,
+    ) {
         let (pulses, keys) = (self.analysis.pulses_of(frame.islands.clone()), &self.plan.settings.keys);
         if pulses.is_empty() {
             return;
         }
         pulses.iter().for_each(|pulse| tally.pulses[pulse.kind() as usize] += 1);
         let event = Event::of(frame.place, pulses, &keys.events);
-        event.append_to(pulses, &mut findings.product);
-        self.filler.fill_event(&mut findings.histograms, &event, pulses);
+        event.append_to(pulses, &mut output.product);
+        self.filler.fill_event(&mut output.histograms, &event, pulses);
         if event.scatters > 0 {
-            findings.count(EVENTS, 1);
+            output.count(EVENTS, 1);
         }
         let (counter, reason, prescale) = match event.class() {
             Class::SingleScatter => (SINGLE_SCATTERS, SINGLE_SCATTER, keys.selection.single_scatter),
             Class::MultipleScatter => (MULTIPLE_SCATTERS, MULTIPLE_SCATTER, keys.selection.multiple_scatter),
             _ => return,
         };
-        findings.count(counter, 1);
+        output.count(counter, 1);
         if Prescale(prescale).chooser(first, event.class() as u64)(frame.place) {
-            findings.keep(frame.place, reason);
+            output.keep(frame.place, reason);
         }
     }
 }
 
-impl Judge for XenonJudge {
-    fn judge(&mut self, chunk: &Chunk, first: FrameId, findings: &mut Findings) {
+impl Selector for XenonSelector {
+    fn select(&mut self, chunk: &Chunk, first: FrameId, output: &mut SelectionOutput) {
         let at_a_time = if self.gpu.is_some() { usize::MAX } else { TRACES_AT_A_TIME };
         let frames = chunk.starts().array_windows().map(|&[start, end]| start as usize..end as usize);
         let (mut frames, mut tally) =
@@ -140,8 +146,8 @@ impl Judge for XenonJudge {
             }
             self.analyse(chunk.words());
             for frame in &self.survey.frames {
-                self.note_pods(frame, &mut tally, findings);
-                self.note_pulses(frame, first, &mut tally, findings);
+                self.note_pods(frame, &mut tally, output);
+                self.note_pulses(frame, first, &mut tally, output);
             }
         }
         for (counter, count) in [
@@ -154,7 +160,7 @@ impl Judge for XenonJudge {
             (S1_PULSES, tally.pulses[Kind::S1 as usize]),
             (S2_PULSES, tally.pulses[Kind::S2 as usize]),
         ] {
-            findings.count(counter, count);
+            output.count(counter, count);
         }
     }
 }

@@ -1,10 +1,10 @@
-//! All that the node knows of a selection: a static [`Description`], and a [`Judge`] that it calls once a chunk.
+//! All that the node knows of a selection: a static [`Description`], and a [`Selector`] that it calls once a chunk.
 //!
 //! docs/contributing.md shows how to add a selection.
 
 mod configuration;
 mod devices;
-mod findings;
+mod output;
 mod prescale;
 mod print;
 
@@ -14,18 +14,18 @@ use thresher_layout::{Chunk, ChunkShape, FrameId, Histogram, KeepReason};
 pub use toml::Table;
 
 pub use configuration::{Configuration, SettingsError, Tables};
-pub use devices::{Backend, Device, Devices, EngineError, EngineOptions};
-pub use findings::{Finding, Findings, Stretch};
+pub use devices::{Backend, BackendError, BackendOptions, Device, Devices};
+pub use output::{KeepDecision, SelectionOutput, Stretch};
 pub(crate) use prescale::Prescale;
 
 use crate::compute::profile::StageProfile;
 pub use crate::compute::schema::{Key, Section};
 
-/// Judges chunks, one at a time, on the thread that calls it. A GPU has a judge and a thread for each of its
-/// streams, and so has many chunks in flight. A judge that has panicked is not called again.
-pub trait Judge: Send {
+/// Judges chunks, one at a time, on the thread that calls it. A GPU has a selector and a thread for each of its
+/// streams, and so has many chunks in flight. A selector that has panicked is not called again.
+pub trait Selector: Send {
     /// `first` is the chunk's first frame. What it finds may depend on the chunk and the settings alone.
-    fn judge(&mut self, chunk: &Chunk, first: FrameId, findings: &mut Findings);
+    fn select(&mut self, chunk: &Chunk, first: FrameId, output: &mut SelectionOutput);
 
     /// What each stage has done since the last call, if the backend can tell. Nothing is noted before the first.
     fn take_profile(&mut self) -> Vec<StageProfile> {
@@ -66,11 +66,11 @@ pub struct Description {
     /// Give it if what is found in a frame depends on neither its number nor its neighbours: the offload server
     /// then joins events into one chunk. It tells how many words of a product are those of its first frame.
     pub frame_product: Option<fn(&[u32]) -> usize>,
-    /// It makes no product, and finds in each of [`Findings::stretches`] what it would find in that alone. Kept
+    /// It makes no product, and finds in each of [`SelectionOutput::stretches`] what it would find in that alone. Kept
     /// frames and the server's events are then judged many at once.
     pub joins_stretches: bool,
     /// Called once a worker, with a configuration that has passed its checks and has every required table.
-    pub judge: fn(&Configuration, Device) -> Box<dyn Judge>,
+    pub selector: fn(&Configuration, Device) -> Box<dyn Selector>,
 }
 
 pub struct Counter {
@@ -92,7 +92,7 @@ impl Description {
         name: &'static &'static str,
         shape: ChunkShape,
         sections: &'static [Section],
-        judge: fn(&Configuration, Device) -> Box<dyn Judge>,
+        selector: fn(&Configuration, Device) -> Box<dyn Selector>,
     ) -> Self {
         Self {
             name,
@@ -112,7 +112,7 @@ impl Description {
             runs_on_gpu: false,
             frame_product: None,
             joins_stretches: false,
-            judge,
+            selector,
         }
     }
 }

@@ -28,7 +28,7 @@ impl Backend {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct EngineOptions {
+pub struct BackendOptions {
     pub backend: Backend,
     /// For the backends on the CPU. By default, one for each core.
     pub threads: Option<usize>,
@@ -37,7 +37,7 @@ pub struct EngineOptions {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum EngineError {
+pub enum BackendError {
     #[error("this CPU does not have {0}; the best that it has is {best}", best = SimdLevel::best())]
     NoSimd(SimdLevel),
     #[error("the cuda backend cannot run: {0}")]
@@ -69,21 +69,21 @@ enum Kind {
 }
 
 impl Devices {
-    pub fn open(configuration: &Configuration, options: EngineOptions) -> Result<Self, EngineError> {
+    pub fn open(configuration: &Configuration, options: BackendOptions) -> Result<Self, BackendError> {
         let &Description { name, runs_on_gpu, .. } = configuration.description();
         let simd = options.simd.unwrap_or_else(SimdLevel::best);
         if !simd.is_available() {
-            return Err(EngineError::NoSimd(simd));
+            return Err(BackendError::NoSimd(simd));
         }
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let (kind, gpus) = match options.backend {
             Backend::Reference => (Kind::Reference, Gpus::default()),
             Backend::Cpu => (Kind::Cpu, Gpus::default()),
             Backend::Auto if !runs_on_gpu => (Kind::Cpu, Gpus::default()),
-            Backend::Cuda if !runs_on_gpu => return Err(EngineError::NoGpu(GpuError::NoKernel(name))),
+            Backend::Cuda if !runs_on_gpu => return Err(BackendError::NoGpu(GpuError::NoKernel(name))),
             Backend::Cuda | Backend::Auto => match Gpus::open() {
                 (gpus, None) => (Kind::Cuda, gpus),
-                (_, Some(why)) if options.backend == Backend::Cuda => return Err(EngineError::NoGpu(why)),
+                (_, Some(why)) if options.backend == Backend::Cuda => return Err(BackendError::NoGpu(why)),
                 (gpus, Some(why)) => {
                     static SAID: Once = Once::new();
                     SAID.call_once(|| match gpus.unusable.len() {
@@ -134,14 +134,14 @@ impl Devices {
         matches!(self.kind, Kind::Cuda)
     }
 
-    /// For timing the kernels alone. While it is set, a judge must be given only a chunk that does not change.
+    /// For timing the kernels alone. While it is set, a selector must be given only a chunk that does not change.
     pub fn reuse_copies(&self, reuse: bool) {
         self.gpus.working.iter().for_each(|gpu| gpu.reuses_copies.store(reuse, Ordering::Relaxed));
     }
 
     /// Measures the bytes a second that can be copied to each GPU, one after another.
-    pub fn copy_limits(&self) -> Result<Vec<f64>, EngineError> {
-        self.gpus.working.iter().map(|gpu| gpu.copy_limit().map_err(EngineError::NoGpu)).collect()
+    pub fn copy_limits(&self) -> Result<Vec<f64>, BackendError> {
+        self.gpus.working.iter().map(|gpu| gpu.copy_limit().map_err(BackendError::NoGpu)).collect()
     }
 
     /// Lets the GPUs copy from this memory by DMA, for as long as the result lives.

@@ -19,7 +19,7 @@ use crate::mu3e::cpu::CpuSelector;
 use crate::mu3e::cuda::{OnGpu, PixelLauncher};
 use crate::mu3e::settings::Method;
 use crate::mu3e::tally::Tally;
-use crate::seam::{Device, Findings, Judge, Stretch};
+use crate::selection::{Device, SelectionOutput, Selector, Stretch};
 
 /// Stored only because a candidate, or a frame that is kept for another reason, reaches into it.
 pub const NEIGHBOUR: KeepReason = KeepReason::named("neighbour");
@@ -28,7 +28,7 @@ pub const NEIGHBOUR: KeepReason = KeepReason::named("neighbour");
 const HITS_TO_JUDGE_AGAIN: usize = 1 << 15;
 const USUAL_WORDS: usize = chunk::DEFAULT_BYTES / size_of::<u32>();
 
-pub(super) struct PixelJudge {
+pub(super) struct PixelSelector {
     plan: Plan,
     /// Without one, the reference searches.
     cpu: Option<CpuSelector<true>>,
@@ -36,7 +36,7 @@ pub(super) struct PixelJudge {
     gpu: Option<OnGpu<PixelLauncher>>,
 }
 
-impl PixelJudge {
+impl PixelSelector {
     pub fn new(plan: Plan, device: Device) -> Self {
         let (simd, gpu) = match device {
             Device::Reference => (None, None),
@@ -136,28 +136,28 @@ impl PixelJudge {
     }
 }
 
-impl Judge for PixelJudge {
-    fn judge(&mut self, whole: &Chunk, _: FrameId, findings: &mut Findings) {
+impl Selector for PixelSelector {
+    fn select(&mut self, whole: &Chunk, _: FrameId, output: &mut SelectionOutput) {
         let words = self.plan.unmasked(whole);
         let unmasked =
             words.as_ref().map(|words| Chunk::parse(words.as_bytes(), SHAPE).expect("it was written here"));
         let (chunk, mut tally) = (unmasked.as_ref().unwrap_or(whole), Tally::default());
-        let stretches = findings.stretches().to_vec();
+        let stretches = output.stretches().to_vec();
         let searched = self.search_each(chunk, &stretches, &mut tally);
-        tally.copy_to(&mut findings.histograms);
+        tally.copy_to(&mut output.histograms);
 
         for (Stretch { first, places }, searched) in stretches.into_iter().zip(searched) {
             let (start, stretch) = (places.start, chunk.stretch(places));
             let decisions = Decisions::of(searched, &stretch, first, &self.plan);
-            decisions.count(&self.plan, |counter, more| findings.count(counter, more));
+            decisions.count(&self.plan, |counter, more| output.count(counter, more));
             for frame in self.runs_to_store(&stretch, first, &decisions, &mut tally).into_iter().flatten() {
                 let (decision, place) = (decisions.frames[frame], start + frame);
                 let own_reason = if decision.lines == 0 { NEIGHBOUR } else { LINE };
-                findings.keep(place, decision.reason.map_or(own_reason, KeepReason::from));
+                output.keep(place, decision.reason.map_or(own_reason, KeepReason::from));
                 if decision.lines != 0 {
                     let located = decisions.candidates.get(&frame);
                     let candidate = located.map(|it| self.among_all_hits(it.candidate, whole, place));
-                    findings.describe(place, &Annotation { candidate, lines: decision.lines }.words());
+                    output.describe(place, &Annotation { candidate, lines: decision.lines }.words());
                 }
             }
         }
