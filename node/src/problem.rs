@@ -111,7 +111,7 @@ pub(crate) struct Problem {
 pub(crate) struct When {
     pub unix_seconds: f64,
     pub run: Option<u32>,
-    /// All that the books held.
+    /// All that the totals held.
     pub frames: u64,
 }
 

@@ -1,6 +1,5 @@
 //! Everything on disk, and offline work.
 
-pub mod books;
 pub mod dump;
 pub mod import;
 pub mod input;
@@ -18,6 +17,7 @@ pub mod runs;
 mod shard;
 pub mod store;
 mod table;
+pub mod totals;
 pub mod uhi;
 mod unfinished;
 mod unpack;

@@ -9,7 +9,7 @@ use anyhow::Result;
 use thresher_kernels::mu3e::pixels::{FRAME_NS, LIVE_FRAMES};
 
 use crate::input::Blemishes;
-use crate::ledger::RunBooks;
+use crate::ledger::RunTotals;
 use crate::store::{History, overview};
 
 type Cells = Vec<(String, String)>;
@@ -17,7 +17,7 @@ type Cells = Vec<(String, String)>;
 /// Of an output folder, of any folder of recordings, or of one recording.
 pub fn write_csv(path: &Path, out: impl Write) -> Result<Blemishes> {
     let (runs, blemishes) = overview(path)?;
-    let counters = BTreeSet::from_iter(runs.iter().flat_map(|(run, _)| run.books.own.counters.keys()));
+    let counters = BTreeSet::from_iter(runs.iter().flat_map(|(run, _)| run.totals.own.counters.keys()));
     let mut csv = csv::Writer::from_writer(out);
     for (place, (run, history)) in runs.iter().enumerate() {
         let (names, values): (Vec<_>, Vec<_>) = cells(run, history, &counters).into_iter().unzip();
@@ -30,7 +30,7 @@ pub fn write_csv(path: &Path, out: impl Write) -> Result<Blemishes> {
     Ok(blemishes)
 }
 
-fn cells(run: &RunBooks, history: &History, counters: &BTreeSet<&String>) -> Cells {
+fn cells(run: &RunTotals, history: &History, counters: &BTreeSet<&String>) -> Cells {
     let time = |unix_time: Option<u32>| {
         let time = unix_time.map(|seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into()));
         time.map_or(String::new(), |time| humantime::format_rfc3339_seconds(time).to_string())
@@ -38,20 +38,20 @@ fn cells(run: &RunBooks, history: &History, counters: &BTreeSet<&String>) -> Cel
     let all = |names: &BTreeSet<String>| Vec::from_iter(names.iter().cloned()).join(" ");
     let counts = [
         ("complete", run.is_complete().into()),
-        ("frames", run.books.frames),
-        ("kept", run.books.kept_frames()),
-        ("lost_chunks", run.books.lost_chunks),
+        ("frames", run.totals.frames),
+        ("kept", run.totals.kept_frames()),
+        ("lost_chunks", run.totals.lost_chunks),
         ("missing_chunks", run.missing.iter().map(|gap| gap.end - gap.start).sum()),
-        ("gap_frames", run.books.gap_frames),
-        ("damaged_chunks", run.books.damaged_chunks),
-        ("damaged_frames", run.books.damaged_frames()),
+        ("gap_frames", run.totals.gap_frames),
+        ("damaged_chunks", run.totals.damaged_chunks),
+        ("damaged_frames", run.totals.damaged_frames()),
         ("conflicting_chunks", run.conflicting_chunks),
     ];
     // Blank where the run's settings have no such counter, which is not a count of 0.
     let own = |&name: &&String| {
-        (name.clone(), run.books.own.counters.get(name).map_or(String::new(), u64::to_string))
+        (name.clone(), run.totals.own.counters.get(name).map_or(String::new(), u64::to_string))
     };
-    let live_frames = run.books.own.counters.get(LIVE_FRAMES);
+    let live_frames = run.totals.own.counters.get(LIVE_FRAMES);
     let live_seconds =
         live_frames.map_or(String::new(), |&frames| (frames as f64 * f64::from(FRAME_NS) / 1e9).to_string());
     let named = |(name, value): (&str, String)| (name.to_owned(), value);

@@ -95,8 +95,8 @@ fn what_is_written_is_read_back_plain_or_compressed() {
         assert_eq!(fs::read(&path).unwrap().starts_with(&midas::MAGIC), name == "kept.mid");
         assert_eq!(Reader::open(&path).unwrap().header(), Some(&Header::unjudged(&POINTS, RUN, 1024)));
         let mut records = read(&path);
-        let Some(Record::Footer(footer)) = records.pop() else { panic!("the books come last") };
-        assert_eq!((footer.books.frames, footer.books.dropped), (30, 24));
+        let Some(Record::Footer(footer)) = records.pop() else { panic!("the totals come last") };
+        assert_eq!((footer.totals.frames, footer.totals.dropped), (30, 24));
         assert_eq!(records.pop(), Some(Record::Histogram(histogram())));
         assert_eq!(records, Vec::from_iter(outcomes().into_iter().map(Record::Outcome)));
     }

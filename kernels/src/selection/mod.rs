@@ -44,7 +44,7 @@ pub struct Description {
     pub chunk_bytes: usize,
     /// Those beyond [`thresher_layout::Reason`]. A frame that is kept for several has the first.
     pub reasons: &'static [KeepReason],
-    /// What the books sum for it.
+    /// What the totals sum for it.
     pub counters: &'static [Counter],
     /// All its histograms, empty. The one of verdicts is added for it.
     pub histograms: fn(&Configuration) -> Vec<Histogram>,

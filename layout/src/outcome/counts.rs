@@ -60,7 +60,7 @@ impl Counts {
     }
 }
 
-/// What a selection counts under names of its own. The books sum them, whatever the names.
+/// What a selection counts under names of its own. The totals sum them, whatever the names.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OwnCounts {

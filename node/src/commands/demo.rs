@@ -109,7 +109,7 @@ impl Demo {
             writeln!(io::stdout(), "{}", kit.appraise(&filter, &order)?)?;
             return Ok(exit);
         }
-        let planted = stock.signal.range(..ledger.accounts().books.frames).count();
+        let planted = stock.signal.range(..ledger.accounts().totals.frames).count();
         writeln!(io::stdout(), "found the vertex in {} of the {planted} planted signal decays", found.len())?;
         Ok(exit)
     }

@@ -44,7 +44,7 @@ impl Merge {
 
         recorded.inspect(|configuration| status.configure(configuration));
         let watch = Watch::unattended(&status);
-        status.set_books(merged.ledger.accounts());
+        status.set_totals(merged.ledger.accounts());
         if !merged.histograms.is_empty() {
             status.edit(|status| status.histograms = merged.histograms);
         }

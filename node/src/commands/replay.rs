@@ -139,8 +139,10 @@ impl Replay {
         let mut summary = Summary::of(&status, ledger.runs());
         summary.add(stream.blemishes());
         // A shard stops before the end of its input, and may have nothing to do.
-        let of_the_whole =
-            [job::incomplete_runs(stream.shortfalls()), job::no_frames(summary.status.accounts.books.frames)];
+        let of_the_whole = [
+            job::incomplete_runs(stream.shortfalls()),
+            job::no_frames(summary.status.accounts.totals.frames),
+        ];
         let differences =
             self.compare.then(|| comparison.check().err()).flatten().map(job::comparison_failed);
         let symptoms = of_the_whole.into_iter().flatten().filter(|_| self.shard.is_none()).chain(differences);

@@ -9,7 +9,7 @@ use crate::summary::exit_status;
 
 /// Print a row for each run: its time, frames, losses, counters, settings hash and build
 ///
-/// An output folder's books also hold the runs whose recordings have been moved away. A node may be running.
+/// An output folder's totals also hold the runs whose recordings have been moved away. A node may be running.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  thresher runs kept | column -s, -t")]
 pub struct Runs {

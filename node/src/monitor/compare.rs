@@ -34,7 +34,7 @@ impl Reference {
     }
 }
 
-/// All but the verdicts, which the books tell better.
+/// All but the verdicts, which the totals tell better.
 pub(super) fn of_physics(histograms: &[Histogram]) -> impl Iterator<Item = &Histogram> {
     histograms.iter().filter(|histogram| histogram.name != VERDICT)
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use serde::Serialize;
-use thresher_replay::books::Books;
+use thresher_replay::totals::Totals;
 
 use crate::problem::{Kind, Part, Severity, Symptom};
 use crate::status::{LinkState, LinkStatus, Peer};
@@ -39,7 +39,7 @@ const RING_FILLING: Kind = Kind {
 pub(super) const DATA_LOST: Kind = Kind {
     name: "data_lost",
     severity: Severity::Critical,
-    advice: "The run's books name lost chunks: note them in the log-book, and mend what filled the ring. For a \
+    advice: "The run's totals name lost chunks: note them in the log-book, and mend what filled the ring. For a \
              conflict, give each run a number of its own.",
 };
 pub(super) const DAMAGED_DATA: Kind = Kind {
@@ -119,16 +119,16 @@ pub(super) struct Moment {
 }
 
 impl Moment {
-    pub fn of(books: &Books) -> Self {
+    pub fn of(totals: &Totals) -> Self {
         Self {
-            frames: books.frames,
-            kept_frames: books.kept_frames(),
-            bytes: books.bytes,
-            kept_bytes: books.kept_bytes,
-            lost_chunks: books.lost_chunks,
-            stored_chunks: books.chunks,
-            damaged_chunks: books.damaged_chunks,
-            damaged_frames: books.damaged_frames(),
+            frames: totals.frames,
+            kept_frames: totals.kept_frames(),
+            bytes: totals.bytes,
+            kept_bytes: totals.kept_bytes,
+            lost_chunks: totals.lost_chunks,
+            stored_chunks: totals.chunks,
+            damaged_chunks: totals.damaged_chunks,
+            damaged_frames: totals.damaged_frames(),
             ..Self::default()
         }
     }

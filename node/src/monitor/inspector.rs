@@ -66,7 +66,7 @@ pub(crate) trait Inspector: Send + Sync {
         false
     }
 
-    /// Adds its own metrics. `counters` are those of the books.
+    /// Adds its own metrics. `counters` are those of the totals.
     fn expose(&self, _recent: &Recent, _counters: &BTreeMap<String, u64>, _out: &mut Exposition) {}
 
     /// For its script in web/, which the field `script` names. The page draws any `histograms` itself.

@@ -24,7 +24,7 @@ pub fn text(watch: &Watch) -> String {
     let snapshot = watch.status.snapshot();
     let mut out = Exposition::new(word(snapshot.role));
     identity(&mut out, &snapshot);
-    books(&mut out, &snapshot);
+    totals(&mut out, &snapshot);
     flow(&mut out, &snapshot);
     latencies(&mut out, watch);
     let health = watch.health();
@@ -70,9 +70,9 @@ fn identity(out: &mut Exposition, status: &Snapshot) {
     out.gauge("uptime_seconds", &[], status.seconds, "Time since the start.");
 }
 
-fn books(out: &mut Exposition, status: &Snapshot) {
-    let (accounts, books) = (&status.accounts, &status.accounts.books);
-    for (verdict, frames) in status.kept_by_reason().into_iter().chain([("dropped".into(), books.dropped)]) {
+fn totals(out: &mut Exposition, status: &Snapshot) {
+    let (accounts, totals) = (&status.accounts, &status.accounts.totals);
+    for (verdict, frames) in status.kept_by_reason().into_iter().chain([("dropped".into(), totals.dropped)]) {
         out.counter(
             "frames",
             &[("verdict", &verdict)],
@@ -81,17 +81,21 @@ fn books(out: &mut Exposition, status: &Snapshot) {
         );
     }
     for (name, count, help) in [
-        ("prescaled_frames", books.prescaled, "Frames that the prescale chose, whatever they were kept for."),
-        ("input_bytes", books.bytes, "Bytes of all frames."),
-        ("kept_bytes", books.kept_bytes, "Bytes of kept frames and of damaged chunks."),
-        ("chunks", books.chunks, "Chunks whose outcome is stored."),
-        ("damaged_chunks", books.damaged_chunks, "Chunks with a broken table, stored whole."),
-        ("lost_chunks", books.lost_chunks, "Chunks that were gone before they could be read."),
+        (
+            "prescaled_frames",
+            totals.prescaled,
+            "Frames that the prescale chose, whatever they were kept for.",
+        ),
+        ("input_bytes", totals.bytes, "Bytes of all frames."),
+        ("kept_bytes", totals.kept_bytes, "Bytes of kept frames and of damaged chunks."),
+        ("chunks", totals.chunks, "Chunks whose outcome is stored."),
+        ("damaged_chunks", totals.damaged_chunks, "Chunks with a broken table, stored whole."),
+        ("lost_chunks", totals.lost_chunks, "Chunks that were gone before they could be read."),
         ("repeated_chunks", accounts.repeated_chunks, "Outcomes that came twice and were stored once."),
         ("conflicting_chunks", accounts.conflicting_chunks, "Chunks that differ from another with their id."),
         ("passed_on_chunks", status.passed_on_chunks, "Chunks that were given to the next node."),
-        ("gap_frames", books.gap_frames, "Frames that are missing between one chunk and the next."),
-        ("overlap_frames", books.overlap_frames, "Frame numbers that two chunks in a row both claim."),
+        ("gap_frames", totals.gap_frames, "Frames that are missing between one chunk and the next."),
+        ("overlap_frames", totals.overlap_frames, "Frame numbers that two chunks in a row both claim."),
     ] {
         out.counter(name, &[], count, help);
     }

@@ -99,7 +99,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Watches, and serves until the process ends. A process that carries on from stored books must have put
+    /// Watches, and serves until the process ends. A process that carries on from stored totals must have put
     /// them into `status`: were they first seen at zero, every old loss would be taken for a new one.
     pub(crate) fn watch(self, status: &Arc<Status>, node: Option<NodeFacts>) -> Result<Arc<Watch>> {
         let watch = Watch::start(status, node, self.reference);

@@ -55,7 +55,7 @@ impl Registers {
         );
         drop(health);
         let (status, mut map) = (watch.status.snapshot(), Self::default());
-        let books = &status.accounts.books;
+        let totals = &status.accounts.totals;
         let lasting =
             problems.iter().filter(|problem| problem.ended.is_none()).map(|problem| &problem.symptom);
         let worst = lasting.clone().map(|symptom| symptom.severity as u16 + 1).max().unwrap_or(0);
@@ -78,10 +78,10 @@ impl Registers {
         map.put(10, &rate(recent.sums.frames).to_be_bytes());
         map.put(12, &rate(events(&recent.sums.counters)).to_be_bytes());
         let totals = [
-            books.frames,
-            books.kept_frames(),
-            books.damaged_frames(),
-            books.lost_chunks,
+            totals.frames,
+            totals.kept_frames(),
+            totals.damaged_frames(),
+            totals.lost_chunks,
             events(&status.counters()),
         ];
         map.put(20, totals.map(u64::to_be_bytes).as_flattened());

@@ -33,7 +33,7 @@ struct View<'a> {
     history: Vec<Moment>,
     recent: RecentView<'a>,
     reference: Option<&'a Reference>,
-    /// What the inspector makes of the books' counters.
+    /// What the inspector makes of the totals' counters.
     totals: Value,
     inspection: Value,
     recent_frames: Vec<FrameView>,

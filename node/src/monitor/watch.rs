@@ -47,7 +47,7 @@ pub(crate) struct Conclusion {
 }
 
 impl Conclusion {
-    /// What the selection adds to the summary's books of one run, or of all.
+    /// What the selection adds to the summary's totals of one run, or of all.
     pub fn members(&self, run: Option<u32>, counters: &BTreeMap<String, u64>) -> Map<String, Value> {
         let (summed, noted) = (self.inspector.sum_up(counters), run.and_then(|run| self.runs.get(&run)));
         let objects = [Some(&summed), noted.map(|noted| &noted.members)].into_iter().flatten();
@@ -62,7 +62,7 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
-    /// It looks only when it concludes. What the books hold by now is no news.
+    /// It looks only when it concludes. What the totals hold by now is no news.
     pub fn unattended(status: &Arc<Status>) -> Self {
         Self::new(status, None, None)
     }
@@ -155,18 +155,18 @@ impl Watch {
 
 fn reading(status: Snapshot) -> Reading {
     let (kept, counters) = (status.kept_by_reason(), status.counters());
-    let (accounts, books) = (&status.accounts, &status.accounts.books);
-    let settled = [books.chunks, books.lost_chunks, accounts.repeated_chunks, status.passed_on_chunks];
+    let (accounts, totals) = (&status.accounts, &status.accounts.totals);
+    let settled = [totals.chunks, totals.lost_chunks, accounts.repeated_chunks, status.passed_on_chunks];
     let moment = Moment {
         seconds: status.seconds,
         pending_chunks: status.pending_chunks,
         settled_chunks: settled.into_iter().fold(0, u64::saturating_add),
-        gap_frames: books.gap_frames,
-        overlap_frames: books.overlap_frames,
+        gap_frames: totals.gap_frames,
+        overlap_frames: totals.overlap_frames,
         conflicting_chunks: accounts.conflicting_chunks,
         unlike_peers: status.unlike_peers,
         disk: status.output.as_deref().filter(|_| !status.role.is_job()).and_then(disk_space),
-        ..Moment::of(books)
+        ..Moment::of(totals)
     };
     let Moment { frames, bytes, kept_bytes, .. } = moment;
     Reading {

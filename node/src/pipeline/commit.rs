@@ -47,7 +47,7 @@ pub(super) fn commit<S: OutcomeSink>(
         if !sink.sync()? {
             return Ok(());
         }
-        status.set_books(sink.books());
+        status.set_totals(sink.totals());
         status.edit(|status| status.gpu_fallbacks = filter.devices.gpu_fallbacks());
         status.record_timings(unsynced.iter().map(|&(_, timing)| timing));
         board.stored(unsynced.drain(..).map(|(ticket, _)| ticket), std::mem::take(&mut unsynced_bytes));

@@ -40,5 +40,5 @@ pub(crate) trait OutcomeSink {
     /// then while nothing arrives. Returns false if the node had to stop first.
     fn sync(&mut self) -> Result<bool>;
 
-    fn books(&self) -> &Accounts;
+    fn totals(&self) -> &Accounts;
 }

@@ -88,12 +88,12 @@ impl OutcomeSink for CollectorSink<'_> {
             std::thread::sleep(POLL / 2);
         }
         for JudgedChunk { outcome, .. } in self.unconfirmed.drain(..) {
-            self.accounts.books.enter(&outcome.counts);
+            self.accounts.totals.enter(&outcome.counts);
         }
         Ok(true)
     }
 
-    fn books(&self) -> &Accounts {
+    fn totals(&self) -> &Accounts {
         &self.accounts
     }
 }

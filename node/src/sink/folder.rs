@@ -26,7 +26,7 @@ impl OutcomeSink for FolderSink {
         self.store.sync().map(|()| true)
     }
 
-    fn books(&self) -> &Accounts {
+    fn totals(&self) -> &Accounts {
         self.store.ledger().accounts()
     }
 }

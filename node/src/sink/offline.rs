@@ -37,7 +37,7 @@ impl<W: FnMut(&Outcome) -> Result<()>> OfflineSink<W> {
         Ok(())
     }
 
-    /// Returns the books and the files written.
+    /// Returns the totals and the files written.
     pub fn finish(mut self) -> Result<(Ledger, Vec<PathBuf>)> {
         // Even no input at all leaves a file.
         self.histograms.get_or_insert_default();
@@ -79,7 +79,7 @@ impl<W: FnMut(&Outcome) -> Result<()>> OutcomeSink for OfflineSink<W> {
         Ok(true)
     }
 
-    fn books(&self) -> &Accounts {
+    fn totals(&self) -> &Accounts {
         self.ledger.accounts()
     }
 }

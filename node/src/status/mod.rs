@@ -15,8 +15,8 @@ use std::time::Instant;
 
 use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::{Histogram, KeptFrames, Outcome, histogram};
-use thresher_replay::books::Books;
 use thresher_replay::ledger::{Accounts, Ledger, hash_text};
+use thresher_replay::totals::Totals;
 
 pub(crate) use bulletins::{Bulletin, NotedRun};
 pub(crate) use latencies::Timing;
@@ -47,8 +47,8 @@ pub struct Status {
 struct State {
     /// The fields that need no working out. Its histograms are those of this process' outcomes, less repeats.
     plain: Snapshot,
-    /// What the books held before this process began.
-    earlier: Books,
+    /// What the totals held before this process began.
+    earlier: Totals,
     latencies: Latencies,
     recent: RecentFrames,
     follower: Option<Arc<dyn Follower>>,
@@ -90,8 +90,8 @@ impl Status {
         self.lock().plain.configuration.clone()
     }
 
-    /// What the books held before this process began.
-    pub(crate) fn earlier_books(&self) -> Books {
+    /// What the totals held before this process began.
+    pub(crate) fn earlier_totals(&self) -> Totals {
         self.lock().earlier.clone()
     }
 
@@ -101,10 +101,10 @@ impl Status {
         recent.latest(most)
     }
 
-    /// Carries on from stored books. Were they first seen at zero, Prometheus would take every old loss for a new one.
+    /// Carries on from stored totals. Were they first seen at zero, Prometheus would take every old loss for a new one.
     pub(crate) fn resume(&self, ledger: &Ledger) {
-        self.lock().earlier = ledger.accounts().books.clone();
-        self.set_books(ledger.accounts());
+        self.lock().earlier = ledger.accounts().totals.clone();
+        self.set_totals(ledger.accounts());
     }
 
     /// Histograms go on being summed for as long as their names and bins stay the same.
@@ -168,7 +168,7 @@ impl Status {
         timings.for_each(|timing| state.latencies.record(timing));
     }
 
-    pub(crate) fn set_books(&self, accounts: &Accounts) {
+    pub(crate) fn set_totals(&self, accounts: &Accounts) {
         self.lock().plain.accounts.clone_from(accounts);
     }
 

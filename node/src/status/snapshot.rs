@@ -129,9 +129,9 @@ impl Snapshot {
 
     /// Every reason is present, even at zero.
     pub fn kept_by_reason(&self) -> BTreeMap<String, u64> {
-        let common = self.accounts.books.kept.iter().map(|(reason, &frames)| (reason.name().into(), frames));
+        let common = self.accounts.totals.kept.iter().map(|(reason, &frames)| (reason.name().into(), frames));
         let described = self.configuration.description().reasons.iter().map(|&reason| (reason.into(), 0));
-        let own = self.accounts.books.own.kept.iter().map(|(&reason, &frames)| (reason.into(), frames));
+        let own = self.accounts.totals.own.kept.iter().map(|(&reason, &frames)| (reason.into(), frames));
         common.chain(described).chain(own).collect()
     }
 
@@ -139,7 +139,7 @@ impl Snapshot {
     pub fn counters(&self) -> BTreeMap<String, u64> {
         let described =
             self.configuration.description().counters.iter().map(|counter| (counter.name.into(), 0));
-        described.chain(self.accounts.books.own.counters.clone()).collect()
+        described.chain(self.accounts.totals.own.counters.clone()).collect()
     }
 }
 

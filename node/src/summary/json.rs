@@ -14,7 +14,7 @@ impl Summary {
         join_reasons(&mut all);
         if let Some(conclusion) = conclusion {
             all.insert("problems".into(), json!(conclusion.problems));
-            all.extend(conclusion.members(None, &self.status.accounts.books.own.counters));
+            all.extend(conclusion.members(None, &self.status.accounts.totals.own.counters));
         }
         let runs = all.get_mut("runs").and_then(Value::as_array_mut).into_iter().flatten();
         for (json, run) in runs.filter_map(Value::as_object_mut).zip(&self.runs) {
@@ -22,7 +22,7 @@ impl Summary {
             json.extend(
                 conclusion
                     .iter()
-                    .flat_map(|conclusion| conclusion.members(Some(run.run), &run.books.own.counters)),
+                    .flat_map(|conclusion| conclusion.members(Some(run.run), &run.totals.own.counters)),
             );
         }
         Ok(all.into())
@@ -30,9 +30,9 @@ impl Summary {
 }
 
 /// Lists a selection's own reasons with the common ones, so that frames = dropped + the sum of `kept`.
-fn join_reasons(books: &mut Map<String, Value>) {
+fn join_reasons(totals: &mut Map<String, Value>) {
     if let (Some(Value::Object(own)), Some(Value::Object(kept))) =
-        (books.remove("own_kept"), books.get_mut("kept"))
+        (totals.remove("own_kept"), totals.get_mut("kept"))
     {
         kept.extend(own);
     }

@@ -10,10 +10,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use thresher_replay::books::Books;
 use thresher_replay::input::Blemishes;
-use thresher_replay::ledger::RunBooks;
+use thresher_replay::ledger::RunTotals;
 use thresher_replay::recording;
+use thresher_replay::totals::Totals;
 
 pub use flag::SummaryFlag;
 
@@ -34,24 +34,24 @@ pub struct Summary {
     /// Stretches of the input files that could not be used.
     pub input_faults: u64,
     pub warnings: Vec<String>,
-    pub runs: Vec<RunBooks>,
+    pub runs: Vec<RunTotals>,
     #[serde(flatten)]
     pub status: Snapshot,
-    /// What the books held before this process began.
+    /// What the totals held before this process began.
     #[serde(skip)]
-    pub earlier: Books,
+    pub earlier: Totals,
 }
 
 impl Summary {
-    pub(crate) fn of<'a>(status: &Status, runs: impl Iterator<Item = &'a RunBooks>) -> Self {
+    pub(crate) fn of<'a>(status: &Status, runs: impl Iterator<Item = &'a RunTotals>) -> Self {
         let (build, runs, earlier) =
-            (recording::build(), runs.map(RunBooks::for_readers).collect(), status.earlier_books());
+            (recording::build(), runs.map(RunTotals::for_readers).collect(), status.earlier_totals());
         Self { build, input_faults: 0, warnings: Vec::new(), runs, status: status.snapshot(), earlier }
     }
 
     /// For a process that should have seen every chunk of its runs.
     pub(crate) fn incomplete_runs(&self) -> Option<Symptom> {
-        job::incomplete_runs(self.runs.iter().filter_map(RunBooks::shortfall))
+        job::incomplete_runs(self.runs.iter().filter_map(RunTotals::shortfall))
     }
 
     pub fn add(&mut self, input: Blemishes) {
@@ -71,7 +71,7 @@ impl Summary {
         watch.status.edit(|status| status.accounts.clone_from(&self.status.accounts));
         let own = [
             job::input_faults(self.input_faults),
-            job::partial_histograms(self.runs.iter().filter_map(RunBooks::histogram_shortfall)),
+            job::partial_histograms(self.runs.iter().filter_map(RunTotals::histogram_shortfall)),
         ];
         let conclusion = watch.conclude(own.into_iter().flatten().chain(symptoms));
         self.warnings = problem::warnings(&conclusion.problems, self.status.role.is_job());
@@ -97,7 +97,7 @@ impl Summary {
     }
 
     fn is_blemished(&self) -> bool {
-        let (now, earlier) = (&self.status.accounts.books, &self.earlier);
+        let (now, earlier) = (&self.status.accounts.totals, &self.earlier);
         now.damaged_frames() > earlier.damaged_frames()
             || now.damaged_chunks > earlier.damaged_chunks
             || now.lost_chunks > earlier.lost_chunks

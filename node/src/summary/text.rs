@@ -10,34 +10,34 @@ use crate::status::{Snapshot, Stage};
 impl Summary {
     pub(super) fn text(&self) -> Result<String> {
         let Snapshot { accounts, seconds, backend, .. } = &self.status;
-        let books = &accounts.books;
+        let totals = &accounts.totals;
         let percent = |part: u64, whole: u64| 100.0 * part as f64 / whole.max(1) as f64;
         let mut text = String::new();
         let mut row = |name: &str, count: u64, note: &str| {
             writeln!(text, "{}", format!("{name:<22}{count:>14}  {note}").trim_end())
         };
 
-        row("frames", books.frames, "")?;
-        row("dropped", books.dropped, "")?;
-        let shares = [percent(books.kept_frames(), books.frames), percent(books.kept_bytes, books.bytes)];
+        row("frames", totals.frames, "")?;
+        row("dropped", totals.dropped, "")?;
+        let shares = [percent(totals.kept_frames(), totals.frames), percent(totals.kept_bytes, totals.bytes)];
         row(
             "kept",
-            books.kept_frames(),
+            totals.kept_frames(),
             &format!("{:.4} % of frames, {:.4} % of bytes", shares[0], shares[1]),
         )?;
-        let common = books.kept.iter().map(|(&reason, count)| (reason.into(), count));
-        let own = books.own.kept.iter().map(|(&reason, count)| (reason, count));
+        let common = totals.kept.iter().map(|(&reason, count)| (reason.into(), count));
+        let own = totals.own.kept.iter().map(|(&reason, count)| (reason, count));
         for (reason, &count) in common.chain(own).filter(|&(_, &count)| count > 0) {
             row(&format!("  {reason}"), count, "")?;
         }
-        row("chunks", books.chunks, "")?;
+        row("chunks", totals.chunks, "")?;
         for (name, count) in [
-            ("damaged chunks", books.damaged_chunks),
-            ("lost chunks", books.lost_chunks),
+            ("damaged chunks", totals.damaged_chunks),
+            ("lost chunks", totals.lost_chunks),
             ("repeated chunks", accounts.repeated_chunks),
             ("conflicting chunks", accounts.conflicting_chunks),
-            ("frames never sent", books.gap_frames),
-            ("frames numbered twice", books.overlap_frames),
+            ("frames never sent", totals.gap_frames),
+            ("frames numbered twice", totals.overlap_frames),
             ("passed-on chunks", self.status.passed_on_chunks),
             ("pending chunks", self.status.pending_chunks),
             ("faults in the input", self.input_faults),
@@ -46,12 +46,12 @@ impl Summary {
                 row(name, count, "")?;
             }
         }
-        for (name, &count) in books.own.counters.iter().filter(|&(_, &count)| count > 0) {
+        for (name, &count) in totals.own.counters.iter().filter(|&(_, &count)| count > 0) {
             row(&name.escape_debug().to_string().replace('_', " "), count, "")?;
         }
         let latency = self.status.latency_ms[&Stage::Judged];
         if latency.max > 0.0 {
-            let [frames, bytes] = [books.frames - self.earlier.frames, books.bytes - self.earlier.bytes]
+            let [frames, bytes] = [totals.frames - self.earlier.frames, totals.bytes - self.earlier.bytes]
                 .map(|count| count as f64 / seconds / 1e6);
             // Large frames come in thousands a second.
             let digits = if frames < 0.1 { 5 } else { 3 };

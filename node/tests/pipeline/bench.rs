@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use thresher_layout::ring::word;
 use thresher_layout::{Histogram, KeepReason, OwnCounts, histogram};
-use thresher_replay::books::Books;
 use thresher_replay::input;
 use thresher_replay::recording::{Reader, Record};
+use thresher_replay::totals::Totals;
 
 use crate::process::{Ended, Process, wait_until};
 
@@ -60,10 +60,10 @@ pub struct Bench {
     folder: TempDir,
 }
 
-/// What a job has kept: its books, and its frames and their hits as `dump` prints them.
+/// What a job has kept: its totals, and its frames and their hits as `dump` prints them.
 #[derive(Debug, Default, PartialEq)]
 pub struct Kept {
-    pub books: Books,
+    pub totals: Totals,
     /// The selection's own reasons and counters.
     own: OwnCounts,
     frames: Vec<String>,
@@ -72,7 +72,7 @@ pub struct Kept {
 
 impl Kept {
     pub fn and(mut self, mut more: Self) -> Self {
-        self.books.add(&more.books);
+        self.totals.add(&more.totals);
         self.own.add(&more.own);
         self.frames.append(&mut more.frames);
         self.hits.append(&mut more.hits);
@@ -88,9 +88,9 @@ impl Kept {
 
     #[track_caller]
     pub fn assert_equals(&self, expected: &Self) {
-        assert_eq!((&self.books, &self.own), (&expected.books, &expected.own));
-        assert_eq!(self.frames.len() as u64, self.books.kept_frames());
-        assert!(self.books.kept_frames() > 0 && self == expected, "the kept frames differ");
+        assert_eq!((&self.totals, &self.own), (&expected.totals, &expected.own));
+        assert_eq!(self.frames.len() as u64, self.totals.kept_frames());
+        assert!(self.totals.kept_frames() > 0 && self == expected, "the kept frames differ");
     }
 }
 
@@ -194,8 +194,8 @@ impl Bench {
         summary["kept"] =
             json!(BTreeMap::from_iter(kept.extract_if(.., |reason, _| reason.as_common().is_some())));
         kept.retain(|_, count| *count > 0);
-        let (books, own) = (serde_json::from_value(summary).unwrap(), OwnCounts { kept, counters });
-        Kept { books, own, frames: rows(""), hits: rows("--hits") }
+        let (totals, own) = (serde_json::from_value(summary).unwrap(), OwnCounts { kept, counters });
+        Kept { totals, own, frames: rows(""), hits: rows("--hits") }
     }
 
     /// What an offline replay keeps of the sample, in runs of these numbers and passes.

@@ -33,13 +33,16 @@ fn an_old_recording_gives_its_frames_hits_and_histograms() {
 }
 
 #[test]
-fn an_old_recording_is_replayed_with_its_settings_and_a_node_carries_on_from_its_books() {
+fn an_old_recording_is_replayed_with_its_settings_and_a_node_carries_on_from_its_totals() {
     let bench = with_old_run();
     bench.run("replay live --summary again.json").expect(3, &["the settings recorded in"]);
     let again = bench.json("again.json");
     assert_eq!([&again["settings"]["selection"]["prescale"], &again["input_faults"]], [3, 0]);
-    let books = bench.node("").stop().ok();
-    assert_eq!(["frames", "kept", "damaged chunks", "lost chunks"].map(|row| books.total(row)), [8, 4, 1, 1]);
+    let totals = bench.node("").stop().ok();
+    assert_eq!(
+        ["frames", "kept", "damaged chunks", "lost chunks"].map(|row| totals.total(row)),
+        [8, 4, 1, 1]
+    );
 }
 
 /// A node was killed after 5 of the 10 chunks in its ring. `frames.csv` is what all 10 give.

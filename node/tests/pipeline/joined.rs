@@ -166,7 +166,7 @@ fn an_event_that_is_cut_out_is_reported() {
     }
     let unclosed = all[..all.len() - 1].concat();
     bench.write("cut.mid", [unclosed, sound.clone()].concat());
-    assert_eq!(bench.run("dump cut.mid").expect(3, &["ends before its books"]).total_rows(), rows);
+    assert_eq!(bench.run("dump cut.mid").expect(3, &["ends before its totals"]).total_rows(), rows);
 }
 
 #[test]

@@ -156,13 +156,13 @@ fn damaged_and_lost_chunks_travel_down_the_chain_and_every_frame_can_be_kept() {
 
     let kept = bench.kept("live", "live.json");
     kept.assert_equals(&bench.kept("offline.mid", "offline.json"));
-    assert_eq!((kept.books.prescaled, kept.books.damaged_chunks, kept.books.lost_chunks), (FRAMES, 1, 1));
-    assert!(kept.books.kept[&Reason::Prescale] > 0);
+    assert_eq!((kept.totals.prescaled, kept.totals.damaged_chunks, kept.totals.lost_chunks), (FRAMES, 1, 1));
+    assert!(kept.totals.kept[&Reason::Prescale] > 0);
     assert_eq!(bench.histograms("live"), bench.histograms("offline.mid"));
 }
 
 #[test]
-fn the_books_name_the_chunks_that_went_elsewhere_until_the_folders_are_merged() {
+fn the_totals_name_the_chunks_that_went_elsewhere_until_the_folders_are_merged() {
     let bench = Bench::new();
     let selector = format!("{JUDGE} --backend reference");
     let (mut collector, to_collector) = listening(&bench, "collect --out collected");

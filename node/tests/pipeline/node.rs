@@ -61,7 +61,7 @@ fn a_live_run_is_replayed_from_its_whole_chunks_to_the_same_verdicts() {
 #[test]
 fn feed_plays_recordings_and_the_simulation_and_ends_a_loop_when_told() {
     let bench = Bench::new();
-    let kept = bench.offline(&[(3, 1)]).books.kept_frames();
+    let kept = bench.offline(&[(3, 1)]).totals.kept_frames();
     let mut node = bench.node("");
     bench.run("feed offline.mid --ring ring").ok();
     bench.run("feed --simulate 300 --ring ring --run 4").ok();
@@ -110,7 +110,7 @@ fn a_run_number_is_used_once() {
     }
     assert_eq!(node.stop().ok().total("frames"), 2 * FRAMES);
 
-    // A new ring knows no runs, so it falls to the books to notice.
+    // A new ring knows no runs, so it falls to the totals to notice.
     fs::remove_file(bench.path("ring")).unwrap();
     let mut node = bench.node("");
     bench.run("feed beam.chunks --ring ring --run 1").ok();

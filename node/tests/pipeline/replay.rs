@@ -41,7 +41,7 @@ fn rewritten(chunk_bytes: usize, mut change: impl FnMut(u64, &mut [Vec<Hit>; LAY
 fn the_result_does_not_depend_on_threads_backend_chunk_size_or_compression() {
     let bench = Bench::new();
     let expected = bench.offline(&[(0, 1)]);
-    assert_eq!((expected.books.frames, expected.books.chunks), (FRAMES, chunks_in(1)));
+    assert_eq!((expected.totals.frames, expected.totals.chunks), (FRAMES, chunks_in(1)));
     bench.write("large.chunks", rewritten(100_004, |_, _| ()));
     for (input, out) in [
         ("beam.chunks --chunk-bytes 16384 --threads 5", "a.mid"),
@@ -50,7 +50,7 @@ fn the_result_does_not_depend_on_threads_backend_chunk_size_or_compression() {
     ] {
         bench.run(&format!("replay {input} --config test.toml --out {out} --summary kept.json")).ok();
         let mut kept = bench.kept(out, "kept.json");
-        kept.books.chunks = expected.books.chunks;
+        kept.totals.chunks = expected.totals.chunks;
         kept.assert_equals(&expected);
         assert_eq!(bench.histograms(out), bench.histograms("offline.mid"));
     }

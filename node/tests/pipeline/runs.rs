@@ -26,16 +26,16 @@ fn each_run_has_a_row_while_the_node_runs_and_after_its_files_are_moved_away() {
     node.stop().ok();
     let (runs, summary) = (bench.run("runs live").ok().rows(), bench.json("live.json"));
     assert_eq!(runs[0]["frames"], (2 * FRAMES).to_string());
-    for (run, books) in runs.iter().zip(summary["runs"].as_array().unwrap()) {
+    for (run, totals) in runs.iter().zip(summary["runs"].as_array().unwrap()) {
         assert!(before <= run["started"] && run["started"] <= run["ended"], "{run:?}");
-        assert_eq!([&run["frames"], &run["lost_chunks"]], [&books["frames"].to_string(), "0"]);
+        assert_eq!([&run["frames"], &run["lost_chunks"]], [&totals["frames"].to_string(), "0"]);
         assert!(
             run["settings_hash"] == summary["settings_hash"] && run["build"] == summary["build"],
             "{run:?}"
         );
-        let live_frames = books["counters"]["live_frames"].as_f64().unwrap();
+        let live_frames = totals["counters"]["live_frames"].as_f64().unwrap();
         assert!(live_frames > 0.0 && run["live_seconds"].parse() == Ok(live_frames * 64.0 / 1e9), "{run:?}");
-        let counters = books["counters"].as_object().unwrap();
+        let counters = totals["counters"].as_object().unwrap();
         assert!(
             !counters.is_empty()
                 && counters.iter().all(|(name, count)| run[name].parse().ok() == count.as_u64())
@@ -48,7 +48,7 @@ fn each_run_has_a_row_while_the_node_runs_and_after_its_files_are_moved_away() {
     }
     assert_eq!(bench.run("runs live").ok().rows(), runs);
     for (mut moved, mut run) in bench.run("runs tape").ok().rows().into_iter().zip(runs) {
-        // The books and the events may be stamped on either side of a second.
+        // The totals and the events may be stamped on either side of a second.
         for row in [&mut moved, &mut run] {
             row.retain(|name, _| name != "started" && name != "ended");
         }

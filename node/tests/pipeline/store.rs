@@ -89,7 +89,7 @@ fn other_data_under_a_used_run_number_is_stored_and_flagged() {
 #[test]
 fn the_second_use_of_a_run_number_is_stored_once_when_it_is_sent_again_after_a_restart() {
     let (first, second) = (labelled(beam_chunks()), labelled(beam_chunks().rev()));
-    // More than the books themselves remember.
+    // More than the totals themselves remember.
     let part = &second[..80];
     for kill in [false, true] {
         let bench = Bench::new();

@@ -42,7 +42,7 @@ fn histograms() -> [Histogram; 1] {
     [Histogram { name: VERDICT.into(), axes, counts: vec![0, FRAMES, 0] }]
 }
 
-/// A few runs, whose numbers collide. Some are longer than the books themselves remember, and some have the
+/// A few runs, whose numbers collide. Some are longer than the totals themselves remember, and some have the
 /// fingerprints of others.
 fn chunks(random: &mut Pcg64) -> Vec<Outcome> {
     let mut all = Vec::new();
@@ -178,9 +178,9 @@ fn try_seed(seed: u64) -> u64 {
     let ledger = Store::open(&world.out, file_bytes).unwrap().close().unwrap();
     world.move_finished_files();
     disk::cut_power(folder.path(), &mut world.random);
-    let ((stored, covered), books) = (world.read_back(), &ledger.accounts().books);
-    assert_eq!((&stored, books.chunks), (&world.released, world.chunks.len() as u64));
-    assert_eq!(covered + ledger.accounts().books.unhistogrammed_frames, books.frames);
+    let ((stored, covered), totals) = (world.read_back(), &ledger.accounts().totals);
+    assert_eq!((&stored, totals.chunks), (&world.released, world.chunks.len() as u64));
+    assert_eq!(covered + ledger.accounts().totals.unhistogrammed_frames, totals.frames);
     assert!(ledger.runs().all(|run| run.missing.is_empty()));
     errors
 }

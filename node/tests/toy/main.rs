@@ -132,12 +132,12 @@ impl Bench {
         let summary: Value =
             serde_json::from_slice(&fs::read(self.folder.path().join(summary)).unwrap()).unwrap();
         let spikes = self.heights.values().filter(|&&height| height >= 990).count();
-        for books in [&summary, &summary["runs"][0]] {
+        for totals in [&summary, &summary["runs"][0]] {
             let sums = json!([
-                books["frames"],
-                books["dropped"],
-                books["kept"]["spike"],
-                books["counters"]["traces"]
+                totals["frames"],
+                totals["dropped"],
+                totals["kept"]["spike"],
+                totals["counters"]["traces"]
             ]);
             assert_eq!(sums, json!([self.heights.len(), self.heights.len() - spikes, spikes, self.traces]));
         }

@@ -7,7 +7,7 @@ use thresher_layout::{Counts, WholeChunk};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 use zerocopy::IntoBytes;
 
-use crate::ledger::{Ledger, RunBooks};
+use crate::ledger::{Ledger, RunTotals};
 use crate::recording::{Fault, Reader, Record};
 
 /// Faults past this many are counted, but not logged one by one.
@@ -84,7 +84,7 @@ impl Sieve {
 
     /// Names the runs of which chunks are missing.
     pub fn shortfalls(&self) -> impl Iterator<Item = String> {
-        self.ledger.runs().filter_map(RunBooks::shortfall)
+        self.ledger.runs().filter_map(RunTotals::shortfall)
     }
 
     fn admit(&mut self, counts: &Counts) -> bool {

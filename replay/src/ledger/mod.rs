@@ -1,8 +1,8 @@
 //! Removes repeats, finds gaps and sums outcomes: for replay, recovery, collecting and merging alike.
 
-mod marks;
 mod numbering;
-mod run_books;
+mod run_totals;
+mod signatures;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,13 +11,13 @@ use std::path::PathBuf;
 use serde::Serialize;
 use thresher_layout::{Counts, Fate};
 
-pub use run_books::RunBooks;
+pub use run_totals::RunTotals;
 
-use crate::books::Books;
-use marks::{Mark, Marks};
+use crate::totals::Totals;
+use signatures::{Signature, Signatures};
 
 /// As many as a ring has slots by default.
-const MARKS_IN_BOOKS: usize = 64;
+const SIGNATURES_IN_TOTALS: usize = 64;
 /// How many stretches of lost or missing chunks [`Ledger::bound`] leaves a run.
 const STRETCHES: usize = 10_000;
 
@@ -30,7 +30,7 @@ pub fn hash_text(hash: u64) -> String {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Accounts {
     #[serde(flatten)]
-    pub books: Books,
+    pub totals: Totals,
     /// Those that this process has turned away.
     pub repeated_chunks: u64,
     /// Those that this process has met.
@@ -39,20 +39,20 @@ pub struct Accounts {
 
 #[derive(Default)]
 pub struct Ledger {
-    runs: BTreeMap<u32, RunBooks>,
+    runs: BTreeMap<u32, RunTotals>,
     accounts: Accounts,
-    marks: Marks,
+    signatures: Signatures,
 }
 
 impl Ledger {
-    /// Its marks go into this folder, when [`Self::save_marks`] is called, and are found there again.
-    pub(crate) fn with_marks_in(folder: PathBuf) -> Self {
-        Self { marks: Marks::lasting_in(folder), ..Self::default() }
+    /// Its signatures go into this folder, when [`Self::save_marks`] is called, and are found there again.
+    pub(crate) fn with_signatures_in(folder: PathBuf) -> Self {
+        Self { signatures: Signatures::lasting_in(folder), ..Self::default() }
     }
 
-    /// Carries on from stored books.
-    pub fn restore(&mut self, run: RunBooks) {
-        self.accounts.books.add(&run.books);
+    /// Carries on from stored totals.
+    pub fn restore(&mut self, run: RunTotals) {
+        self.accounts.totals.add(&run.totals);
         self.runs.insert(run.run, run);
     }
 
@@ -60,13 +60,13 @@ impl Ledger {
     /// A chunk is a repeat only if it is known to be the same data. In doubt it is entered, and flagged.
     pub fn admit(&mut self, counts: &Counts) -> bool {
         let Counts { label, fate, .. } = *counts;
-        let mark = Mark::of(counts);
+        let signature = Signature::of(counts);
         let Some(run) = self.runs.get_mut(&label.run).filter(|run| run.has_heard_of(counts.sequences()))
         else {
             return self.enter(counts);
         };
-        let is_latest = run.latest_marks.iter().any(|latest| latest.is_same_chunk(&mark));
-        if !is_latest && !self.marks.contains(label.run, &mark) {
+        let is_latest = run.latest_signatures.iter().any(|latest| latest.is_same_chunk(&signature));
+        if !is_latest && !self.signatures.contains(label.run, &signature) {
             return self.enter(counts);
         }
         if label.last {
@@ -80,8 +80,8 @@ impl Ledger {
     pub(crate) fn enter(&mut self, counts: &Counts) -> bool {
         let Counts { label, fingerprint, settings_hash, .. } = *counts;
         let sequences = counts.sequences();
-        let (number, mark) = (label.run, Mark::of(counts));
-        let run = self.runs.entry(number).or_insert_with(|| RunBooks { run: number, ..Default::default() });
+        let (number, signature) = (label.run, Signature::of(counts));
+        let run = self.runs.entry(number).or_insert_with(|| RunTotals { run: number, ..Default::default() });
         let unheard = run.take_missing(sequences.clone());
         if label.last {
             run.announced_chunks = Some(sequences.end);
@@ -90,7 +90,8 @@ impl Ledger {
         }
         let is_first_use = run.conflicting_chunks == 0;
         let is_wholly_new = unheard.first() == Some(&sequences);
-        let gaps = if is_first_use && is_wholly_new { run.open_edges.join(counts) } else { Books::default() };
+        let gaps =
+            if is_first_use && is_wholly_new { run.open_edges.join(counts) } else { Totals::default() };
 
         let mut counts = counts.clone();
         if let Fate::Lost { chunks } = &mut counts.fate {
@@ -106,8 +107,8 @@ impl Ledger {
         } else if run.lost.contains(&label.sequence) && is_first_use {
             // It had been passed on before the node that gave it up for lost was restarted.
             run.lost.remove(sequences);
-            run.books.lost_chunks -= 1;
-            self.accounts.books.lost_chunks -= 1;
+            run.totals.lost_chunks -= 1;
+            self.accounts.totals.lost_chunks -= 1;
         } else if unheard.is_empty() {
             if is_first_use {
                 log::error!(
@@ -122,41 +123,41 @@ impl Ledger {
             run.first_fingerprint = Some(hash_text(fingerprint));
         }
 
-        self.marks.insert(number, mark);
-        if run.latest_marks.len() >= MARKS_IN_BOOKS {
-            run.latest_marks.pop_front();
+        self.signatures.insert(number, signature);
+        if run.latest_signatures.len() >= SIGNATURES_IN_TOTALS {
+            run.latest_signatures.pop_front();
         }
-        run.latest_marks.push_back(mark);
+        run.latest_signatures.push_back(signature);
         run.settings_hashes.insert(hash_text(settings_hash));
-        run.books.enter(&counts);
-        self.accounts.books.enter(&counts);
+        run.totals.enter(&counts);
+        self.accounts.totals.enter(&counts);
         self.add(number, &gaps);
         true
     }
 
-    /// Adds to the books of a run that is in them.
-    pub(crate) fn add(&mut self, run: u32, more: &Books) {
-        self.runs.entry(run).and_modify(|run| run.books.add(more));
-        self.accounts.books.add(more);
+    /// Adds to the totals of a run that is in them.
+    pub(crate) fn add(&mut self, run: u32, more: &Totals) {
+        self.runs.entry(run).and_modify(|run| run.totals.add(more));
+        self.accounts.totals.add(more);
     }
 
-    /// Whether telling this chunk from a repeat takes the marks of its run.
+    /// Whether telling this chunk from a repeat takes the signatures of its run.
     pub(crate) fn has_heard_of(&self, counts: &Counts) -> bool {
         self.run(counts.label.run).is_some_and(|run| run.has_heard_of(counts.sequences()))
     }
 
-    /// For an outcome that is in the books, and whose mark has been lost.
-    pub(crate) fn mark(&mut self, counts: &Counts) {
-        self.marks.insert(counts.label.run, Mark::of(counts));
+    /// For an outcome that is in the totals, and whose signature has been lost.
+    pub(crate) fn signature(&mut self, counts: &Counts) {
+        self.signatures.insert(counts.label.run, Signature::of(counts));
     }
 
-    pub(crate) fn has_many_unsaved_marks(&self) -> bool {
-        self.marks.is_crowded()
+    pub(crate) fn has_many_unsaved_signatures(&self) -> bool {
+        self.signatures.is_crowded()
     }
 
     /// All that was entered for the chosen runs must be safe on disk.
-    pub(crate) fn save_marks(&mut self, chosen: impl Fn(u32) -> bool) -> io::Result<()> {
-        self.marks.save(chosen)
+    pub(crate) fn save_signatures(&mut self, chosen: impl Fn(u32) -> bool) -> io::Result<()> {
+        self.signatures.save(chosen)
     }
 
     /// Forgets a run's oldest detail, so that a long run with many gaps takes bounded memory. It errs
@@ -171,11 +172,11 @@ impl Ledger {
         }
     }
 
-    pub fn run(&self, run: u32) -> Option<&RunBooks> {
+    pub fn run(&self, run: u32) -> Option<&RunTotals> {
         self.runs.get(&run)
     }
 
-    pub fn runs(&self) -> impl Iterator<Item = &RunBooks> {
+    pub fn runs(&self) -> impl Iterator<Item = &RunTotals> {
         self.runs.values()
     }
 

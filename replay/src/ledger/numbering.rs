@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use thresher_layout::{Counts, Fate};
 
-use crate::books::Books;
+use crate::totals::Totals;
 
 /// A node that stores only its share of a chain's chunks never sees the other side of most.
 const MOST_EDGES: usize = 4096;
@@ -23,8 +23,8 @@ impl OpenEdges {
     }
 
     /// Takes each sequence number once, and returns the gaps and overlaps that it brings to light.
-    pub fn join(&mut self, counts: &Counts) -> Books {
-        let mut found = Books::default();
+    pub fn join(&mut self, counts: &Counts) -> Totals {
+        let mut found = Totals::default();
         let start = (counts.fate == Fate::Judged).then_some(counts.label.first_frame);
         let end = start.map(|start| start.saturating_add(counts.frames));
         let sequences = counts.sequences();
@@ -53,13 +53,13 @@ impl OpenEdges {
     }
 }
 
-fn count_jump(end: Option<u64>, start: Option<u64>, sparse: bool, found: &mut Books) {
+fn count_jump(end: Option<u64>, start: Option<u64>, sparse: bool, found: &mut Totals) {
     let (Some(end), Some(start)) = (end, start) else { return };
     let (gap, overlap) = (start.saturating_sub(end), end.saturating_sub(start));
     // A recording is played in the order stored, which for a farm is not that of the frames.
     found.add(&if sparse {
-        Books { skipped_frames: gap, ..Books::default() }
+        Totals { skipped_frames: gap, ..Totals::default() }
     } else {
-        Books { gap_frames: gap, overlap_frames: overlap, ..Books::default() }
+        Totals { gap_frames: gap, overlap_frames: overlap, ..Totals::default() }
     });
 }

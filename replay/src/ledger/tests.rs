@@ -21,7 +21,7 @@ fn repeats_are_counted_once_and_gaps_are_named() {
         run.shortfall().unwrap(),
         "run 7 is incomplete: 3 chunks are missing (1, 3 to 4), and its end is unknown"
     );
-    assert_eq!((run.books.frames, run.announced_chunks, ledger.accounts().repeated_chunks), (30, None, 1));
+    assert_eq!((run.totals.frames, run.announced_chunks, ledger.accounts().repeated_chunks), (30, None, 1));
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn a_chunk_is_lost_only_if_it_is_never_stored() {
     let mut ledger = Ledger::default();
     assert!([chunk(1), lost(0, 4), chunk(3)].iter().all(|counts| ledger.admit(counts)));
     assert!(!ledger.admit(&lost(0, 4)));
-    assert_eq!((ledger.accounts().books.chunks, ledger.accounts().books.lost_chunks), (2, 2));
+    assert_eq!((ledger.accounts().totals.chunks, ledger.accounts().totals.lost_chunks), (2, 2));
     assert_eq!(Vec::from_iter(ledger.run(7).unwrap().lost.clone()), [0..1, 2..3]);
 }
 
@@ -53,7 +53,7 @@ fn two_different_chunks_under_one_id_are_both_admitted_once() {
 }
 
 #[test]
-fn restored_books_tell_a_repeat_from_a_run_number_used_again() {
+fn restored_totals_tell_a_repeat_from_a_run_number_used_again() {
     let mut before = Ledger::default();
     assert!((0..3).all(|n| before.admit(&chunk(n))));
     let mut after = Ledger::default();
@@ -63,7 +63,7 @@ fn restored_books_tell_a_repeat_from_a_run_number_used_again() {
 }
 
 #[test]
-fn bounded_books_still_admit_every_missing_chunk() {
+fn bounded_totals_still_admit_every_missing_chunk() {
     let mut ledger = Ledger::default();
     let chunks = 4 * STRETCHES as u64;
     assert!((0..chunks).step_by(2).all(|n| ledger.admit(&chunk(n))));
@@ -86,7 +86,7 @@ fn gaps_and_overlaps_are_counted_in_any_order_and_a_sparse_gap_is_no_loss() {
         for &place in order.iter().chain(&order) {
             ledger.admit(&entries[place]);
         }
-        let Books { gap_frames, overlap_frames, skipped_frames, .. } = ledger.accounts().books;
+        let Totals { gap_frames, overlap_frames, skipped_frames, .. } = ledger.accounts().totals;
         assert_eq!((gap_frames, overlap_frames, skipped_frames), (5, 3, 898), "{order:?}");
     }
 }
@@ -95,7 +95,7 @@ fn gaps_and_overlaps_are_counted_in_any_order_and_a_sparse_gap_is_no_loss() {
 fn the_frames_of_a_lost_chunk_are_no_gap_besides() {
     let mut ledger = Ledger::default();
     assert!([entry(0, 0), lost(1, 2), entry(3, 30)].iter().all(|entry| ledger.admit(entry)));
-    assert_eq!((ledger.accounts().books.gap_frames, ledger.accounts().books.lost_chunks), (0, 2));
+    assert_eq!((ledger.accounts().totals.gap_frames, ledger.accounts().totals.lost_chunks), (0, 2));
 }
 
 #[test]
@@ -125,5 +125,5 @@ fn a_loss_in_the_second_use_of_a_run_number_is_counted_once() {
     assert!((0..3).all(|n| ledger.admit(&chunk(n))));
     let second = [Counts { fingerprint: 99, ..chunk(0) }, lost(1, 2), lost(1, 2)];
     assert_eq!(second.map(|counts| ledger.admit(&counts)), [true, true, false]);
-    assert_eq!(ledger.accounts().books.lost_chunks, 2);
+    assert_eq!(ledger.accounts().totals.lost_chunks, 2);
 }

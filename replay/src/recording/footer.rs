@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use thresher_layout::event::Event;
 use thresher_layout::{Counts, Histogram, histogram};
 
-use crate::books::Books;
-use crate::ledger::RunBooks;
+use crate::ledger::RunTotals;
+use crate::totals::Totals;
 
-/// The size of ordinary books, and of those that name all the gaps they can.
+/// The size of ordinary totals, and of those that name all the gaps they can.
 const FOOTER_BYTES: [u64; 2] = [8 << 10, 2 << 20];
 
 /// What the last event says.
@@ -19,7 +19,7 @@ const FOOTER_BYTES: [u64; 2] = [8 << 10, 2 << 20];
 pub struct Footer {
     /// Of this file alone.
     #[serde(flatten)]
-    pub books: Books,
+    pub totals: Totals,
     #[serde(flatten)]
     pub context: Context,
 }
@@ -28,8 +28,8 @@ pub struct Footer {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Context {
     /// Of a live run, up to and including this file.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub run_books: Option<RunBooks>,
+    #[serde(rename = "run_books", skip_serializing_if = "Option::is_none")]
+    pub run_totals: Option<RunTotals>,
     /// Of one command's output.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub series: Option<Place>,
@@ -43,15 +43,15 @@ pub struct Place {
 
 /// The sums of one file, as its footer states them.
 #[derive(Default)]
-pub(crate) struct FileBooks {
-    pub books: Books,
+pub(crate) struct FileTotals {
+    pub totals: Totals,
     /// How many of the frames the file's histograms were filled from.
     pub histogram_frames: u64,
 }
 
-impl FileBooks {
+impl FileTotals {
     pub fn enter(&mut self, counts: &Counts) {
-        self.books.enter(counts);
+        self.totals.enter(counts);
     }
 
     pub fn enter_histograms(&mut self, histograms: &[Histogram]) {
@@ -59,7 +59,7 @@ impl FileBooks {
     }
 
     pub(super) fn footer_json(&self, context: Context) -> serde_json::Result<String> {
-        let mut footer = serde_json::to_value(Footer { books: self.books.clone(), context })?;
+        let mut footer = serde_json::to_value(Footer { totals: self.totals.clone(), context })?;
         footer["histogram_frames"] = self.histogram_frames.into();
         // Only a run's totals can know these.
         for key in ["gap_frames", "skipped_frames", "overlap_frames", "unhistogrammed_frames"] {
@@ -69,7 +69,7 @@ impl FileBooks {
     }
 }
 
-/// The books of a complete, uncompressed file, found from its end.
+/// The totals of a complete, uncompressed file, found from its end.
 pub fn read_footer(path: &Path) -> Option<Footer> {
     let file = File::open(path).ok()?;
     let length = file.metadata().ok()?.len();

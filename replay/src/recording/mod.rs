@@ -10,7 +10,7 @@ mod writer;
 
 pub use crate::paths::{Existing, PARTIAL, folder_of, is_partial, sync_folder_of};
 pub(crate) use chunker::Chunker;
-pub(crate) use footer::FileBooks;
+pub(crate) use footer::FileTotals;
 pub use footer::{Context, Footer, Place, read_footer};
 pub use header::{Header, ShardOfJob, build};
 pub(crate) use reader::PartStart;

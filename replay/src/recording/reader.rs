@@ -1,6 +1,6 @@
 //! Reads a recording. Damage is reported and stepped over, so that all that is whole can be used.
 //!
-//! A file may be several recordings joined with `cat`. Each is a *part*, with a header and books of its own.
+//! A file may be several recordings joined with `cat`. Each is a *part*, with a header and totals of its own.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,8 +13,8 @@ use thresher_layout::{Content, Histogram, KeptFrame, Outcome, WholeChunk};
 use super::footer::Footer;
 use super::header::Header;
 use super::window::Window;
-use crate::books::Books;
 use crate::paths::is_partial;
+use crate::totals::Totals;
 use crate::unpack::{Entry, GZIP_MAGIC, LZ4_MAGIC, is_compressed};
 
 /// A file with no sound event this near its start is foreign.
@@ -73,7 +73,7 @@ struct PartState {
     /// Of the latest event.
     unix_time: u32,
     assembler: Assembler,
-    books: Books,
+    totals: Totals,
     /// Where the outcome being put together began.
     outcome_offset: u64,
     /// Where the latest damage ended. What follows from that is not reported again.
@@ -199,7 +199,7 @@ impl Reader {
     fn at_end_of_part(&mut self) -> Option<Record> {
         let offset = self.offset();
         let is_cut = !std::mem::replace(&mut self.part.closed, true) && self.part.damage_end != Some(offset);
-        let what = if offset == 0 { "the file is empty" } else { "the recording ends before its books" };
+        let what = if offset == 0 { "the file is empty" } else { "the recording ends before its totals" };
         let fault = self.fault.take().or_else(|| is_cut.then(|| self.fault_at(offset, what.into())));
         fault.map(Record::Fault).or_else(|| self.part.assembler.take_remains().map(Record::Remains))
     }
@@ -247,7 +247,7 @@ impl Reader {
         let start = std::mem::replace(&mut self.part.outcome_offset, self.window.offset);
         Some(match assembled {
             Ok(outcome) => {
-                self.part.books.enter(&outcome.counts);
+                self.part.totals.enter(&outcome.counts);
                 Record::Outcome(outcome)
             }
             Err(remains) if self.part.damage_end >= Some(start) => Record::Remains(remains),
@@ -262,15 +262,15 @@ impl Reader {
         let footer: Box<Footer> = match serde_json::from_slice(json) {
             Ok(footer) => footer,
             Err(why) => {
-                return Record::Fault(self.fault_at(offset, format!("the books are unreadable: {why}")));
+                return Record::Fault(self.fault_at(offset, format!("the totals are unreadable: {why}")));
             }
         };
-        let (stated, found) = (footer.books.chunks, self.part.books.chunks);
+        let (stated, found) = (footer.totals.chunks, self.part.totals.chunks);
         if found >= stated || self.part.damage_end.is_some() {
             return Record::Footer(footer);
         }
         let what =
-            format!("the books count {stated} chunks and {found} are there, so events have been cut out");
+            format!("the totals count {stated} chunks and {found} are there, so events have been cut out");
         self.fault_before(Record::Footer(footer), offset, what)
     }
 }

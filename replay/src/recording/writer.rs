@@ -10,7 +10,7 @@ use lz4_flex::frame::FrameEncoder;
 use thresher_layout::event::Encoder;
 use thresher_layout::{ChunkWriter, Histogram, Label, Outcome, midas};
 
-use super::footer::{Context, FileBooks};
+use super::footer::{Context, FileTotals};
 use super::header::Header;
 use crate::paths::{Existing, PARTIAL, sync_folder_of};
 use crate::unfinished::Unfinished;
@@ -32,7 +32,7 @@ pub struct Writer {
     path: PathBuf,
     out: Compressing,
     buffer: Vec<u8>,
-    sums: FileBooks,
+    sums: FileTotals,
     unjudged_chunks: u64,
 }
 
@@ -63,7 +63,7 @@ impl Writer {
     }
 
     /// Carries on after the first `bytes` of an unfinished file, whose records have these sums.
-    pub(crate) fn take_up(path: &Path, header: Header, bytes: u64, sums: FileBooks) -> Result<Self> {
+    pub(crate) fn take_up(path: &Path, header: Header, bytes: u64, sums: FileTotals) -> Result<Self> {
         let file = Unfinished::open(path, File::options(), bytes)
             .with_context(|| format!("cannot recover {}.{PARTIAL}", path.display()))?;
         Ok(Self { sums, ..Self::around(file, path, header) })
@@ -77,7 +77,7 @@ impl Writer {
             path: path.into(),
             out,
             buffer: Vec::new(),
-            sums: FileBooks::default(),
+            sums: FileTotals::default(),
             unjudged_chunks: 0,
         }
     }

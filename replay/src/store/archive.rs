@@ -1,4 +1,4 @@
-//! The finished files of an output folder and their books: how a file joins them, also after a crash.
+//! The finished files of an output folder and their totals: how a file joins them, also after a crash.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -10,10 +10,10 @@ use thresher_layout::histogram::VERDICT;
 
 use super::history::History;
 use super::shelf::{Checkpoint, Files, Shelf};
-use crate::books::Books;
 use crate::ledger::Ledger;
 use crate::paths::{Existing, PARTIAL, is_partial};
-use crate::recording::{Context, FileBooks, Header, Reader, Record, Sealed, Writer, read_footer};
+use crate::recording::{Context, FileTotals, Header, Reader, Record, Sealed, Writer, read_footer};
+use crate::totals::Totals;
 use crate::unfinished::rewrite;
 
 pub(super) struct Archive {
@@ -24,11 +24,11 @@ pub(super) struct Archive {
 }
 
 impl Archive {
-    /// Brings the books back, and finishes the files that a crash has left unfinished.
+    /// Brings the totals back, and finishes the files that a crash has left unfinished.
     pub fn recover(shelf: Shelf) -> Result<Self> {
         let (mut checkpoints, mut recordings) = (shelf.checkpoints()?, shelf.recordings()?);
         let mut archive = Self {
-            ledger: Ledger::with_marks_in(shelf.books_folder()),
+            ledger: Ledger::with_signatures_in(shelf.books_folder()),
             shelf,
             files: HashMap::new(),
             histories: HashMap::new(),
@@ -49,20 +49,20 @@ impl Archive {
         saved: Option<Checkpoint>,
         recordings: &[(u32, PathBuf)],
     ) -> Result<()> {
-        let booked = saved.as_ref().map_or(0, |saved| saved.files.next);
-        // The hidden books lack the files of version 0.1, and those that were copied here.
+        let counted = saved.as_ref().map_or(0, |saved| saved.files.next);
+        // The checkpoints lack the files of version 0.1, and those that were copied here.
         let from_footer = |(index, path): &(u32, PathBuf)| {
-            let books = read_footer(path).filter(|_| !is_partial(path))?.context.run_books?;
+            let totals = read_footer(path).filter(|_| !is_partial(path))?.context.run_totals?;
             let history = saved.as_ref().map(|saved| saved.history.clone()).unwrap_or_default();
-            Some(Checkpoint { files: Files { next: index + 1, unmarked: index + 1 }, books, history })
+            Some(Checkpoint { files: Files { next: index + 1, unmarked: index + 1 }, totals, history })
         };
-        let found = recordings.iter().rev().take_while(|(index, _)| *index >= booked).find_map(from_footer);
+        let found = recordings.iter().rev().take_while(|(index, _)| *index >= counted).find_map(from_footer);
         if let Some(found) = &found {
             self.shelf.save(found)?;
         }
-        let files = found.or(saved).map_or(Files::default(), |Checkpoint { files, books, history }| {
+        let files = found.or(saved).map_or(Files::default(), |Checkpoint { files, totals, history }| {
             self.histories.insert(run, history);
-            self.ledger.restore(books);
+            self.ledger.restore(totals);
             files
         });
         self.files.insert(run, files);
@@ -70,7 +70,7 @@ impl Archive {
             if *index >= files.next {
                 self.files.entry(run).or_default().next = index + 1;
                 self.read_in(path)?;
-            } else if is_partial(path) && *index < booked && read_footer(path).is_some() {
+            } else if is_partial(path) && *index < counted && read_footer(path).is_some() {
                 Sealed::found(path.with_extension("")).publish()?;
             }
         }
@@ -85,7 +85,7 @@ impl Archive {
         }
         let mut reader =
             Reader::open(path).context("cannot recover the output folder; move this file away")?;
-        let (mut sums, mut end, mut latest_end) = (FileBooks::default(), 0, 0);
+        let (mut sums, mut end, mut latest_end) = (FileTotals::default(), 0, 0);
         while let Some(record) = reader.next() {
             match record {
                 Record::Outcome(outcome) => {
@@ -113,12 +113,13 @@ impl Archive {
                 bail!("the start of {name} is damaged: take .{PARTIAL} off its name to keep what it holds")
             }
             Some(header) => {
-                let (chunks, frames, covered) = (sums.books.chunks, sums.books.frames, sums.histogram_frames);
+                let (chunks, frames, covered) =
+                    (sums.totals.chunks, sums.totals.frames, sums.histogram_frames);
                 log::info!(
                     "recovered {chunks} chunks from {name}; its histograms cover {covered} of {frames} frames"
                 );
                 let unhistogrammed_frames = frames.saturating_sub(covered);
-                self.ledger.add(header.run, &Books { unhistogrammed_frames, ..Books::default() });
+                self.ledger.add(header.run, &Totals { unhistogrammed_frames, ..Totals::default() });
                 self.finish(Writer::take_up(&path.with_extension(""), header.clone(), end, sums)?)?;
             }
         }
@@ -133,20 +134,20 @@ impl Archive {
     pub fn admit(&mut self, counts: &Counts) -> Result<bool> {
         let run = counts.label.run;
         if self.files.get(&run).is_some_and(|files| files.unmarked > 0) && self.ledger.has_heard_of(counts) {
-            self.read_marks(run)?;
+            self.read_signatures(run)?;
         }
         Ok(self.ledger.admit(counts))
     }
 
     /// This reads whole files, so it waits until a chunk of their run comes that may be a repeat.
-    fn read_marks(&mut self, run: u32) -> Result<()> {
+    fn read_signatures(&mut self, run: u32) -> Result<()> {
         let unmarked = std::mem::take(&mut self.files.entry(run).or_default().unmarked);
         let recordings = self.shelf.recordings()?.remove(&run).unwrap_or_default();
         let readers =
             recordings.iter().filter(|(index, _)| *index < unmarked).flat_map(|(_, path)| Reader::open(path));
         for record in readers.flatten() {
             if let Record::Outcome(outcome) = record {
-                self.ledger.mark(&outcome.counts);
+                self.ledger.signature(&outcome.counts);
             }
         }
         Ok(())
@@ -160,26 +161,26 @@ impl Archive {
         Writer::begin(&self.shelf.path_of(header.run, files.next - 1), header, Existing::Refuse)
     }
 
-    /// Ends a file with the books of its run. It loses its `.partial` suffix, and so may be moved away, only
-    /// once the hidden books hold all that it does.
+    /// Ends a file with the totals of its run. It loses its `.partial` suffix, and so may be moved away, only
+    /// once the checkpoints hold all that it does.
     pub fn finish(&mut self, writer: Writer) -> Result<PathBuf> {
         let run = writer.header().run;
         self.ledger.bound(run);
-        let run_books = self.ledger.run(run).cloned();
-        let sealed = writer.seal(Context { run_books: run_books.clone(), ..Context::default() })?;
-        self.save_marks(|marked| marked == run)?;
-        if let Some(books) = run_books {
+        let run_totals = self.ledger.run(run).cloned();
+        let sealed = writer.seal(Context { run_totals: run_totals.clone(), ..Context::default() })?;
+        self.save_signatures(|marked| marked == run)?;
+        if let Some(totals) = run_totals {
             let (files, history) =
                 (self.files.get(&run).copied().unwrap_or_default(), self.history(run).clone());
-            self.shelf.save(&Checkpoint { files, books, history })?;
+            self.shelf.save(&Checkpoint { files, totals, history })?;
         }
         sealed.publish()
     }
 
     /// All outcomes of the chosen runs must have been synced.
-    pub fn save_marks(&mut self, chosen: impl Fn(u32) -> bool) -> Result<()> {
+    pub fn save_signatures(&mut self, chosen: impl Fn(u32) -> bool) -> Result<()> {
         self.shelf.ensure_in_place()?;
-        let saved = self.ledger.save_marks(chosen);
+        let saved = self.ledger.save_signatures(chosen);
         saved.with_context(|| format!("cannot write in {}", self.shelf.books_folder().display()))
     }
 }

@@ -1,4 +1,4 @@
-//! The output folder of a live node or a collector: files that roll, and books that outlast a crash.
+//! The output folder of a live node or a collector: files that roll, and totals that outlast a crash.
 //!
 //! Once [`Store::sync`] has returned, every outcome given before can be read back from the folder.
 
@@ -29,7 +29,7 @@ const HISTOGRAM_INTERVAL: Duration = Duration::from_secs(10);
 /// The ledger's memory is bounded after every so many outcomes.
 const BOUND_EVERY: u64 = 4096;
 
-/// After an error its books may be ahead of its files: drop it, and open the folder again.
+/// After an error its totals may be ahead of its files: drop it, and open the folder again.
 pub struct Store {
     archive: Archive,
     file_bytes: u64,
@@ -96,7 +96,7 @@ impl Store {
     fn write(&mut self, header: &Header, outcome: &Outcome, histograms: &[Histogram]) -> Result<bool> {
         let run = outcome.counts.label.run;
         let room = self.file_bytes.saturating_sub(outcome.encoded_bytes() as u64);
-        // Before the ledger hears of it, so that a file's books hold only what is written.
+        // Before the ledger hears of it, so that a file's totals hold only what is written.
         self.close_if(|open, _| {
             let (old, full) = (open.writer.header(), open.writer.bytes() - open.uncounted_bytes > room);
             old.run == run
@@ -135,8 +135,8 @@ impl Store {
             }
             open.writer.sync()?;
         }
-        if self.ledger().has_many_unsaved_marks() {
-            self.archive.save_marks(|_| true)?;
+        if self.ledger().has_many_unsaved_signatures() {
+            self.archive.save_signatures(|_| true)?;
         }
         self.archive.shelf.ensure_in_place()
     }
@@ -158,7 +158,7 @@ impl Store {
             let run = open.run();
             let path = self.archive.finish(open.writer)?;
             match self.ledger().run(run).filter(|run| run.is_complete()) {
-                Some(books) => log::info!("{}, in {}", books.ending(), path.display()),
+                Some(totals) => log::info!("{}, in {}", totals.ending(), path.display()),
                 None => log::debug!("closed {}", path.display()),
             }
         }

@@ -1,4 +1,4 @@
-//! The books of every run in a folder, without writing to it. A node may be doing that.
+//! The totals of every run in a folder, without writing to it. A node may be doing that.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,29 +8,30 @@ use anyhow::{Result, ensure};
 use super::history::History;
 use super::shelf::{Checkpoint, checkpoints_in, place_of};
 use crate::input::{self, Blemishes, Sieve, ensure_recordings};
-use crate::ledger::RunBooks;
+use crate::ledger::RunTotals;
 use crate::recording::{Reader, Record};
 
-/// Only those recordings are read that the hidden books lack: unfinished ones, and any in another folder.
-pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunBooks, History)>, Blemishes)> {
-    let (mut sieve, mut histories, mut booked) = (Sieve::default(), BTreeMap::new(), BTreeMap::new());
-    for (run, Checkpoint { files, books, history }) in checkpoints_in(path)? {
-        sieve.ledger.restore(books);
+/// Only those recordings are read that the checkpoints lack: unfinished ones, and any in another folder.
+pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunTotals, History)>, Blemishes)> {
+    let (mut sieve, mut histories, mut counted) = (Sieve::default(), BTreeMap::new(), BTreeMap::new());
+    for (run, Checkpoint { files, totals, history }) in checkpoints_in(path)? {
+        sieve.ledger.restore(totals);
         histories.insert(run, history);
-        booked.insert(run, files.next);
+        counted.insert(run, files.next);
     }
-    let is_booked = |file: &Path| place_of(file).is_some_and(|(run, index)| Some(&index) < booked.get(&run));
+    let is_counted =
+        |file: &Path| place_of(file).is_some_and(|(run, index)| Some(&index) < counted.get(&run));
     // Books that came from version 0.1 say nothing of time or build, so their files are read for those.
     let is_dated = |file: &Path| place_of(file).is_some_and(|(run, _)| histories[&run].started.is_some());
     let mut paths = if path.is_dir() { input::list_folder(path)? } else { vec![path.into()] };
-    paths.retain(|file| !(is_booked(file) && is_dated(file)));
+    paths.retain(|file| !(is_counted(file) && is_dated(file)));
     let mut files = input::survey(&paths)?;
     files.retain(|file| file.is_recording || !path.is_dir());
     ensure_recordings(&files)?;
     for file in files {
         let mut reader = Reader::open(&file.path)?;
-        let is_booked = is_booked(&file.path);
-        while let Some(record) = if is_booked { reader.next() } else { sieve.next(&mut reader) } {
+        let is_counted = is_counted(&file.path);
+        while let Some(record) = if is_counted { reader.next() } else { sieve.next(&mut reader) } {
             match record {
                 Record::Outcome(outcome) => {
                     let history: &mut History = histories.entry(outcome.counts.label.run).or_default();
@@ -43,6 +44,6 @@ pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunBooks, History)>, Blemish
     }
     ensure!(!histories.is_empty(), "{} holds no judged run", path.display());
     let runs =
-        sieve.ledger.runs().map(|books| (books.clone(), histories.remove(&books.run).unwrap_or_default()));
+        sieve.ledger.runs().map(|totals| (totals.clone(), histories.remove(&totals.run).unwrap_or_default()));
     Ok((runs.collect(), sieve.blemishes))
 }

@@ -1,4 +1,4 @@
-//! The names in an output folder, and its hidden books, which stay when its recordings are moved away.
+//! The names in an output folder, and its checkpoints, which stay when its recordings are moved away.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::history::History;
-use crate::ledger::RunBooks;
+use crate::ledger::RunTotals;
 use crate::paths::{PARTIAL, is_partial, sync_folder_of};
 use crate::unfinished::is_at;
 
@@ -26,15 +26,16 @@ pub(super) struct Shelf {
 pub(super) struct Files {
     /// The index that the next file gets.
     pub next: u32,
-    /// The marks of the files below this index are not in the hidden books, but only in those files.
+    /// The signatures of the files below this index are not in the checkpoints, but only in those files.
     pub unmarked: u32,
 }
 
-/// What the hidden books say of a run: all that its files below `files.next` hold.
+/// What the checkpoints say of a run: all that its files below `files.next` hold.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Checkpoint {
     pub files: Files,
-    pub books: RunBooks,
+    #[serde(rename = "books")]
+    pub totals: RunTotals,
     #[serde(default)]
     pub history: History,
 }
@@ -91,7 +92,7 @@ impl Shelf {
     }
 
     pub fn save(&self, checkpoint: &Checkpoint) -> Result<()> {
-        let path = self.books_folder().join(format!("run{:06}.json", checkpoint.books.run));
+        let path = self.books_folder().join(format!("run{:06}.json", checkpoint.totals.run));
         let (draft, json) = (path.with_added_extension(PARTIAL), serde_json::to_vec(checkpoint)?);
         File::create(&draft)
             .and_then(|mut file| file.write_all(&json).and_then(|()| file.sync_data()))
@@ -121,12 +122,12 @@ pub(super) fn place_of(path: &Path) -> Option<(u32, u32)> {
 
 /// One that cannot be read is left out: the run's recordings say as much, as far as they are still there.
 pub(super) fn checkpoints_in(folder: &Path) -> Result<BTreeMap<u32, Checkpoint>> {
-    let (mut runs, books) = (BTreeMap::new(), folder.join(BOOKS_FOLDER));
-    let paths = if books.is_dir() { list(&books)? } else { Vec::new() };
+    let (mut runs, totals) = (BTreeMap::new(), folder.join(BOOKS_FOLDER));
+    let paths = if totals.is_dir() { list(&totals)? } else { Vec::new() };
     for path in paths.iter().filter(|path| path.extension() == Some("json".as_ref())) {
         let json = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         match serde_json::from_slice::<Checkpoint>(&json) {
-            Ok(checkpoint) => drop(runs.insert(checkpoint.books.run, checkpoint)),
+            Ok(checkpoint) => drop(runs.insert(checkpoint.totals.run, checkpoint)),
             Err(why) => {
                 log::warn!("{} is damaged, so the recordings are asked instead: {why}", path.display())
             }

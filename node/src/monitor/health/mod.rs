@@ -130,7 +130,7 @@ impl Health {
         }
         for (node, symptom) in reading.relayed {
             let is_among = |kinds: &[&Kind]| kinds.iter().any(|kind| kind.name == symptom.kind);
-            // The collector's own books show these.
+            // The collector's own totals show these.
             if !is_among(&[&flow::DATA_LOST, &flow::DAMAGED_DATA]) {
                 // All nodes see one detector, so only the problems of the flow are a node's own.
                 symptoms.push(Symptom { node: is_among(&flow::KINDS).then_some(node), ..symptom });

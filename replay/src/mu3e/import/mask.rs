@@ -41,7 +41,8 @@ pub fn read_mask(path: &Path) -> Result<Mask> {
 fn from_json(text: &[u8]) -> Result<Mask> {
     let json: Value = serde_json::from_slice(text)?;
     let Some(runs) = json["runs"].as_array() else { return Ok(Mask::deserialize(json)?) };
-    let proposals = Vec::from_iter(runs.iter().chain([&json]).filter_map(|books| books.get("proposed_mask")));
+    let proposals =
+        Vec::from_iter(runs.iter().chain([&json]).filter_map(|totals| totals.get("proposed_mask")));
     ensure!(!proposals.is_empty(), "this summary has no `proposed_mask`: only runs of raw hits propose one");
     proposals.into_iter().try_fold(Mask::default(), |mut all, proposal| {
         let Mask { sensors, pixels } = Mask::deserialize(proposal)?;

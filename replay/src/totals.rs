@@ -7,7 +7,7 @@ use thresher_layout::{Counts, Fate, OwnCounts, Reason};
 
 /// Frames in = dropped + kept, always.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Books {
+pub struct Totals {
     pub frames: u64,
     pub dropped: u64,
     /// Every reason with a code is present, even at zero. A selection's own are in `own`.
@@ -36,14 +36,14 @@ pub struct Books {
     pub unhistogrammed_frames: u64,
 }
 
-impl Default for Books {
+impl Default for Totals {
     fn default() -> Self {
         Self::of(&Counts::default(), 0)
     }
 }
 
-impl Books {
-    /// The books of one outcome that stands for so many chunks.
+impl Totals {
+    /// The totals of one outcome that stands for so many chunks.
     fn of(counts: &Counts, chunks: u64) -> Self {
         let lost = matches!(counts.fate, Fate::Lost { .. });
         Self {

@@ -6,19 +6,19 @@ use std::ops::Range;
 use rangemap::RangeSet;
 use serde::{Deserialize, Serialize};
 
-use super::marks::Mark;
 use super::numbering::OpenEdges;
-use crate::books::Books;
+use super::signatures::Signature;
+use crate::totals::Totals;
 
-/// A message names this many gaps. The books name them all.
+/// A message names this many gaps. The totals name them all.
 const NAMED_GAPS: usize = 8;
 
-/// The books of one run, and which of its chunks they hold.
+/// The totals of one run, and which of its chunks they hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RunBooks {
+pub struct RunTotals {
     pub run: u32,
     #[serde(flatten)]
-    pub books: Books,
+    pub totals: Totals,
     /// How many chunks the run has. `None` while its end is unknown.
     pub announced_chunks: Option<u64>,
     /// One past the highest sequence number seen.
@@ -31,14 +31,14 @@ pub struct RunBooks {
     pub settings_hashes: BTreeSet<String>,
     /// That of chunk 0, by which version 0.1 told that a run number was used again.
     pub(super) first_fingerprint: Option<String>,
-    /// So that the books alone tell the repeats that follow a restart.
-    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
-    pub(super) latest_marks: VecDeque<Mark>,
+    /// So that the totals alone tell the repeats that follow a restart.
+    #[serde(rename = "latest_marks", default, skip_serializing_if = "VecDeque::is_empty")]
+    pub(super) latest_signatures: VecDeque<Signature>,
     #[serde(default, skip_serializing_if = "OpenEdges::is_empty")]
     pub(super) open_edges: OpenEdges,
 }
 
-impl RunBooks {
+impl RunTotals {
     /// Whether every chunk up to the run's end is accounted for, as stored or as lost.
     pub fn is_complete(&self) -> bool {
         self.announced_chunks.is_some() && self.missing.is_empty()
@@ -61,11 +61,11 @@ impl RunBooks {
 
     /// Says how a complete run has ended.
     pub(crate) fn ending(&self) -> String {
-        let (run, frames) = (self.run, self.books.frames);
+        let (run, frames) = (self.run, self.totals.frames);
         let faults = [
-            (self.books.lost_chunks, "lost chunk"),
-            (self.books.gap_frames, "missing frame"),
-            (self.books.overlap_frames, "twice-numbered frame"),
+            (self.totals.lost_chunks, "lost chunk"),
+            (self.totals.gap_frames, "missing frame"),
+            (self.totals.overlap_frames, "twice-numbered frame"),
             (self.conflicting_chunks, "conflicting chunk"),
         ];
         let name =
@@ -79,7 +79,7 @@ impl RunBooks {
 
     /// Says so if a crash has cost the run some of its histograms' entries.
     pub fn histogram_shortfall(&self) -> Option<String> {
-        let (run, frames, lacking) = (self.run, self.books.frames, self.books.unhistogrammed_frames);
+        let (run, frames, lacking) = (self.run, self.totals.frames, self.totals.unhistogrammed_frames);
         let covered = frames.saturating_sub(lacking);
         (lacking > 0)
             .then(|| format!("after a crash, the histograms of run {run} cover {covered} of {frames} frames"))
@@ -87,7 +87,7 @@ impl RunBooks {
 
     /// Without what only a ledger needs.
     pub fn for_readers(&self) -> Self {
-        Self { latest_marks: VecDeque::new(), open_edges: OpenEdges::default(), ..self.clone() }
+        Self { latest_signatures: VecDeque::new(), open_edges: OpenEdges::default(), ..self.clone() }
     }
 
     /// Whether anything has been heard of any of these.

@@ -1,6 +1,6 @@
 //! Remembers what each stored chunk was, so that a repeat is told from other data under the same id.
 //!
-//! The latest marks are in memory. The others lie in tables on disk, where a chunk's sequence number gives
+//! The latest signatures are in memory. The others lie in tables on disk, where a chunk's sequence number gives
 //! its place. A run has one table for each time that its number was used.
 
 use std::collections::{BTreeSet, HashMap};
@@ -18,9 +18,9 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 const PLACES: u64 = 1 << 25;
 const MOST_TABLES: u32 = 256;
 const MOST_IN_MEMORY: usize = 1 << 15;
-/// Marks that lie this close are written with one call.
+/// Signatures that lie this close are written with one call.
 const BLOCK_PLACES: u64 = 1024;
-const MARK_BYTES: u64 = size_of::<Mark>() as u64;
+const MARK_BYTES: u64 = size_of::<Signature>() as u64;
 
 #[derive(
     Clone,
@@ -38,7 +38,7 @@ const MARK_BYTES: u64 = size_of::<Mark>() as u64;
 )]
 #[serde(into = "String", try_from = "String")]
 #[repr(C)]
-pub(super) struct Mark {
+pub(super) struct Signature {
     sequence: u64,
     /// Of the chunk's fingerprint and place. Never 0, which is an empty place in a table.
     data: u64,
@@ -47,7 +47,7 @@ pub(super) struct Mark {
     result: u32,
 }
 
-impl Mark {
+impl Signature {
     pub fn of(counts: &Counts) -> Self {
         let Counts { label, settings_hash, fingerprint, frames, bytes, kept, .. } = *counts;
         let end = counts.sequences().end;
@@ -70,13 +70,13 @@ impl Mark {
     }
 }
 
-impl From<Mark> for String {
-    fn from(Mark { sequence, data, method, result }: Mark) -> Self {
+impl From<Signature> for String {
+    fn from(Signature { sequence, data, method, result }: Signature) -> Self {
         format!("{sequence}:{data:016x}{method:08x}{result:08x}")
     }
 }
 
-impl TryFrom<String> for Mark {
+impl TryFrom<String> for Signature {
     type Error = std::num::ParseIntError;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
@@ -88,9 +88,9 @@ impl TryFrom<String> for Mark {
 }
 
 #[derive(Default)]
-pub(super) struct Marks {
+pub(super) struct Signatures {
     /// With their runs.
-    latest: BTreeSet<(u32, Mark)>,
+    latest: BTreeSet<(u32, Signature)>,
     tables: Tables,
 }
 
@@ -107,28 +107,30 @@ impl Default for Tables {
     }
 }
 
-impl Marks {
+impl Signatures {
     pub fn lasting_in(folder: PathBuf) -> Self {
         Self { latest: BTreeSet::new(), tables: Tables::Lasting(folder) }
     }
 
-    /// A mark that cannot be read is not there, so that the chunk is stored.
-    pub fn contains(&mut self, run: u32, mark: &Mark) -> bool {
-        let first = (run, Mark { sequence: mark.sequence, ..Mark::new_zeroed() });
-        let mut namesakes =
-            self.latest.range(first..).take_while(|(of, held)| *of == run && held.sequence == mark.sequence);
+    /// A signature that cannot be read is not there, so that the chunk is stored.
+    pub fn contains(&mut self, run: u32, signature: &Signature) -> bool {
+        let first = (run, Signature { sequence: signature.sequence, ..Signature::new_zeroed() });
+        let mut namesakes = self
+            .latest
+            .range(first..)
+            .take_while(|(of, held)| *of == run && held.sequence == signature.sequence);
         let read = |(file, start): (File, u64)| {
-            let mut held = Mark::new_zeroed();
-            read_up_to_end(&file, held.as_mut_bytes(), start + mark.place() * MARK_BYTES).map(|()| held)
+            let mut held = Signature::new_zeroed();
+            read_up_to_end(&file, held.as_mut_bytes(), start + signature.place() * MARK_BYTES).map(|()| held)
         };
-        namesakes.any(|(_, held)| held.is_same_chunk(mark))
+        namesakes.any(|(_, held)| held.is_same_chunk(signature))
             || (0..MOST_TABLES)
                 .map_while(|table| self.tables.open(run, table, false).and_then(read).ok())
-                .any(|held| held.is_same_chunk(mark))
+                .any(|held| held.is_same_chunk(signature))
     }
 
-    pub fn insert(&mut self, run: u32, mark: Mark) {
-        self.latest.insert((run, mark));
+    pub fn insert(&mut self, run: u32, signature: Signature) {
+        self.latest.insert((run, signature));
         // Lasting ones wait until their chunks are safe.
         if self.is_crowded()
             && matches!(self.tables, Tables::Scratch(..))
@@ -145,19 +147,19 @@ impl Marks {
         self.latest.len() > MOST_IN_MEMORY
     }
 
-    /// Moves the marks of the chosen runs to disk.
+    /// Moves the signatures of the chosen runs to disk.
     pub fn save(&mut self, chosen: impl Fn(u32) -> bool) -> io::Result<()> {
         let all: Vec<_> = self.latest.extract_if(.., |(run, _)| chosen(*run)).collect();
         for of_run in all.chunk_by(|a, b| a.0 == b.0) {
-            let mut marks: Vec<Mark> = of_run.iter().map(|&(_, mark)| mark).collect();
-            marks.sort_by_key(Mark::place);
+            let mut signatures: Vec<Signature> = of_run.iter().map(|&(_, signature)| signature).collect();
+            signatures.sort_by_key(Signature::place);
             for table in 0..MOST_TABLES {
                 let (file, start) = self.tables.open(of_run[0].0, table, true)?;
-                marks = write(&file, start, &marks)?;
+                signatures = write(&file, start, &signatures)?;
                 if matches!(self.tables, Tables::Lasting(_)) {
                     file.sync_data()?;
                 }
-                if marks.is_empty() {
+                if signatures.is_empty() {
                     break;
                 }
             }
@@ -186,20 +188,20 @@ impl Tables {
     }
 }
 
-/// `marks` are in order of place. Returns those whose place holds another chunk with the same id.
-fn write(file: &File, start: u64, marks: &[Mark]) -> io::Result<Vec<Mark>> {
+/// `signatures` are in order of place. Returns those whose place holds another chunk with the same id.
+fn write(file: &File, start: u64, signatures: &[Signature]) -> io::Result<Vec<Signature>> {
     let mut displaced = Vec::new();
-    for block in marks.chunk_by(|a, b| a.place() / BLOCK_PLACES == b.place() / BLOCK_PLACES) {
+    for block in signatures.chunk_by(|a, b| a.place() / BLOCK_PLACES == b.place() / BLOCK_PLACES) {
         let (first, last) = (block[0].place(), block[block.len() - 1].place());
         let (mut places, offset) =
-            (vec![Mark::new_zeroed(); (last - first + 1) as usize], start + first * MARK_BYTES);
+            (vec![Signature::new_zeroed(); (last - first + 1) as usize], start + first * MARK_BYTES);
         read_up_to_end(file, places.as_mut_bytes(), offset)?;
-        for &mark in block {
-            let held = &mut places[(mark.place() - first) as usize];
-            if held.data != 0 && held.sequence == mark.sequence && *held != mark {
-                displaced.push(mark);
+        for &signature in block {
+            let held = &mut places[(signature.place() - first) as usize];
+            if held.data != 0 && held.sequence == signature.sequence && *held != signature {
+                displaced.push(signature);
             } else {
-                *held = mark;
+                *held = signature;
             }
         }
         file.write_all_at(places.as_bytes(), offset)?;
