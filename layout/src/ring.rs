@@ -44,11 +44,11 @@ pub const SPARSE: u64 = 1 << 34;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Descriptor {
     pub label: Label,
-    pub holds: Holds,
+    pub holds: SlotContent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Holds {
+pub enum SlotContent {
     Chunk {
         bytes: u64,
     },
@@ -62,8 +62,8 @@ impl Descriptor {
     pub fn to_words(self) -> [u64; DESCRIPTOR_WORDS] {
         let Label { run, sequence, first_frame, last } = self.label;
         let (flag, size) = match self.holds {
-            Holds::Chunk { bytes } => (0, bytes),
-            Holds::Loss { chunks } => (LOST, chunks),
+            SlotContent::Chunk { bytes } => (0, bytes),
+            SlotContent::Loss { chunks } => (LOST, chunks),
         };
         [u64::from(run) | flag | if last { LAST_OF_RUN } else { 0 }, sequence, first_frame, size]
     }
@@ -73,26 +73,26 @@ impl Descriptor {
         let [sequence, first_frame, size] = counters.map(|counter| counter & (u64::MAX >> 1));
         let last = run_and_flags & LAST_OF_RUN != 0;
         let holds = match run_and_flags & LOST {
-            0 => Holds::Chunk { bytes: size },
-            _ => Holds::Loss { chunks: size.max(1) },
+            0 => SlotContent::Chunk { bytes: size },
+            _ => SlotContent::Loss { chunks: size.max(1) },
         };
         Self { label: Label { run: run_and_flags as u32, sequence, first_frame, last }, holds }
     }
 
     /// The sequence number that comes next.
     pub fn next_sequence(self) -> u64 {
-        self.label.sequence + if let Holds::Loss { chunks } = self.holds { chunks } else { 1 }
+        self.label.sequence + if let SlotContent::Loss { chunks } = self.holds { chunks } else { 1 }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
+pub struct RingSize {
     pub slots: usize,
     /// The largest chunk that a slot holds.
     pub chunk_bytes: usize,
 }
 
-impl Shape {
+impl RingSize {
     pub fn slot_stride(self) -> usize {
         self.chunk_bytes.next_multiple_of(PAGE_BYTES)
     }
@@ -134,7 +134,7 @@ pub enum BadRing {
 }
 
 impl Identity {
-    pub fn of(shape: Shape) -> Self {
+    pub fn of(shape: RingSize) -> Self {
         let mut identity = Self {
             magic: MAGIC,
             version: VERSION,
@@ -149,7 +149,7 @@ impl Identity {
     }
 
     /// The shape of the ring that `bytes` begin.
-    pub fn parse(bytes: &[u8]) -> Result<Shape, BadRing> {
+    pub fn parse(bytes: &[u8]) -> Result<RingSize, BadRing> {
         let (identity, _) = Self::read_from_prefix(bytes).map_err(|_| BadRing::Foreign)?;
         if identity.magic != MAGIC {
             return Err(BadRing::Foreign);
@@ -157,7 +157,7 @@ impl Identity {
         if identity.version != VERSION {
             return Err(BadRing::Version(identity.version));
         }
-        let shape = Shape { slots: identity.slots as usize, chunk_bytes: identity.chunk_bytes as usize };
+        let shape = RingSize { slots: identity.slots as usize, chunk_bytes: identity.chunk_bytes as usize };
         let possible =
             (MIN_SLOTS..=MAX_SLOTS).contains(&shape.slots) && chunk::is_valid_size(shape.chunk_bytes);
         if possible && identity == Self::of(shape) { Ok(shape) } else { Err(BadRing::Damaged) }
@@ -167,11 +167,11 @@ impl Identity {
 /// The bytes of a ring file that never change: its identity, and the shape of its chunks.
 pub const PREAMBLE_BYTES: usize = size_of::<Identity>() + size_of::<u32>();
 
-pub fn preamble(shape: Shape, chunks: ChunkShape) -> Vec<u8> {
+pub fn preamble(shape: RingSize, chunks: ChunkShape) -> Vec<u8> {
     [Identity::of(shape).as_bytes(), chunks.code().as_bytes()].concat()
 }
 
-pub fn parse_preamble(bytes: &[u8]) -> Result<(Shape, ChunkShape), BadRing> {
+pub fn parse_preamble(bytes: &[u8]) -> Result<(RingSize, ChunkShape), BadRing> {
     let shape = Identity::parse(bytes)?;
     let code = u32::read_from_prefix(&bytes[size_of::<Identity>()..]).ok();
     Ok((shape, code.and_then(|(code, _)| ChunkShape::from_code(code)).ok_or(BadRing::Damaged)?))

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use thresher_layout::event::Encoder;
 use thresher_layout::ring::Descriptor;
-use thresher_layout::wire::{BadMessage, Cargo, Delivery, Head, Hello, Message, Refusal};
+use thresher_layout::wire::{BadMessage, Delivery, Head, Hello, Message, Payload, Refusal};
 use thresher_layout::{
     ChunkShape, ChunkWriter, Content, Counts, FrameId, Histogram, KeepReason, KeptFrame, Outcome, PointFrame,
     WholeChunk,
@@ -97,7 +97,7 @@ proptest! {
 
     #[test]
     fn a_hello_is_understood_only_with_its_magic_and_version(place in 0_usize..12, change in 1_u8..) {
-        let mut hello = Hello::new(Cargo::Chunks, 1, CHUNK_BYTES);
+        let mut hello = Hello::new(Payload::Chunks, 1, CHUNK_BYTES);
         prop_assert_eq!(hello.check(), Ok(()));
         hello.as_mut_bytes()[place] ^= change;
         prop_assert_eq!(hello.check(), Err(if place < 8 { Refusal::Foreign } else { Refusal::Version }));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustix::fs::Access;
 use rustix::process::{Resource, getrlimit};
 use thresher_kernels::{Backend, SimdLevel};
-use thresher_layout::ring::Shape;
+use thresher_layout::ring::RingSize;
 use thresher_replay::ledger::hash_text;
 use thresher_replay::uring;
 
@@ -92,7 +92,7 @@ pub fn io_uring() -> CheckResult {
     }
 }
 
-pub fn memlock(shape: Shape, has_gpu: bool) -> CheckResult {
+pub fn memlock(shape: RingSize, has_gpu: bool) -> CheckResult {
     match getrlimit(Resource::Memlock).current {
         None => CheckResult::Fine("unlimited".into()),
         Some(limit) if !has_gpu => {
@@ -107,7 +107,7 @@ pub fn memlock(shape: Shape, has_gpu: bool) -> CheckResult {
 }
 
 /// Also gives the shape that a node would work with.
-pub fn ring(path: &Path, wanted: Shape) -> (CheckResult, Shape) {
+pub fn ring(path: &Path, wanted: RingSize) -> (CheckResult, RingSize) {
     let (shape, state) = match path.exists().then(|| ring::inspect(path)) {
         Some(Ok(shape)) => (shape, "has"),
         Some(Err(error)) => return (failure(format!("{error:#}"), "name another path with --ring"), wanted),
@@ -133,7 +133,7 @@ pub fn ring(path: &Path, wanted: Shape) -> (CheckResult, Shape) {
 }
 
 /// A chunk stays in its slot until it is stored, even if the node that it was passed to has frozen.
-pub fn ring_size(shape: Shape, chunks_per_second: f64, timeout: Duration) -> CheckResult {
+pub fn ring_size(shape: RingSize, chunks_per_second: f64, timeout: Duration) -> CheckResult {
     let slots = |time: Duration| (chunks_per_second * time.as_secs_f64()).ceil() as u64;
     let (alone, chained) = (slots(ACKNOWLEDGEMENT), slots(timeout + ACKNOWLEDGEMENT));
     let found = format!(

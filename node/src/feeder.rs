@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use thresher_layout::ring::{Descriptor, Holds};
+use thresher_layout::ring::{Descriptor, SlotContent};
 use thresher_layout::{ChunkShape, ChunkWriter, Label};
 use thresher_replay::input::{Filled, Source};
 use zerocopy::IntoBytes;
@@ -14,7 +14,7 @@ use crate::ring::{Pace, Producer, Ring};
 use crate::stop::{POLL, Stop};
 
 /// After waiting this long for the node, the feed says so.
-const PATIENCE: Duration = Duration::from_secs(5);
+const FIRST_REMINDER: Duration = Duration::from_secs(5);
 const REMINDER_PAUSE: Duration = Duration::from_secs(60);
 
 /// Waits for the ring to exist. `None` if a stop comes first.
@@ -144,7 +144,7 @@ impl Feeder<'_> {
         fed.note(&filled);
         fed.chunks += 1;
         fed.frames += filled.frames;
-        fed.bytes += if let Holds::Chunk { bytes } = filled.descriptor.holds { bytes } else { 0 };
+        fed.bytes += if let SlotContent::Chunk { bytes } = filled.descriptor.holds { bytes } else { 0 };
         Ok(true)
     }
 
@@ -180,11 +180,11 @@ fn write_empty_chunk(slot: &mut [u8], label: Label, shape: ChunkShape) -> Descri
     let words = ChunkWriter::new(shape).packed();
     let empty = words.as_bytes();
     slot[..empty.len()].copy_from_slice(empty);
-    Descriptor { label, holds: Holds::Chunk { bytes: empty.len() as u64 } }
+    Descriptor { label, holds: SlotContent::Chunk { bytes: empty.len() as u64 } }
 }
 
 fn remind(producer: &Producer, since: &mut Instant) -> Result<()> {
-    if since.elapsed() > PATIENCE {
+    if since.elapsed() > FIRST_REMINDER {
         log::warn!("waiting for the node to release slots: is it running, and can it store?");
         *since = Instant::now() + REMINDER_PAUSE;
     }

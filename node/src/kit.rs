@@ -9,12 +9,12 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use thresher_kernels::selection::Configuration;
 use thresher_replay::import::{Import, Imported};
-use thresher_replay::input::{Blemishes, InputFile};
+use thresher_replay::input::{InputFaults, InputFile};
 use thresher_replay::paths::Existing;
 
 use crate::config::{BackendFlags, Filter};
 use crate::monitor::Inspector;
-use crate::simulated::Stock;
+use crate::simulated::SimulatedChunks;
 
 pub(crate) trait Kit: Sync {
     fn import(&self, job: &Import, selection: &Configuration, input: &Path, out: &Path) -> Result<Imported>;
@@ -36,19 +36,24 @@ pub(crate) trait Kit: Sync {
         listing: Listing,
         out: &mut dyn Write,
         progress: &mut dyn FnMut(u64),
-    ) -> Result<Blemishes>;
+    ) -> Result<InputFaults>;
 
     /// How many frames are simulated where no number is given.
     fn usual_frames(&self) -> u64;
 
     /// Writes `PREFIX.chunks`, and whatever goes with it.
-    fn simulate(&self, selection: &Configuration, order: &Order, files: &SampleFiles) -> Result<()>;
+    fn simulate(
+        &self,
+        selection: &Configuration,
+        order: &SimulationOptions,
+        files: &SampleFiles,
+    ) -> Result<()>;
 
     /// Frames for `demo` and `feed`. It attaches any table that the selection needs for them and lacks.
-    fn stock(&self, selection: &mut Configuration, order: &Order) -> Result<Stock>;
+    fn simulated(&self, selection: &mut Configuration, order: &SimulationOptions) -> Result<SimulatedChunks>;
 
     /// The demo's last words: how well the selection does on these frames.
-    fn appraise(&self, filter: &Filter, order: &Order) -> Result<String>;
+    fn appraise(&self, filter: &Filter, order: &SimulationOptions) -> Result<String>;
 
     fn validate(
         &self,
@@ -56,7 +61,7 @@ pub(crate) trait Kit: Sync {
         chunk_bytes: usize,
         selection: Configuration,
         backend: BackendFlags,
-    ) -> Result<Verdict>;
+    ) -> Result<ValidationResult>;
 
     /// The selection with settings that are fitted to the samples.
     fn tune(&self, _samples: &[PathBuf], selection: Configuration) -> Result<Configuration> {
@@ -79,7 +84,7 @@ pub(crate) enum Listing {
 
 /// What is to be simulated.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Order {
+pub(crate) struct SimulationOptions {
     pub frames: u64,
     pub seed: u64,
     /// How busy a frame is, over the selection's usual one.
@@ -94,7 +99,7 @@ pub(crate) struct SampleFiles<'a> {
 }
 
 /// What a validation has found.
-pub(crate) struct Verdict {
+pub(crate) struct ValidationResult {
     pub table: String,
     pub json: Vec<u8>,
     /// All that it has read, which no output may replace.

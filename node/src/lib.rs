@@ -3,6 +3,7 @@
 //! There is one pipeline. Live running, replay and the demo differ only in what fills the ring and in
 //! the sink that takes the outcomes.
 
+mod bad_chunk;
 pub mod chain;
 pub mod commands;
 pub mod compare;
@@ -13,7 +14,6 @@ pub mod feeder;
 mod kit;
 mod lines;
 pub mod live;
-mod mishap;
 pub mod monitor;
 mod offload;
 pub mod pipeline;

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::{ChunkWriter, FrameId, KeepReason};
 use thresher_replay::import::{Import, Imported, is_root, open};
-use thresher_replay::input::{Blemishes, InputFile};
+use thresher_replay::input::{InputFaults, InputFile};
 use thresher_replay::lines::dump::{Rows, dump};
 use thresher_replay::lines::sample::{self, Sample};
 use thresher_replay::lines::score::Score;
@@ -16,15 +16,19 @@ use thresher_replay::lines::simulate::{self, Event};
 use thresher_replay::lines::{Detector, import};
 
 use crate::config::{BackendFlags, Filter};
-use crate::kit::{Kit, Listing, Order, SampleFiles, Verdict};
+use crate::kit::{Kit, Listing, SampleFiles, SimulationOptions, ValidationResult};
 use crate::monitor::{self, Inspector};
 use crate::progress::Progress;
-use crate::simulated::Stock;
+use crate::simulated::SimulatedChunks;
 
 pub(crate) struct Lines(pub Detector);
 
 impl Lines {
-    fn events(&self, selection: &Configuration, order: &Order) -> impl Iterator<Item = Event> + use<> {
+    fn events(
+        &self,
+        selection: &Configuration,
+        order: &SimulationOptions,
+    ) -> impl Iterator<Item = Event> + use<> {
         simulate::events(self.0, selection, order.seed, order.occupancy).take(order.frames as usize)
     }
 }
@@ -46,7 +50,7 @@ impl Kit for Lines {
         listing: Listing,
         out: &mut dyn Write,
         progress: &mut dyn FnMut(u64),
-    ) -> Result<Blemishes> {
+    ) -> Result<InputFaults> {
         let rows = match listing {
             Listing::Hits => Rows::Hits,
             Listing::Tracks => Rows::Tracks,
@@ -60,7 +64,12 @@ impl Kit for Lines {
         if self.0 == Detector::Calorimeter { 10_000 } else { 1000 }
     }
 
-    fn simulate(&self, selection: &Configuration, order: &Order, files: &SampleFiles) -> Result<()> {
+    fn simulate(
+        &self,
+        selection: &Configuration,
+        order: &SimulationOptions,
+        files: &SampleFiles,
+    ) -> Result<()> {
         let mut progress = Progress::of_steps(order.frames);
         let events = (1..).zip(self.events(selection, order)).map(|(done, event)| {
             progress.set(done);
@@ -69,14 +78,14 @@ impl Kit for Lines {
         sample::write(self.0, events, files.prefix, order.chunk_bytes, files.truth, files.existing)
     }
 
-    fn stock(&self, selection: &mut Configuration, order: &Order) -> Result<Stock> {
-        let mut stock = Stock::empty(selection.description().shape);
+    fn simulated(&self, selection: &mut Configuration, order: &SimulationOptions) -> Result<SimulatedChunks> {
+        let mut simulated = SimulatedChunks::empty(selection.description().shape);
         self.events(selection, order)
-            .try_for_each(|event| stock.push(&event.groups(), false, order.chunk_bytes))?;
-        Ok(stock)
+            .try_for_each(|event| simulated.push(&event.groups(), false, order.chunk_bytes))?;
+        Ok(simulated)
     }
 
-    fn appraise(&self, filter: &Filter, order: &Order) -> Result<String> {
+    fn appraise(&self, filter: &Filter, order: &SimulationOptions) -> Result<String> {
         let (mut selector, mut output) = (filter.selector(0), SelectionOutput::new(&filter.configuration));
         let mut score = Score::new(self.0);
         for event in self.events(&filter.configuration, order) {
@@ -94,7 +103,7 @@ impl Kit for Lines {
         chunk_bytes: usize,
         selection: Configuration,
         backend: BackendFlags,
-    ) -> Result<Verdict> {
+    ) -> Result<ValidationResult> {
         let samples = samples.iter().map(|name| Sample::find(name, self.0)).collect::<Result<Vec<_>>>()?;
         let filter = Filter::new(selection, backend)?;
         let (mut selector, mut output) = (filter.selector(0), SelectionOutput::new(&filter.configuration));
@@ -104,7 +113,7 @@ impl Kit for Lines {
                 score.add_chunk((&mut *selector, &mut output), chunk, first, truth)
             })?;
         }
-        Ok(Verdict {
+        Ok(ValidationResult {
             table: score.to_string(),
             json: serde_json::to_vec_pretty(&score)?,
             inputs: samples.into_iter().flat_map(|sample| sample.files).collect(),

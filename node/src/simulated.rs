@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 use thresher_kernels::mu3e::pixels;
-use thresher_layout::ring::{Descriptor, Holds};
+use thresher_layout::ring::{Descriptor, SlotContent};
 use thresher_layout::{ChunkShape, ChunkWriter, Hit, Label};
 use thresher_replay::input::{Filled, Source};
 use thresher_replay::simulate::{Event, Simulation};
@@ -14,14 +14,14 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use crate::selections::name_shape;
 
-pub struct Stock {
+pub struct SimulatedChunks {
     chunks: Vec<ChunkWriter>,
     pub frames: u64,
     /// The frames that hold a signal decay.
     pub signal: BTreeSet<u64>,
 }
 
-impl Stock {
+impl SimulatedChunks {
     /// Of points.
     pub fn simulate(simulation: &Simulation, frames: u64, chunk_bytes: usize) -> Result<Self> {
         Self::of_shape(ChunkShape::POINTS, simulation, frames, chunk_bytes)
@@ -33,18 +33,18 @@ impl Stock {
         frames: u64,
         chunk_bytes: usize,
     ) -> Result<Self> {
-        let mut stock = Self::empty(shape);
+        let mut simulated = Self::empty(shape);
         match shape {
             ChunkShape::POINTS => events(simulation, frames).try_for_each(|event| {
                 let words = |hits| <[u32]>::ref_from_bytes(<[Hit]>::as_bytes(hits)).expect("hits are words");
-                stock.push(&event.frame().layers.map(words), event.has_signal(), chunk_bytes)
+                simulated.push(&event.frame().layers.map(words), event.has_signal(), chunk_bytes)
             }),
             pixels::SHAPE => simulation
                 .stream(frames)
-                .try_for_each(|frame| stock.push(&frame.words(), frame.signal.is_some(), chunk_bytes)),
+                .try_for_each(|frame| simulated.push(&frame.words(), frame.signal.is_some(), chunk_bytes)),
             _ => bail!("chunks of {} cannot be simulated", name_shape(shape)),
         }?;
-        Ok(stock)
+        Ok(simulated)
     }
 
     pub(crate) fn empty(shape: ChunkShape) -> Self {
@@ -70,7 +70,7 @@ impl Stock {
 
     /// Frame `n` of the run is frame `n % frames` of the stock.
     pub fn repeat(&self, run: u32) -> Simulated<'_> {
-        Simulated { stock: self, next: Label { run, ..Label::default() }, end: None }
+        Simulated { simulated: self, next: Label { run, ..Label::default() }, end: None }
     }
 
     /// A run of the stock's frames alone.
@@ -85,7 +85,7 @@ pub fn events(simulation: &Simulation, frames: u64) -> impl Iterator<Item = Even
 }
 
 pub struct Simulated<'a> {
-    stock: &'a Stock,
+    simulated: &'a SimulatedChunks,
     next: Label,
     /// How many chunks the run has.
     end: Option<u64>,
@@ -95,14 +95,14 @@ impl Source for Simulated<'_> {
     fn fill(&mut self, slots: &mut [&mut [u8]]) -> Result<Vec<Filled>> {
         let left = self.end.map_or(usize::MAX, |end| (end - self.next.sequence) as usize);
         let fill = |slot: &mut &mut [u8]| {
-            let (label, chunks) = (self.next, &self.stock.chunks);
+            let (label, chunks) = (self.next, &self.simulated.chunks);
             let chunk = &chunks[label.sequence as usize % chunks.len()];
             let (bytes, frames) = (chunk.packed_bytes(), chunk.frame_count() as u64);
             chunk.write_to(&mut slot[..bytes]);
             self.next =
                 Label { sequence: label.sequence + 1, first_frame: label.first_frame + frames, ..label };
             let label = Label { last: self.end == Some(self.next.sequence), ..label };
-            let descriptor = Descriptor { label, holds: Holds::Chunk { bytes: bytes as u64 } };
+            let descriptor = Descriptor { label, holds: SlotContent::Chunk { bytes: bytes as u64 } };
             Filled { descriptor, frames }
         };
         Ok(slots.iter_mut().take(left).map(fill).collect())

@@ -9,18 +9,18 @@ use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::{CHANNELS, Channels, SHAPE};
 use thresher_layout::{ChunkWriter, FrameId, chunk};
 use thresher_replay::import::{Import, Imported};
-use thresher_replay::input::{Blemishes, InputFile};
+use thresher_replay::input::{InputFaults, InputFile};
 use thresher_replay::xenon::{self, Conditions, Flood, Sample, SampleWriter, Simulation, Tuned, Validation};
 use zerocopy::IntoBytes;
 
 use crate::config::{BackendFlags, Filter, ensure_tables};
-use crate::kit::{Kit, Listing, Order, SampleFiles, Verdict};
+use crate::kit::{Kit, Listing, SampleFiles, SimulationOptions, ValidationResult};
 use crate::monitor::Inspector;
 use crate::progress::Progress;
-use crate::simulated::Stock;
+use crate::simulated::SimulatedChunks;
 
 /// A stock is held in memory.
-const MOST_STOCK_BYTES: usize = 4 << 30;
+const MOST_SIMULATED_BYTES: usize = 4 << 30;
 /// The demo simulates them a second time.
 const MOST_APPRAISED_FRAMES: u64 = 200;
 
@@ -46,7 +46,7 @@ impl Kit for Xenon {
         listing: Listing,
         out: &mut dyn Write,
         progress: &mut dyn FnMut(u64),
-    ) -> Result<Blemishes> {
+    ) -> Result<InputFaults> {
         let listing = match listing {
             Listing::Hits => xenon::Listing::Pods,
             Listing::Pulses => xenon::Listing::Pulses,
@@ -61,7 +61,7 @@ impl Kit for Xenon {
         500
     }
 
-    fn simulate(&self, _: &Configuration, order: &Order, files: &SampleFiles) -> Result<()> {
+    fn simulate(&self, _: &Configuration, order: &SimulationOptions, files: &SampleFiles) -> Result<()> {
         let channels = xenon::lz_channels();
         let (simulation, mut progress) = (simulation(&channels, order)?, Progress::of_steps(order.frames));
         let mut sample =
@@ -73,28 +73,28 @@ impl Kit for Xenon {
         sample.finish()
     }
 
-    fn stock(&self, selection: &mut Configuration, order: &Order) -> Result<Stock> {
+    fn simulated(&self, selection: &mut Configuration, order: &SimulationOptions) -> Result<SimulatedChunks> {
         if selection.missing_table().is_some() {
             selection.attach(CHANNELS, &xenon::lz_channels());
             selection.check()?;
         }
-        let (simulation, mut stock, mut bytes) =
-            (simulation(&channels_of(selection)?, order)?, Stock::empty(SHAPE), 0);
+        let (simulation, mut simulated, mut bytes) =
+            (simulation(&channels_of(selection)?, order)?, SimulatedChunks::empty(SHAPE), 0);
         for number in 0..order.frames {
             let words = simulation.frame(number).words;
             bytes += words.as_bytes().len();
             let due = bytes as f64 / (number + 1).max(100) as f64 * order.frames as f64;
             ensure!(
-                due <= MOST_STOCK_BYTES as f64,
+                due <= MOST_SIMULATED_BYTES as f64,
                 "{} frames would take over 4 GiB of memory: ask for fewer",
                 order.frames
             );
-            stock.push(&[&words], false, order.chunk_bytes)?;
+            simulated.push(&[&words], false, order.chunk_bytes)?;
         }
-        Ok(stock)
+        Ok(simulated)
     }
 
-    fn appraise(&self, filter: &Filter, order: &Order) -> Result<String> {
+    fn appraise(&self, filter: &Filter, order: &SimulationOptions) -> Result<String> {
         let simulation = simulation(&channels_of(&filter.configuration)?, order)?;
         let mut validation = Validation::new(&filter.configuration, filter.selector(0));
         for number in 0..order.frames.min(MOST_APPRAISED_FRAMES) {
@@ -112,7 +112,7 @@ impl Kit for Xenon {
         chunk_bytes: usize,
         mut selection: Configuration,
         backend: BackendFlags,
-    ) -> Result<Verdict> {
+    ) -> Result<ValidationResult> {
         let samples = Vec::from_iter(samples.iter().map(|name| Sample::named(name)));
         if selection.missing_table().is_some() {
             attach_own_channels(&samples, &mut selection)?;
@@ -124,7 +124,7 @@ impl Kit for Xenon {
             validation.add_sample(sample, chunk_bytes, |done| progress.set(done))?;
         }
         let report = validation.report;
-        Ok(Verdict {
+        Ok(ValidationResult {
             table: report.to_string(),
             json: serde_json::to_vec_pretty(&report)?,
             inputs: samples.into_iter().flat_map(|it| [it.chunks, it.channels, it.pulses]).collect(),
@@ -157,7 +157,10 @@ fn channels_of(selection: &Configuration) -> Result<Channels> {
     selection.table(CHANNELS)?.context("there is no channel table")
 }
 
-fn simulation(channels: &Channels, &Order { seed, occupancy, .. }: &Order) -> Result<Simulation> {
+fn simulation(
+    channels: &Channels,
+    &SimulationOptions { seed, occupancy, .. }: &SimulationOptions,
+) -> Result<Simulation> {
     Simulation::new(channels, Conditions { seed, occupancy, ..Conditions::default() })
 }
 

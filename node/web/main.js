@@ -1,7 +1,7 @@
 // Draws the snapshot that a report holds, or else fetches one every second.
 
 const REFRESH_MS = 1000;
-const PATIENCE_MS = 4000;
+const TIMEOUT_MS = 4000;
 
 let latest = JSON.parse(byId("snapshot").textContent);
 const isLive = latest === null;
@@ -10,7 +10,7 @@ let answers = true;
 /** `null` if there is no answer. */
 async function ask(path) {
   if (!isLive || (!answers && path !== "snapshot.json")) return null;
-  return fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) })
+  return fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) })
     .then((response) => response.json())
     .catch(() => null);
 }

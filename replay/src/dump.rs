@@ -8,7 +8,7 @@ use thresher_layout::histogram;
 pub use crate::input::ensure_recordings;
 pub use crate::mu3e::dump::{Table, dump};
 
-use crate::input::{Blemishes, InputFile, read_distinct};
+use crate::input::{InputFaults, InputFile, read_distinct};
 use crate::recording::Record;
 use crate::uhi;
 
@@ -17,10 +17,10 @@ pub fn dump_histograms(
     files: &[InputFile],
     mut out: impl Write,
     progress: impl FnMut(u64),
-) -> Result<Blemishes> {
+) -> Result<InputFaults> {
     ensure_recordings(files)?;
     let (mut sums, mut frames) = (Vec::new(), 0_u64);
-    let blemishes = read_distinct(files, progress, |record, _| match record {
+    let input_faults = read_distinct(files, progress, |record, _| match record {
         Record::Histogram(more) => Ok(histogram::accumulate(&mut sums, more)?),
         Record::Outcome(outcome) => {
             frames = frames.saturating_add(outcome.counts.frames);
@@ -38,5 +38,5 @@ pub fn dump_histograms(
     }
     writeln!(out, "{json}")?;
     out.flush()?;
-    Ok(blemishes)
+    Ok(input_faults)
 }

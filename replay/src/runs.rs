@@ -8,15 +8,15 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use thresher_kernels::mu3e::pixels::{FRAME_NS, LIVE_FRAMES};
 
-use crate::input::Blemishes;
+use crate::input::InputFaults;
 use crate::ledger::RunTotals;
 use crate::store::{History, overview};
 
 type Cells = Vec<(String, String)>;
 
 /// Of an output folder, of any folder of recordings, or of one recording.
-pub fn write_csv(path: &Path, out: impl Write) -> Result<Blemishes> {
-    let (runs, blemishes) = overview(path)?;
+pub fn write_csv(path: &Path, out: impl Write) -> Result<InputFaults> {
+    let (runs, input_faults) = overview(path)?;
     let counters = BTreeSet::from_iter(runs.iter().flat_map(|(run, _)| run.totals.own.counters.keys()));
     let mut csv = csv::Writer::from_writer(out);
     for (place, (run, history)) in runs.iter().enumerate() {
@@ -27,7 +27,7 @@ pub fn write_csv(path: &Path, out: impl Write) -> Result<Blemishes> {
         csv.write_record(values)?;
     }
     csv.flush()?;
-    Ok(blemishes)
+    Ok(input_faults)
 }
 
 fn cells(run: &RunTotals, history: &History, counters: &BTreeSet<&String>) -> Cells {

@@ -31,7 +31,7 @@ pub struct KeptFrames {
     /// Each frame's words, and then its candidate.
     words: Vec<u32>,
     /// One for each stretch of frames that share them.
-    verdicts: Vec<Verdict>,
+    spans: Vec<Span>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +42,7 @@ struct Head {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Verdict {
+struct Span {
     /// The place of the first frame that it holds for.
     from: usize,
     run: u32,
@@ -52,9 +52,9 @@ struct Verdict {
 
 impl KeptFrames {
     pub fn push(&mut self, KeptFrame { id, reason, prescaled, words, candidate }: KeptFrame) {
-        let verdict = Verdict { from: self.len(), run: id.run, reason, prescaled };
-        if self.verdicts.last().is_none_or(|last| *last != Verdict { from: last.from, ..verdict }) {
-            self.verdicts.push(verdict);
+        let span = Span { from: self.len(), run: id.run, reason, prescaled };
+        if self.spans.last().is_none_or(|last| *last != Span { from: last.from, ..span }) {
+            self.spans.push(span);
         }
         let candidate_words = candidate.len() as u32;
         self.heads.push(Head { frame: id.frame, words: words.len() as u32, candidate_words });
@@ -72,16 +72,16 @@ impl KeptFrames {
 
     /// The memory that they take.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.heads[..]) + size_of_val(&self.words[..]) + size_of_val(&self.verdicts[..])
+        size_of_val(&self.heads[..]) + size_of_val(&self.words[..]) + size_of_val(&self.spans[..])
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = KeptFrame<'_>> {
-        let (mut rest, mut verdicts) = (&self.words[..], &self.verdicts[..]);
+        let (mut rest, mut spans) = (&self.words[..], &self.spans[..]);
         self.heads.iter().enumerate().map(move |(place, head)| {
-            if verdicts.get(1).is_some_and(|next| next.from == place) {
-                verdicts = &verdicts[1..];
+            if spans.get(1).is_some_and(|next| next.from == place) {
+                spans = &spans[1..];
             }
-            let Verdict { run, reason, prescaled, .. } = verdicts[0];
+            let Span { run, reason, prescaled, .. } = spans[0];
             let [words, candidate] = [head.words, head.candidate_words]
                 .map(|count| rest.split_off(..count as usize).expect("they were pushed"));
             KeptFrame { id: FrameId { run, frame: head.frame }, reason, prescaled, words, candidate }

@@ -11,7 +11,7 @@ const LEADS: u32 = 0x80;
 
 /// What a link carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cargo {
+pub enum Payload {
     Chunks = 1,
     Outcomes = 2,
 }
@@ -23,7 +23,7 @@ pub struct Hello {
     magic: [u8; 8],
     version: u32,
     /// In the low byte, with [`LEADS`]. The rest is the shape of the chunks.
-    cargo: u32,
+    payload: u32,
     pub settings_hash: u64,
     /// The size of the sender's slots.
     pub chunk_bytes: u64,
@@ -40,7 +40,7 @@ pub enum Refusal {
     #[error("the secrets differ: give both the same --secret-file")]
     Secret,
     #[error("--next must name a node, and --collector a collector")]
-    Cargo,
+    Payload,
     #[error(
         "the selection settings differ, or the sensor table or the mask does: start both with the same ones"
     )]
@@ -51,33 +51,33 @@ pub enum Refusal {
 
 impl Refusal {
     pub fn from_answer(answer: u64) -> Option<Self> {
-        let known = [Self::Version, Self::Secret, Self::Cargo, Self::Settings, Self::ChunkBytes];
+        let known = [Self::Version, Self::Secret, Self::Payload, Self::Settings, Self::ChunkBytes];
         (answer != 0).then(|| known.into_iter().find(|&why| why as u64 == answer).unwrap_or(Self::Foreign))
     }
 }
 
 impl Hello {
-    pub fn new(cargo: Cargo, settings_hash: u64, chunk_bytes: usize) -> Self {
-        let (cargo, chunk_bytes) = (cargo as u32, chunk_bytes as u64);
-        Self { magic: MAGIC, version: VERSION, cargo, settings_hash, chunk_bytes, nonce: [0; 32] }
+    pub fn new(payload: Payload, settings_hash: u64, chunk_bytes: usize) -> Self {
+        let (payload, chunk_bytes) = (payload as u32, chunk_bytes as u64);
+        Self { magic: MAGIC, version: VERSION, payload, settings_hash, chunk_bytes, nonce: [0; 32] }
     }
 
     pub fn of_shape(self, shape: ChunkShape) -> Self {
-        Self { cargo: self.cargo & 0xFF | shape.code() << 8, ..self }
+        Self { payload: self.payload & 0xFF | shape.code() << 8, ..self }
     }
 
     /// A caller leads once the head of its farm has changed the settings: the listener is to take them.
     pub fn leading(self, leads: bool) -> Self {
-        Self { cargo: self.cargo & !LEADS | if leads { LEADS } else { 0 }, ..self }
+        Self { payload: self.payload & !LEADS | if leads { LEADS } else { 0 }, ..self }
     }
 
     pub fn leads(&self) -> bool {
-        self.cargo & LEADS != 0
+        self.payload & LEADS != 0
     }
 
     /// `None` if it states a shape that cannot be.
     pub fn shape(&self) -> Option<ChunkShape> {
-        ChunkShape::from_code(self.cargo >> 8)
+        ChunkShape::from_code(self.payload >> 8)
     }
 
     /// Whether the rest of it, and all that follows, can be understood.
@@ -92,9 +92,9 @@ impl Hello {
     /// Whether a listener with this hello can take what `caller` will send. Settings are judged apart.
     pub fn can_take(&self, caller: &Self) -> Result<(), Refusal> {
         let caller = caller.leading(false);
-        if caller.cargo as u8 != self.cargo as u8 {
-            Err(Refusal::Cargo)
-        } else if caller.cargo != self.cargo {
+        if caller.payload as u8 != self.payload as u8 {
+            Err(Refusal::Payload)
+        } else if caller.payload != self.payload {
             Err(Refusal::Settings)
         } else if caller.chunk_bytes > self.chunk_bytes || !chunk::is_valid_size(caller.chunk_bytes as usize)
         {

@@ -10,5 +10,5 @@ mod hello;
 mod message;
 
 pub use delivery::Delivery;
-pub use hello::{Cargo, Hello, Refusal, VERSION};
+pub use hello::{Hello, Payload, Refusal, VERSION};
 pub use message::{BadMessage, Head, Message};

@@ -4,7 +4,7 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result};
-use thresher_layout::wire::{Cargo, Hello, Refusal};
+use thresher_layout::wire::{Hello, Payload, Refusal};
 
 use super::{Link, Links, handshake, lead};
 use crate::status::{LinkState, LinkStatus, Peer, Status};
@@ -37,11 +37,11 @@ impl<'a> Caller<'a> {
             status.links.push(LinkStatus { to, address: address.into(), state: LinkState::Down });
             status.links.len() - 1
         });
-        let (cargo, name) = match to {
-            Peer::Next => (Cargo::Chunks, format!("the next node {address}")),
-            Peer::Collector => (Cargo::Outcomes, format!("the collector {address}")),
+        let (payload, name) = match to {
+            Peer::Next => (Payload::Chunks, format!("the next node {address}")),
+            Peer::Collector => (Payload::Outcomes, format!("the collector {address}")),
         };
-        let hello = Hello::new(cargo, settings_hash, chunk_bytes).of_shape(links.shape);
+        let hello = Hello::new(payload, settings_hash, chunk_bytes).of_shape(links.shape);
         Self { links, address: address.into(), hello, index, name, state: None, next_attempt: Instant::now() }
     }
 
@@ -101,10 +101,11 @@ impl<'a> Caller<'a> {
     /// Also gives the listener's hello.
     fn dial(&self, hello: Hello) -> Result<(Link, Hello)> {
         let addresses: Vec<_> = self.address.to_socket_addrs()?.collect();
-        let deadline = Instant::now() + handshake::PATIENCE;
+        let deadline = Instant::now() + handshake::HANDSHAKE_TIMEOUT;
         let mut stream = None;
         for address in &addresses {
-            let attempt = TcpStream::connect_timeout(address, handshake::PATIENCE / addresses.len() as u32);
+            let attempt =
+                TcpStream::connect_timeout(address, handshake::HANDSHAKE_TIMEOUT / addresses.len() as u32);
             if stream.insert(attempt).is_ok() {
                 break;
             }

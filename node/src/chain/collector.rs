@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
-use thresher_layout::wire::{Cargo, Delivery, Hello, Message, Refusal};
+use thresher_layout::wire::{Delivery, Hello, Message, Payload, Refusal};
 use thresher_layout::{ChunkShape, chunk};
 use thresher_replay::ledger::{Ledger, hash_text};
 use thresher_replay::recording::Header;
@@ -64,7 +64,7 @@ impl<'a> Collector<'a> {
                 .upgrade()
                 .map_or(Terms::of(caller).shape, |terms| terms.shape);
             // It takes a leader's settings from the header that every node sends.
-            Hello::new(Cargo::Outcomes, caller.settings_hash, chunk::MAX_BYTES).of_shape(shape)
+            Hello::new(Payload::Outcomes, caller.settings_hash, chunk::MAX_BYTES).of_shape(shape)
         };
         thread::scope(|scope| {
             // Runs that are over get closed even if no node is there to ask for a sync.
@@ -111,7 +111,7 @@ impl<'a> Collector<'a> {
                     self.with_store(|store| self.enter(store, header, &delivery))?;
                 }
                 (Message::Sync, _) => {
-                    links.status.bulletins.hear(&body);
+                    links.status.health_reports.hear(&body);
                     self.with_store(Store::sync)?;
                     link.send(Message::Synced, [&[]; 2], links.timeout)?;
                 }

@@ -13,7 +13,7 @@ use super::Link;
 use crate::selections::name_shape;
 
 /// For the whole handshake.
-pub(super) const PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(1);
 
 type Proof = [u8; 32];
 
@@ -41,7 +41,7 @@ pub(super) fn as_listener<T>(
     secret: &str,
     admit: impl FnOnce(&Hello) -> Result<T, Refusal>,
 ) -> Result<T> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + HANDSHAKE_TIMEOUT;
     let theirs: Hello = link.read_value(deadline)?;
     ensure!(theirs.check() != Err(Refusal::Foreign), Refusal::Foreign);
     // A caller of another version learns ours from this.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use thresher_layout::wire::{Message, Refusal};
 use thresher_replay::recording::Header;
 
-use super::{COLLECTOR_PATIENCE, Link, Links};
+use super::{COLLECTOR_TIMEOUT, Link, Links};
 use crate::config::InForce;
 use crate::selections;
 
@@ -31,8 +31,8 @@ impl Links<'_> {
 /// Returns once the listener has taken the settings. It then ends the link.
 pub(super) fn hand_over(link: &Link, in_force: &InForce) -> Result<()> {
     let header = serde_json::to_vec(&Header::judged(&in_force.configuration, 0, link.chunk_bytes))?;
-    link.send(Message::Header, [&header, &[]], COLLECTOR_PATIENCE)?;
-    let (reply, _) = link.receive(COLLECTOR_PATIENCE)?;
+    link.send(Message::Header, [&header, &[]], COLLECTOR_TIMEOUT)?;
+    let (reply, _) = link.receive(COLLECTOR_TIMEOUT)?;
     let refusal =
         anyhow::Error::new(Refusal::Settings).context("it cannot follow the change, and its log says why");
     if reply == Message::Synced { Ok(()) } else { Err(refusal) }

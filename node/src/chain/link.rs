@@ -33,9 +33,9 @@ impl Link {
     }
 
     /// The parts of the body go to the socket from where they are.
-    pub fn send(&self, message: Message, [front, back]: [&[u8]; 2], patience: Duration) -> Result<()> {
+    pub fn send(&self, message: Message, [front, back]: [&[u8]; 2], timeout: Duration) -> Result<()> {
         let head = message.head(front.len() + back.len());
-        self.write([head.as_bytes(), front, back], Instant::now() + patience)
+        self.write([head.as_bytes(), front, back], Instant::now() + timeout)
     }
 
     /// Its events are made as they are sent, since they can be many times the size of their chunk.
@@ -43,9 +43,9 @@ impl Link {
         &self,
         outcome: &Outcome,
         histograms: &[Histogram],
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<()> {
-        let (mut tail, deadline) = (Vec::new(), Instant::now() + patience);
+        let (mut tail, deadline) = (Vec::new(), Instant::now() + timeout);
         histograms.iter().for_each(|histogram| encoder(&mut tail).histogram(histogram));
         let mut unsent = Message::Outcome.head(outcome.encoded_bytes() + tail.len()).as_bytes().to_vec();
         encoder(&mut unsent).outcome_in_steps(outcome, |unsent| {
@@ -59,8 +59,8 @@ impl Link {
     }
 
     /// The next message, and the size of the body that the caller must read next.
-    pub fn receive(&self, patience: Duration) -> Result<(Message, usize)> {
-        self.parse(self.read_value(Instant::now() + patience)?)
+    pub fn receive(&self, timeout: Duration) -> Result<(Message, usize)> {
+        self.parse(self.read_value(Instant::now() + timeout)?)
     }
 
     pub(super) fn parse(&self, head: Head) -> Result<(Message, usize)> {
@@ -68,8 +68,8 @@ impl Link {
     }
 
     /// The buffer grows only as bytes come, so a size that is merely claimed costs nothing.
-    pub(super) fn read_body(&self, body: &mut Vec<u8>, bytes: usize, patience: Duration) -> Result<()> {
-        let deadline = Instant::now() + patience;
+    pub(super) fn read_body(&self, body: &mut Vec<u8>, bytes: usize, timeout: Duration) -> Result<()> {
+        let deadline = Instant::now() + timeout;
         body.clear();
         for start in (0..bytes).step_by(STEP) {
             body.resize(bytes.min(start + STEP), 0);

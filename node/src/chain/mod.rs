@@ -29,7 +29,7 @@ use crate::status::Status;
 use crate::stop::Stop;
 
 /// How long a node and the collector wait for each other. A sync on a busy disk can take seconds.
-pub const COLLECTOR_PATIENCE: Duration = Duration::from_secs(10);
+pub const COLLECTOR_TIMEOUT: Duration = Duration::from_secs(10);
 const ADVISED_SECRET_BYTES: usize = 16;
 
 #[derive(clap::Args, Clone, Debug)]

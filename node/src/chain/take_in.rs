@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use crossbeam_channel::{Receiver, bounded};
-use thresher_layout::ring::{Descriptor, Holds};
-use thresher_layout::wire::{Cargo, Hello, Message, Refusal};
+use thresher_layout::ring::{Descriptor, SlotContent};
+use thresher_layout::wire::{Hello, Message, Payload, Refusal};
 use zerocopy::IntoBytes;
 
 use super::{Link, Links, Listener, lead};
-use crate::pipeline::{Board, Receipt};
+use crate::pipeline::{Dispatcher, Receipt};
 use crate::ring::{Claimer, Producer};
 use crate::stop::POLL;
 
@@ -26,10 +26,10 @@ pub fn take_in<'r>(
     settings_hash: u64,
     (producer, claimer): (Producer<'r>, Claimer<'r>),
     chunk_bytes: usize,
-    board: &Board<'_, 'r>,
+    dispatcher: &Dispatcher<'_, 'r>,
     drain: impl FnOnce(),
 ) {
-    let intake = Intake { links: listener.links, board, ring: Mutex::new((producer, claimer)) };
+    let intake = Intake { links: listener.links, dispatcher, ring: Mutex::new((producer, claimer)) };
     let admit = |caller: &Hello| match caller.settings_hash {
         theirs if theirs == settings_hash || caller.leads() => Ok(theirs),
         _ => Err(Refusal::Settings),
@@ -37,13 +37,13 @@ pub fn take_in<'r>(
     let talk = |link: &Link, theirs| {
         if theirs == settings_hash { intake.talk(link) } else { lead::follow(link, listener.links, theirs) }
     };
-    let hello = Hello::new(Cargo::Chunks, settings_hash, chunk_bytes).of_shape(listener.links.shape);
+    let hello = Hello::new(Payload::Chunks, settings_hash, chunk_bytes).of_shape(listener.links.shape);
     listener.serve(|_| hello, admit, talk, drain);
 }
 
 struct Intake<'a, 'b, 'r> {
     links: &'a Links<'a>,
-    board: &'a Board<'b, 'r>,
+    dispatcher: &'a Dispatcher<'b, 'r>,
     /// Held while a slot is being filled.
     ring: Mutex<(Producer<'r>, Claimer<'r>)>,
 }
@@ -51,13 +51,13 @@ struct Intake<'a, 'b, 'r> {
 impl Intake<'_, '_, '_> {
     fn talk(&self, link: &Link) -> Result<()> {
         let (bell, rung) = bounded(1);
-        let number = self.board.with_predecessors(|all| all.connect(bell));
+        let number = self.dispatcher.with_predecessors(|all| all.connect(bell));
         thread::scope(|scope| {
             scope.spawn(|| self.reply(link, number, &rung).inspect_err(|_| link.shut()));
             let ended = self.read_chunks(link, number);
             // At the end of a drain, the last acknowledgements must still go out.
             if !self.links.stop.is_overdue() {
-                self.board.with_predecessors(|all| all.disconnect(number));
+                self.dispatcher.with_predecessors(|all| all.disconnect(number));
             }
             ended
         })
@@ -83,7 +83,7 @@ impl Intake<'_, '_, '_> {
                 let descriptor = vouch_for(descriptor, slot, bytes);
                 producer.publish_as(descriptor, head.is_sparse());
                 let claim = claimer.claim().expect("it has just been published");
-                self.board.arrive(claim, Some(Receipt { link: number, ticket }));
+                self.dispatcher.arrive(claim, Some(Receipt { link: number, ticket }));
                 break;
             }
         }
@@ -94,7 +94,8 @@ impl Intake<'_, '_, '_> {
         let Links { stop, timeout, .. } = *self.links;
         loop {
             let ending = stop.is_overdue();
-            let replies = self.board.with_predecessors(|all| all.take_replies(number, stop.is_requested()));
+            let replies =
+                self.dispatcher.with_predecessors(|all| all.take_replies(number, stop.is_requested()));
             let Some(replies) = replies else { return Ok(()) };
             let heads: Vec<_> = replies.into_iter().map(|reply| reply.head(0)).collect();
             link.write([heads.as_bytes()], Instant::now() + timeout)?;
@@ -109,9 +110,12 @@ impl Intake<'_, '_, '_> {
 /// A chunk whose stated size is not what came stays damaged here, and takes no stale bytes with it.
 fn vouch_for(descriptor: Descriptor, slot: &mut [u8], bytes: usize) -> Descriptor {
     match descriptor.holds {
-        Holds::Chunk { bytes: stated } if stated != bytes as u64 => {
+        SlotContent::Chunk { bytes: stated } if stated != bytes as u64 => {
             slot[bytes..].fill(0);
-            Descriptor { holds: Holds::Chunk { bytes: stated.max(slot.len() as u64 + 1) }, ..descriptor }
+            Descriptor {
+                holds: SlotContent::Chunk { bytes: stated.max(slot.len() as u64 + 1) },
+                ..descriptor
+            }
         }
         _ => descriptor,
     }

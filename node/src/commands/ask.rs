@@ -13,7 +13,7 @@ use super::import::import_tables_for;
 use super::output::{OutputFlags, name_further_files};
 use crate::config::{BackendFlags, Filter, parse_chunk_bytes, parse_seconds, thread_count};
 use crate::offload::Clients;
-use crate::pipeline::ChunkPipeline;
+use crate::pipeline::Pipeline;
 use crate::progress::Progress;
 use crate::sink::OfflineSink;
 use crate::status::{Role, Status};
@@ -87,11 +87,11 @@ impl Ask {
         let header = Header::judged(configuration, self.run.unwrap_or(0), chunk_bytes);
         let mut sink = OfflineSink::new(output, header, |_: &_| Ok(()));
         let mut progress = Progress::of_bytes(stream.progress().1);
-        let pipeline = ChunkPipeline {
+        let pipeline = Pipeline {
             remote_selector: Some(&|| Box::new(clients.clone())),
-            ..ChunkPipeline::new(&filter, &status, &stop)
+            ..Pipeline::new(&filter, &status, &stop)
         };
-        while stream.next_stretch()?.is_some() && !stop.is_requested() {
+        while stream.next_segment()?.is_some() && !stop.is_requested() {
             pipeline.run_source(&mut stream, chunk_bytes, &mut sink, |stream, _| {
                 progress.set(stream.progress().0)
             })?;
@@ -106,7 +106,7 @@ impl Ask {
             status.backend = format!("{socket} (a client waits {wait_ms:.3} ms for an answer)")
         });
         let mut summary = Summary::of(&status, ledger.runs());
-        summary.add(stream.blemishes());
+        summary.add(stream.input_faults());
         summary.conclude_unwatched(&self.output.summary)
     }
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use thresher_replay::store::Store;
 
-use crate::chain::{COLLECTOR_PATIENCE, Collector, Links, Listener, SecretFlag};
+use crate::chain::{COLLECTOR_TIMEOUT, Collector, Links, Listener, SecretFlag};
 use crate::config::{SelectionFlags, StoreFlags, ensure_tables, parse_address};
 use crate::live;
 use crate::monitor::HttpFlags;
@@ -55,7 +55,7 @@ impl Collect {
         let (required, shape) = (given.then(|| configuration.hash()), configuration.description().shape);
         let server = self.monitor.prepare()?;
         let status = Status::new(Role::Collector, Some(self.out.clone()));
-        let links = Links::new(&self.secret, COLLECTOR_PATIENCE, &status, &stop)?.of_shape(shape);
+        let links = Links::new(&self.secret, COLLECTOR_TIMEOUT, &status, &stop)?.of_shape(shape);
         let listener = Listener::bind(&self.listen, &links)?;
         let store = Store::open(&self.out, self.store.file_bytes)?;
         if given {

@@ -11,9 +11,9 @@ use thresher_replay::recording::Header;
 use super::simulate::BeamFlags;
 use crate::config::{BackendFlags, Filter, SelectionFlags, parse_seconds};
 use crate::monitor::HttpFlags;
-use crate::pipeline::ChunkPipeline;
+use crate::pipeline::Pipeline;
 use crate::selections;
-use crate::simulated::Stock;
+use crate::simulated::SimulatedChunks;
 use crate::sink::OfflineSink;
 use crate::status::{Role, Status};
 use crate::stop::Stop;
@@ -63,9 +63,9 @@ impl Demo {
         let frames = self.frames.unwrap_or(kit.map_or(USUAL_FRAMES, |kit| kit.usual_frames()));
         let chunk_bytes = configuration.description().chunk_bytes;
         log::info!("simulating {frames} frames");
-        let (stock, order) = if let Some(kit) = kit {
+        let (simulated, order) = if let Some(kit) = kit {
             let order = self.beam.order(frames, 0.0, chunk_bytes)?;
-            (kit.stock(&mut configuration, &order)?, Some(order))
+            (kit.simulated(&mut configuration, &order)?, Some(order))
         } else {
             let simulation = self.beam.simulation(SIGNAL_SHARE)?;
             if configuration.missing_table() == Some(SENSORS) {
@@ -73,7 +73,7 @@ impl Demo {
                 configuration.check()?;
             }
             let shape = configuration.description().shape;
-            (Stock::of_shape(shape, &simulation, frames, chunk_bytes)?, None)
+            (SimulatedChunks::of_shape(shape, &simulation, frames, chunk_bytes)?, None)
         };
         let filter = Filter::new(configuration, self.backend)?;
 
@@ -92,12 +92,12 @@ impl Demo {
             found.extend(
                 vertices
                     .map(|kept| kept.id.frame)
-                    .flat_map(|frame| stock.signal.range(frame.saturating_sub(slack)..=frame + slack)),
+                    .flat_map(|frame| simulated.signal.range(frame.saturating_sub(slack)..=frame + slack)),
             );
             Ok(())
         });
-        let (started, pipeline) = (Instant::now(), ChunkPipeline::new(&filter, &status, &stop));
-        pipeline.run_source(&mut stock.repeat(0), chunk_bytes, &mut sink, |_, _| {
+        let (started, pipeline) = (Instant::now(), Pipeline::new(&filter, &status, &stop));
+        pipeline.run_source(&mut simulated.repeat(0), chunk_bytes, &mut sink, |_, _| {
             if started.elapsed() >= self.seconds {
                 stop.request();
             }
@@ -109,7 +109,7 @@ impl Demo {
             writeln!(io::stdout(), "{}", kit.appraise(&filter, &order)?)?;
             return Ok(exit);
         }
-        let planted = stock.signal.range(..ledger.accounts().totals.frames).count();
+        let planted = simulated.signal.range(..ledger.accounts().totals.frames).count();
         writeln!(io::stdout(), "found the vertex in {} of the {planted} planted signal decays", found.len())?;
         Ok(exit)
     }

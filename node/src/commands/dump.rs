@@ -54,7 +54,7 @@ impl Dump {
         // A bar would mix with rows on the same terminal.
         let mut bar = (!io::stdout().is_terminal()).then(|| Progress::of_bytes(input::total_bytes(&files)));
         let mut progress = |done| bar.iter_mut().for_each(|bar| bar.set(done));
-        let blemishes = match (self.listing(), kit_of(&files)?) {
+        let input_faults = match (self.listing(), kit_of(&files)?) {
             _ if self.histograms => dump_histograms(&files, out, progress),
             (None, _) => dump(&files, Table::Frames, out, progress),
             (Some(listing), Some(kit)) => kit.dump(&files, listing, &mut out, &mut progress),
@@ -67,7 +67,7 @@ impl Dump {
                 bail!("--pulses, --events and --waveforms are for recordings of --preset xenon")
             }
         }?;
-        Ok(exit_status(blemishes.faults > 0))
+        Ok(exit_status(input_faults.faults > 0))
     }
 
     fn listing(&self) -> Option<Listing> {

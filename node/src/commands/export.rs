@@ -46,19 +46,19 @@ impl Export {
         let files = input::survey(&self.inputs)?;
         ensure_apart(&self.out, files.iter().map(|file| &file.path).chain(&self.from))?;
         let (existing, mut out) = (Existing::replace_if(self.force), BufWriter::new(io::stdout().lock()));
-        let blemishes = if let Some(path) = &self.out {
-            let Exported { frames, blemishes } = match &self.from {
+        let input_faults = if let Some(path) = &self.out {
+            let Exported { frames, input_faults } = match &self.from {
                 Some(source) => copy_entries(source, &files, path, existing),
                 None => write_hits(&files, path, existing),
             }?;
             writeln!(out, "{frames} frames are in {}", path.display())?;
-            blemishes
+            input_faults
         } else {
-            let (entries, blemishes) = entries_in(&self.from.expect("--entries requires it"), &files)?;
+            let (entries, input_faults) = entries_in(&self.from.expect("--entries requires it"), &files)?;
             entries.iter().try_for_each(|(entry, _)| writeln!(out, "{entry}"))?;
-            blemishes
+            input_faults
         };
         out.flush()?;
-        Ok(exit_status(blemishes.faults > 0))
+        Ok(exit_status(input_faults.faults > 0))
     }
 }

@@ -16,7 +16,7 @@ use crate::config::{parse_chunk_bytes, parse_positive, parse_seconds};
 use crate::feeder::{Fed, Feeder, await_ring};
 use crate::ring::Pace;
 use crate::selections;
-use crate::simulated::Stock;
+use crate::simulated::SimulatedChunks;
 use crate::stop::Stop;
 use crate::summary::exit_status;
 use watch::Watcher;
@@ -112,21 +112,26 @@ impl Feed {
             let (run, looping, share) = (self.run.unwrap_or(0), self.looping, self.signal_share);
             let job = format!("{:?}", (&self.beam, share, frames, chunk_bytes, run, looping));
             let feeder = self.feeder(xxh3_64(job.as_bytes()), vec![run], &stop);
-            let stock = match selection.zip(selection.and_then(selections::kit)) {
+            let simulated = match selection.zip(selection.and_then(selections::kit)) {
                 Some((selection, kit)) => {
                     let order = self.beam.order(frames, share, chunk_bytes)?;
-                    kit.stock(&mut selections::preset(selection.presets[0])?, &order)
+                    kit.simulated(&mut selections::preset(selection.presets[0])?, &order)
                 }
-                None => Stock::of_shape(shape, &self.beam.simulation(share)?, frames, chunk_bytes),
+                None => SimulatedChunks::of_shape(shape, &self.beam.simulation(share)?, frames, chunk_bytes),
             }?;
-            report(&feeder.feed(&mut ring, &mut if looping { stock.repeat(run) } else { stock.once(run) })?)?;
+            report(
+                &feeder.feed(
+                    &mut ring,
+                    &mut if looping { simulated.repeat(run) } else { simulated.once(run) },
+                )?,
+            )?;
             return Ok(ExitCode::SUCCESS);
         }
         let options = Options { chunk_bytes, run: self.run, looping: self.looping, shard: None };
         let mut stream = Stream::new(files, options, shape)?;
         let fed = self.feeder(stream.identity()?, stream.runs(), &stop).feed(&mut ring, &mut stream)?;
         report(&fed)?;
-        Ok(exit_status(stream.blemishes().faults > 0))
+        Ok(exit_status(stream.input_faults().faults > 0))
     }
 
     fn feeder<'a>(&self, identity: u64, runs: Vec<u32>, stop: &'a Stop) -> Feeder<'a> {

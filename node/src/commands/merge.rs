@@ -7,7 +7,7 @@ use thresher_replay::recording::Series;
 use thresher_replay::{input, merge};
 
 use super::output::{OutputFlags, name_further_files};
-use crate::monitor::Watch;
+use crate::monitor::Monitor;
 use crate::progress::Progress;
 use crate::selections;
 use crate::status::{Role, Status};
@@ -43,7 +43,7 @@ impl Merge {
         name_further_files(&output.map(Series::finish).transpose()?.unwrap_or_default());
 
         recorded.inspect(|configuration| status.configure(configuration));
-        let watch = Watch::unattended(&status);
+        let watch = Monitor::unattended(&status);
         status.set_totals(merged.ledger.accounts());
         if !merged.histograms.is_empty() {
             status.edit(|status| status.histograms = merged.histograms);

@@ -15,7 +15,7 @@ use super::output::{OutputFlags, name_further_files};
 use crate::compare::Comparison;
 use crate::config::{BackendFlags, ChunkSizeFlag, Filter, SelectionFlags, ensure_tables};
 use crate::monitor::{Following, ReportFlags, job};
-use crate::pipeline::ChunkPipeline;
+use crate::pipeline::Pipeline;
 use crate::progress::Progress;
 use crate::sink::OfflineSink;
 use crate::status::{Role, Status};
@@ -108,7 +108,7 @@ impl Replay {
 
         let following = Following::start(report, &status, &self.inputs, stream.progress().1);
         let mut progress = Progress::of_bytes(stream.progress().1);
-        while let Some(file) = stream.next_stretch()?.cloned() {
+        while let Some(file) = stream.next_segment()?.cloned() {
             // What states no selection has the shape of the first recording, and so is judged as that is.
             let configuration = match file.header {
                 None if first.description().shape != ChunkShape::POINTS => first.clone(),
@@ -116,10 +116,8 @@ impl Replay {
             };
             let (filter, stop) = (Filter::new(configuration, self.backend)?, Stop::default());
             sink.begin(header(&filter.configuration))?;
-            let pipeline = ChunkPipeline {
-                skip_selection: self.no_selection,
-                ..ChunkPipeline::new(&filter, &status, &stop)
-            };
+            let pipeline =
+                Pipeline { skip_selection: self.no_selection, ..Pipeline::new(&filter, &status, &stop) };
             pipeline.run_source(&mut stream, chunk_bytes, &mut sink, |stream, filled| {
                 progress.set(stream.progress().0);
                 if self.compare {
@@ -137,7 +135,7 @@ impl Replay {
         let (ledger, written) = sink.finish()?;
         name_further_files(&written);
         let mut summary = Summary::of(&status, ledger.runs());
-        summary.add(stream.blemishes());
+        summary.add(stream.input_faults());
         // A shard stops before the end of its input, and may have nothing to do.
         let of_the_whole = [
             job::incomplete_runs(stream.shortfalls()),

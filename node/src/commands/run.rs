@@ -11,9 +11,9 @@ use thresher_replay::store::Store;
 
 use crate::chain::{Caller, Links, Listener, SecretFlag, TimeoutFlag};
 use crate::config::{BackendFlags, Changes, Filter, RingFlags, SelectionFlags, StoreFlags, parse_address};
-use crate::live::{self, LiveNode};
+use crate::live::{self, Node};
 use crate::monitor::{HttpFlags, NodeFacts};
-use crate::pipeline::{ChunkPipeline, OutcomeSink};
+use crate::pipeline::{OutcomeSink, Pipeline};
 use crate::ring::Ring;
 use crate::sink::{CollectorSink, FolderSink};
 use crate::status::{Peer, Role, Status};
@@ -124,7 +124,7 @@ impl Run {
         let header = |filter: &Filter| Header::judged(&filter.configuration, 0, chunk_bytes);
         let caller = |to, address: &String| Caller::new(&links, to, address, hash, chunk_bytes);
         let mut successors: Vec<_> = self.next.iter().map(|address| caller(Peer::Next, address)).collect();
-        let mut node = LiveNode { ring: &mut ring, listener: listener.as_ref(), successors: &mut successors };
+        let mut node = Node { ring: &mut ring, listener: listener.as_ref(), successors: &mut successors };
 
         let facts = Some(NodeFacts::new(self.ring.as_deref(), self.listen.as_deref()));
         let Some(out) = &self.out else {
@@ -157,7 +157,7 @@ impl Run {
     /// Runs under one filter. Returns the next, unless the node is to stop.
     fn serve(
         &self,
-        node: &mut LiveNode,
+        node: &mut Node,
         filter: &Filter,
         sink: &mut (impl OutcomeSink + Send),
         changes: &Changes,
@@ -165,11 +165,11 @@ impl Run {
         stop: &Stop,
     ) -> Result<Option<Filter>> {
         log::info!("running on {} with settings {}", filter.devices.description(), hash_text(filter.hash));
-        let pipeline = ChunkPipeline {
+        let pipeline = Pipeline {
             record_every: self.record_every,
             skip_selection: self.no_selection,
             pass_only: self.pass_only,
-            ..ChunkPipeline::new(filter, status, stop)
+            ..Pipeline::new(filter, status, stop)
         };
         node.serve(&pipeline, sink, |claimer| {
             changes.are_waiting() && (self.stands_alone() || claimer.is_between_runs())

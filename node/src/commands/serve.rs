@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::config::{BackendFlags, ChunkSizeFlag, Filter, SeveralSelections, parse_address, restrict_access};
-use crate::offload::{Offer, Server, Socket};
+use crate::offload::{ServedPreset, Server, Socket};
 use crate::stop::Stop;
 
 /// Judge single events for other programs, so that many can share one GPU
@@ -53,7 +53,7 @@ impl Serve {
             let (filter, deadline) =
                 (Filter::new(configuration, self.backend)?, self.deadline_us.map(Duration::from_micros));
             let chunk_bytes = self.raw.bytes_for(&filter.configuration);
-            anyhow::Ok(Offer { preset, filter, chunk_bytes, deadline })
+            anyhow::Ok(ServedPreset { preset, filter, chunk_bytes, deadline })
         };
         let offers = self.settings.resolve()?.into_iter().map(offer).collect::<Result<_>>()?;
         restrict_access(self.group_access);

@@ -9,7 +9,7 @@ use thresher_replay::paths::Existing;
 use thresher_replay::simulate::{Conditions, Dead, RawSample, Sample, Simulation};
 
 use crate::config::ChunkSizeFlag;
-use crate::kit::{Order, SampleFiles};
+use crate::kit::{SampleFiles, SimulationOptions};
 use crate::progress::Progress;
 use crate::selections;
 
@@ -114,7 +114,12 @@ fn position(text: &str) -> Result<[f64; 3], &'static str> {
 
 impl BeamFlags {
     /// For a selection with a kit, which takes none of the flags that describe Mu3e.
-    pub(crate) fn order(&self, frames: u64, signal_share: f64, chunk_bytes: usize) -> Result<Order> {
+    pub(crate) fn order(
+        &self,
+        frames: u64,
+        signal_share: f64,
+        chunk_bytes: usize,
+    ) -> Result<SimulationOptions> {
         let Self { seed, occupancy, .. } = *self;
         let no_flags = Self::augment_args(clap::Command::default()).get_matches_from([""]);
         ensure!(
@@ -122,7 +127,7 @@ impl BeamFlags {
             "this selection's simulation takes --occupancy and --seed; the other flags describe Mu3e"
         );
         ensure!((0.0..=100.0).contains(&occupancy), "--occupancy must be from 0 to 100");
-        Ok(Order { frames, seed, occupancy, chunk_bytes })
+        Ok(SimulationOptions { frames, seed, occupancy, chunk_bytes })
     }
 
     pub fn simulation(self, signal_share: f64) -> Result<Simulation> {

@@ -7,7 +7,7 @@ use rustix::fs::Mode;
 use thresher_kernels::selection::Configuration;
 use thresher_kernels::{Backend, BackendOptions, SimdLevel};
 use thresher_layout::chunk;
-use thresher_layout::ring::{MAX_SLOTS, MIN_SLOTS, Shape};
+use thresher_layout::ring::{MAX_SLOTS, MIN_SLOTS, RingSize};
 use thresher_replay::paths::folder_of;
 
 use super::values::{one_of, parse_chunk_bytes};
@@ -71,8 +71,8 @@ pub struct RingFlags {
 }
 
 impl RingFlags {
-    pub fn shape(self) -> Shape {
-        Shape {
+    pub fn shape(self) -> RingSize {
+        RingSize {
             slots: self.slots.unwrap_or(DEFAULT_SLOTS),
             chunk_bytes: self.chunk_bytes.unwrap_or(chunk::DEFAULT_BYTES),
         }
@@ -83,7 +83,7 @@ impl RingFlags {
     }
 
     /// For a ring file. A node with a GPU may be sent the whole detector's data, and takes up to half the free space.
-    pub(crate) fn shape_at(self, path: &Path, has_gpu: bool) -> Shape {
+    pub(crate) fn shape_at(self, path: &Path, has_gpu: bool) -> RingSize {
         if self.slots.is_some() || !has_gpu {
             return self.shape();
         }
@@ -91,7 +91,7 @@ impl RingFlags {
         let fitting = GPU_RING_BYTES.min(free / 2) as usize / self.shape().slot_stride();
         let slots =
             ring::inspect(path).map_or(fitting.clamp(DEFAULT_SLOTS, GPU_SLOTS), |existing| existing.slots);
-        Shape { slots, ..self.shape() }
+        RingSize { slots, ..self.shape() }
     }
 }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::chain::{Caller, Listener, pass_on, take_in};
 use crate::config::{Changes, SelectionFlags};
-use crate::pipeline::{Board, ChunkPipeline, OutcomeSink};
+use crate::pipeline::{Dispatcher, OutcomeSink, Pipeline};
 use crate::ring::{Claimer, Ring};
 use crate::stop::on_hangup;
 
@@ -17,34 +17,34 @@ const BUSY_POLL: Duration = Duration::from_millis(1);
 const IDLE_POLL: Duration = Duration::from_millis(10);
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(crate) struct LiveNode<'n, 'a> {
+pub(crate) struct Node<'n, 'a> {
     pub ring: &'n mut Ring,
     /// Without one, a producer fills the ring.
     pub listener: Option<&'n Listener<'a>>,
     pub successors: &'n mut [Caller<'a>],
 }
 
-impl LiveNode<'_, '_> {
+impl Node<'_, '_> {
     /// Runs until a stop is requested, or until the settings are superseded and all that they began is stored.
     /// A node with a listener learns of that from its predecessor.
     pub fn serve(
         &mut self,
-        pipeline: &ChunkPipeline,
+        pipeline: &Pipeline,
         sink: &mut (impl OutcomeSink + Send),
         is_superseded: impl Fn(&Claimer) -> bool,
     ) -> Result<()> {
         let Self { ring, listener, successors } = self;
         let shape = ring.shape();
         let (producer, mut claimer, mut releaser) = ring.ends();
-        let served = pipeline.run(&mut releaser, sink, |board| {
+        let served = pipeline.run(&mut releaser, sink, |dispatcher| {
             let drain = || {
-                board.drain(pipeline.stop);
+                dispatcher.drain(pipeline.stop);
                 // Either ends the links.
                 if pipeline.stop.is_requested() { pipeline.stop.abort() } else { pipeline.stop.interrupt() }
             };
             thread::scope(|scope| {
                 for (place, caller) in successors.iter_mut().enumerate() {
-                    scope.spawn(move || pass_on(caller, place, shape.slots, board));
+                    scope.spawn(move || pass_on(caller, place, shape.slots, dispatcher));
                 }
                 if let Some(listener) = listener {
                     take_in(
@@ -52,12 +52,12 @@ impl LiveNode<'_, '_> {
                         pipeline.filter.hash,
                         (producer, claimer),
                         shape.chunk_bytes,
-                        board,
+                        dispatcher,
                         drain,
                     );
                     return Ok(());
                 }
-                let followed = follow(&mut claimer, board, pipeline, is_superseded)
+                let followed = follow(&mut claimer, dispatcher, pipeline, is_superseded)
                     .inspect_err(|_| pipeline.stop.request());
                 drain();
                 followed
@@ -68,11 +68,11 @@ impl LiveNode<'_, '_> {
     }
 }
 
-/// Hands the board each chunk that the producer publishes.
+/// Hands the dispatcher each chunk that the producer publishes.
 fn follow<'r>(
     claimer: &mut Claimer<'r>,
-    board: &Board<'_, 'r>,
-    pipeline: &ChunkPipeline,
+    dispatcher: &Dispatcher<'_, 'r>,
+    pipeline: &Pipeline,
     is_superseded: impl Fn(&Claimer) -> bool,
 ) -> Result<()> {
     let (mut arrived, mut checked) = (Instant::now(), Instant::now());
@@ -83,7 +83,7 @@ fn follow<'r>(
             break;
         }
         if has_news && let Some(claim) = claimer.claim() {
-            board.arrive(claim, None);
+            dispatcher.arrive(claim, None);
             arrived = Instant::now();
         } else {
             claimer.wait(if arrived.elapsed() < CHECK_INTERVAL { BUSY_POLL } else { IDLE_POLL });

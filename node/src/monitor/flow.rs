@@ -11,7 +11,7 @@ use crate::status::{LinkState, LinkStatus, Peer};
 /// A loss is a problem for so long, and a pause becomes one after so long.
 pub(super) const RECENT_SECONDS: f64 = 10.0;
 /// A ring may be full, or a link down, for so long without a word.
-pub(super) const PATIENCE_SECONDS: f64 = 5.0;
+pub(super) const TIMEOUT_SECONDS: f64 = 5.0;
 const HISTORY_SECONDS: f64 = 600.0;
 const LEAST_STEP_SECONDS: f64 = 0.9;
 const MOST_RING_FILL: f64 = 0.8;
@@ -88,7 +88,7 @@ pub(super) const KINDS: [&Kind; 10] = [
 
 /// The totals of the flow at one look.
 #[derive(Clone, Copy, Default, Serialize)]
-pub(super) struct Moment {
+pub(super) struct FlowSample {
     pub seconds: f64,
     pub frames: u64,
     pub kept_frames: u64,
@@ -118,7 +118,7 @@ pub(super) struct Moment {
     pub disk: Option<DiskSpace>,
 }
 
-impl Moment {
+impl FlowSample {
     pub fn of(totals: &Totals) -> Self {
         Self {
             frames: totals.frames,
@@ -152,19 +152,19 @@ pub(super) struct Surroundings {
 }
 
 pub(super) struct Flow {
-    start: Moment,
+    start: FlowSample,
     /// Never empty.
-    pub history: VecDeque<Moment>,
+    pub history: VecDeque<FlowSample>,
     /// For each link, when it was last up.
     last_up: Vec<f64>,
 }
 
 impl Flow {
-    pub fn new(start: Moment) -> Self {
+    pub fn new(start: FlowSample) -> Self {
         Self { start, history: [start].into(), last_up: Vec::new() }
     }
 
-    pub fn note(&mut self, now: Moment, around: &Surroundings) {
+    pub fn note(&mut self, now: FlowSample, around: &Surroundings) {
         self.history.retain(|then| now.seconds - then.seconds <= HISTORY_SECONDS);
         if let [.., before, last] = self.history.make_contiguous()
             && last.seconds - before.seconds < LEAST_STEP_SECONDS
@@ -177,7 +177,7 @@ impl Flow {
         links.filter(|(_, link)| link.state == LinkState::Up).for_each(|(last_up, _)| *last_up = now.seconds);
     }
 
-    pub fn now(&self) -> &Moment {
+    pub fn now(&self) -> &FlowSample {
         self.history.back().expect("it is never empty")
     }
 
@@ -207,7 +207,7 @@ impl Flow {
                 MIXED_SETTINGS.symptom("a link is refused, because its two ends have different settings");
             symptom.figure("refusals", now.unlike_peers - then.unlike_peers)
         });
-        let absent = around.node_silences.iter().filter(|(_, seconds)| *seconds >= PATIENCE_SECONDS);
+        let absent = around.node_silences.iter().filter(|(_, seconds)| *seconds >= TIMEOUT_SECONDS);
         let absent = absent.map(|(node, seconds)| {
             let symptom = NODE_DOWN.symptom(format!("the node {node} has left the collector"));
             symptom.of(Part::Address(node.clone())).figure("seconds", seconds.round())
@@ -222,7 +222,7 @@ impl Flow {
         self.lasting_since(&self.start, around).collect()
     }
 
-    fn lasting_since(&self, then: &Moment, around: &Surroundings) -> impl Iterator<Item = Symptom> {
+    fn lasting_since(&self, then: &FlowSample, around: &Surroundings) -> impl Iterator<Item = Symptom> {
         let gpus = around.gpu_fallbacks;
         let fallback = (gpus > 0).then(|| {
             GPU_FALLBACK
@@ -235,7 +235,7 @@ impl Flow {
     }
 
     fn ring_filling(&self, slots: usize) -> Option<Symptom> {
-        let pending: Vec<_> = self.last(PATIENCE_SECONDS)?.map(|look| look.pending_chunks).collect();
+        let pending: Vec<_> = self.last(TIMEOUT_SECONDS)?.map(|look| look.pending_chunks).collect();
         let fill = pending.iter().sum::<u64>() as f64 / (pending.len() * slots) as f64;
         let text = format!("the ring is {:.0} % full", 100.0 * fill);
         (fill > MOST_RING_FILL)
@@ -252,7 +252,7 @@ impl Flow {
                 format!("{:?}", link.state).to_lowercase()
             );
             let symptom = LINK_DOWN.symptom(text).of(Part::Address(link.address.clone()));
-            (seconds >= PATIENCE_SECONDS).then(|| symptom.figure("seconds", seconds.round()))
+            (seconds >= TIMEOUT_SECONDS).then(|| symptom.figure("seconds", seconds.round()))
         })
     }
 
@@ -279,19 +279,19 @@ impl Flow {
     }
 
     /// The latest look that is so old.
-    fn ago(&self, seconds: f64) -> Option<&Moment> {
+    fn ago(&self, seconds: f64) -> Option<&FlowSample> {
         self.history.iter().rev().find(|then| self.now().seconds - then.seconds >= seconds)
     }
 
     /// The looks from that one on.
-    fn last(&self, seconds: f64) -> Option<impl Iterator<Item = &Moment>> {
+    fn last(&self, seconds: f64) -> Option<impl Iterator<Item = &FlowSample>> {
         let from = self.ago(seconds)?.seconds;
         Some(self.history.iter().rev().take_while(move |look| look.seconds >= from))
     }
 }
 
-fn losses(then: &Moment, now: &Moment) -> Option<Symptom> {
-    let grown = |total: fn(&Moment) -> u64| total(now).saturating_sub(total(then));
+fn losses(then: &FlowSample, now: &FlowSample) -> Option<Symptom> {
+    let grown = |total: fn(&FlowSample) -> u64| total(now).saturating_sub(total(then));
     let (mut symptom, mut texts) = (DATA_LOST.symptom(""), Vec::new());
     for (name, count, noun, fate) in [
         ("lost_chunks", grown(|at| at.lost_chunks), "chunk", "lost before being read"),
@@ -310,8 +310,8 @@ fn losses(then: &Moment, now: &Moment) -> Option<Symptom> {
     (!texts.is_empty()).then(|| Symptom { text: texts.join(", and "), ..symptom })
 }
 
-pub(super) fn damage(then: &Moment, now: &Moment) -> Option<Symptom> {
-    let grown = |total: fn(&Moment) -> u64| total(now).saturating_sub(total(then));
+pub(super) fn damage(then: &FlowSample, now: &FlowSample) -> Option<Symptom> {
+    let grown = |total: fn(&FlowSample) -> u64| total(now).saturating_sub(total(then));
     let (chunks, of_chunks) = (grown(|at| at.damaged_chunks), grown(|at| at.stored_chunks));
     let (frames, of_frames) = (grown(|at| at.damaged_frames), grown(|at| at.frames));
     let symptom = DAMAGED_DATA

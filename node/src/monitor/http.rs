@@ -9,7 +9,7 @@ use super::accept;
 const LARGEST_REQUEST_BYTES: usize = 8 << 10;
 const MOST_HEADERS: usize = 64;
 /// For the request, and again for the response.
-const PATIENCE: Duration = Duration::from_secs(5);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The page needs nothing from outside, and may ask for nothing.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'";
 
@@ -94,7 +94,7 @@ struct Timed<'a> {
 
 impl<'a> Timed<'a> {
     fn new(stream: &'a TcpStream) -> Self {
-        Self { stream, deadline: Instant::now() + PATIENCE }
+        Self { stream, deadline: Instant::now() + CLIENT_TIMEOUT }
     }
 
     /// A socket refuses a time-out of zero, which ends the conversation.

@@ -10,7 +10,7 @@ use super::compare::of_physics;
 use super::exposition::Exposition;
 use super::flow::DiskSpace;
 use super::health::Health;
-use super::watch::{Watch, disk_space};
+use super::watch::{Monitor, disk_space};
 use crate::problem::{Part, Symptom};
 use crate::status::{LinkState, Snapshot, Stage};
 
@@ -20,7 +20,7 @@ const LATENCY_BOUNDS_US: [u64; 15] = [
 ];
 const LINK_STATES: [LinkState; 4] = [LinkState::Up, LinkState::Stalled, LinkState::Down, LinkState::Refused];
 
-pub fn text(watch: &Watch) -> String {
+pub fn text(watch: &Monitor) -> String {
     let snapshot = watch.status.snapshot();
     let mut out = Exposition::new(word(snapshot.role));
     identity(&mut out, &snapshot);
@@ -140,7 +140,7 @@ fn flow(out: &mut Exposition, status: &Snapshot) {
     }
 }
 
-fn latencies(out: &mut Exposition, watch: &Watch) {
+fn latencies(out: &mut Exposition, watch: &Monitor) {
     for (stage, times) in Stage::ALL.into_iter().zip(watch.status.latencies_us()) {
         let buckets = LATENCY_BOUNDS_US.map(|bound| (bound as f64 / 1e6, times.count_between(0, bound)));
         let (count, help) =

@@ -47,7 +47,7 @@ use http::Response;
 pub(crate) use inspector::Inspector;
 pub(crate) use report::Following;
 pub use report::ReportFlags;
-pub(crate) use watch::{Conclusion, NodeFacts, Watch};
+pub(crate) use watch::{Conclusion, Monitor, NodeFacts};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Monitoring")]
@@ -101,8 +101,8 @@ pub struct Server {
 impl Server {
     /// Watches, and serves until the process ends. A process that carries on from stored totals must have put
     /// them into `status`: were they first seen at zero, every old loss would be taken for a new one.
-    pub(crate) fn watch(self, status: &Arc<Status>, node: Option<NodeFacts>) -> Result<Arc<Watch>> {
-        let watch = Watch::start(status, node, self.reference);
+    pub(crate) fn watch(self, status: &Arc<Status>, node: Option<NodeFacts>) -> Result<Arc<Monitor>> {
+        let watch = Monitor::start(status, node, self.reference);
         self.modbus.map(|listener| modbus::serve(listener, Arc::clone(&watch))).transpose()?;
         let Some(listener) = self.listener else { return Ok(watch) };
         let address = listener.local_addr()?;
@@ -116,7 +116,7 @@ impl Server {
     }
 }
 
-fn respond(watch: &Watch, path: &str) -> Response {
+fn respond(watch: &Monitor, path: &str) -> Response {
     const JSON: &str = "application/json";
     match path {
         "/" => Response::ok("text/html; charset=utf-8", page::live()),

@@ -11,7 +11,7 @@ use rmodbus::server::{self, ModbusFrame};
 use rmodbus::{ErrorKind, ModbusProto};
 
 use super::accept;
-use super::watch::Watch;
+use super::watch::Monitor;
 
 const MAP_VERSION: u16 = 1;
 const FIRST_KIND: u16 = 100;
@@ -46,7 +46,7 @@ const HEAD_BYTES: usize = 6;
 struct Registers(BTreeMap<u16, u16>);
 
 impl Registers {
-    fn of(watch: &Watch) -> Self {
+    fn of(watch: &Monitor) -> Self {
         let health = watch.health();
         let (problems, recent, flow) = (
             health.problems(),
@@ -135,7 +135,7 @@ impl Registers {
     }
 }
 
-pub(super) fn serve(listener: TcpListener, watch: Arc<Watch>) -> io::Result<()> {
+pub(super) fn serve(listener: TcpListener, watch: Arc<Monitor>) -> io::Result<()> {
     let address = listener.local_addr()?;
     log::info!("Modbus TCP is served at {address}");
     if !address.ip().is_loopback() {
@@ -145,7 +145,7 @@ pub(super) fn serve(listener: TcpListener, watch: Arc<Watch>) -> io::Result<()> 
 }
 
 /// Until the client leaves, or sends what is no Modbus.
-fn converse(mut stream: &TcpStream, watch: &Watch) -> io::Result<()> {
+fn converse(mut stream: &TcpStream, watch: &Monitor) -> io::Result<()> {
     stream.set_nodelay(true)?;
     loop {
         let mut request = vec![0; HEAD_BYTES];

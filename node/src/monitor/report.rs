@@ -11,7 +11,7 @@ use thresher_replay::paths::Existing;
 
 use super::compare::Reference;
 use super::view::Job;
-use super::watch::Watch;
+use super::watch::Monitor;
 use super::{page, reference};
 use crate::status::Status;
 
@@ -49,7 +49,7 @@ pub struct Report {
 
 /// A job under watch, with or without a report.
 pub struct Following {
-    pub(crate) watch: Arc<Watch>,
+    pub(crate) watch: Arc<Monitor>,
     file: Option<Output>,
     inputs: Vec<String>,
 }
@@ -66,7 +66,7 @@ impl Following {
         let least_bytes = if file.is_some() { LEAST_REPORT_SAMPLE_BYTES } else { LEAST_SAMPLE_BYTES };
         status.sampler.set_share(SHARE_OF_A_JOB.max(least_bytes / bytes as f64));
         let inputs = inputs.iter().map(|path| path.display().to_string()).collect();
-        Self { watch: Watch::start(status, None, reference.flatten()), file, inputs }
+        Self { watch: Monitor::start(status, None, reference.flatten()), file, inputs }
     }
 
     /// Writes the report, if there is one. Call it once the watch has concluded.

@@ -9,9 +9,9 @@ use thresher_layout::{Histogram, KeptFrame};
 use thresher_replay::recording;
 
 use super::compare::Reference;
-use super::flow::Moment;
+use super::flow::FlowSample;
 use super::recent::Recent;
-use super::watch::{Watch, unix_seconds};
+use super::watch::{Monitor, unix_seconds};
 use crate::problem::{Problem, warnings};
 use crate::status::{KEPT_FRAMES_HELD, Snapshot};
 
@@ -30,7 +30,7 @@ struct View<'a> {
     warnings: Vec<String>,
     idle: bool,
     stalled: bool,
-    history: Vec<Moment>,
+    history: Vec<FlowSample>,
     recent: RecentView<'a>,
     reference: Option<&'a Reference>,
     /// What the inspector makes of the totals' counters.
@@ -75,7 +75,7 @@ pub(super) struct FrameView {
     display: Value,
 }
 
-impl Watch {
+impl Monitor {
     pub(super) fn view(&self, job: Option<&Job>) -> String {
         let health = self.health();
         let (inspector, recent, problems) =

@@ -9,13 +9,13 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Map, Value};
 
 use super::compare::Reference;
-use super::flow::{DiskSpace, Moment, PATIENCE_SECONDS, Surroundings};
+use super::flow::{DiskSpace, FlowSample, Surroundings, TIMEOUT_SECONDS};
 use super::health::{Health, Reading};
 use super::inspector::Inspector;
 use super::recent::Sums;
 use super::sample::LIVE_BYTES_A_SECOND;
 use crate::problem::{Problem, Symptom, When};
-use crate::status::{Bulletin, NotedRun, Snapshot, Status};
+use crate::status::{HealthReport, NotedRun, Snapshot, Status};
 
 const LIVE_TICK: Duration = Duration::from_secs(1);
 /// A job may get through millions of frames in a second.
@@ -55,13 +55,13 @@ impl Conclusion {
     }
 }
 
-pub(crate) struct Watch {
+pub(crate) struct Monitor {
     pub status: Arc<Status>,
     node: Option<NodeFacts>,
     health: Mutex<Health>,
 }
 
-impl Watch {
+impl Monitor {
     /// It looks only when it concludes. What the totals hold by now is no news.
     pub fn unattended(status: &Arc<Status>) -> Self {
         Self::new(status, None, None)
@@ -124,7 +124,7 @@ impl Watch {
         self.ask_for_samples(health.is_job);
         if let Some(NodeFacts { name, .. }) = &self.node {
             let (symptoms, runs) = (health.symptoms.clone(), health.runs.latest());
-            self.status.bulletins.post(Bulletin { node: name.clone(), symptoms, runs });
+            self.status.health_reports.post(HealthReport { node: name.clone(), symptoms, runs });
         }
     }
 
@@ -142,9 +142,9 @@ impl Watch {
         let producer_slots = Some(snapshot.ring_slots).filter(|&slots| has_producer && slots > 0);
         let mut reading = Reading { samples: self.status.sampler.take(), ..reading(snapshot) };
         reading.around.producer_slots = producer_slots;
-        for (Bulletin { node, symptoms, runs }, age) in self.status.bulletins.heard() {
+        for (HealthReport { node, symptoms, runs }, age) in self.status.health_reports.heard() {
             reading.relayed_runs.extend(runs);
-            if age.as_secs_f64() < PATIENCE_SECONDS {
+            if age.as_secs_f64() < TIMEOUT_SECONDS {
                 reading.relayed.extend(symptoms.into_iter().map(|symptom| (node.clone(), symptom)));
             }
             reading.around.node_silences.push((node, age.as_secs_f64()));
@@ -157,7 +157,7 @@ fn reading(status: Snapshot) -> Reading {
     let (kept, counters) = (status.kept_by_reason(), status.counters());
     let (accounts, totals) = (&status.accounts, &status.accounts.totals);
     let settled = [totals.chunks, totals.lost_chunks, accounts.repeated_chunks, status.passed_on_chunks];
-    let moment = Moment {
+    let moment = FlowSample {
         seconds: status.seconds,
         pending_chunks: status.pending_chunks,
         settled_chunks: settled.into_iter().fold(0, u64::saturating_add),
@@ -166,9 +166,9 @@ fn reading(status: Snapshot) -> Reading {
         conflicting_chunks: accounts.conflicting_chunks,
         unlike_peers: status.unlike_peers,
         disk: status.output.as_deref().filter(|_| !status.role.is_job()).and_then(disk_space),
-        ..Moment::of(totals)
+        ..FlowSample::of(totals)
     };
-    let Moment { frames, bytes, kept_bytes, .. } = moment;
+    let FlowSample { frames, bytes, kept_bytes, .. } = moment;
     Reading {
         when: When { unix_seconds: unix_seconds(), run: status.run, frames },
         moment,

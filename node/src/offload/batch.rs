@@ -9,8 +9,8 @@ use zerocopy::IntoBytes;
 
 use super::metrics::PresetMetrics;
 use super::queue::Event;
+use crate::bad_chunk::SELECTION_FAILED;
 use crate::config::Filter;
-use crate::mishap::SELECTION_FAILED;
 
 pub(super) struct BatchWorker<'a> {
     number: usize,

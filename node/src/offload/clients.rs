@@ -14,13 +14,13 @@ use thresher_layout::offload::{Answer, Client, OffloadError};
 use thresher_layout::{Chunk, ChunkWriter, FrameId, KeepReason};
 use thresher_replay::recording::Header;
 
-use crate::mishap::is_worth_logging;
+use crate::bad_chunk::is_worth_logging;
 use crate::selections;
 use crate::stop::Stop;
 
 #[derive(Clone)]
 pub(crate) struct Clients {
-    errands: Sender<Errand>,
+    requests: Sender<Request>,
     shared: Arc<Shared>,
 }
 
@@ -36,13 +36,13 @@ struct Shared {
     waited_ns: AtomicU64,
 }
 
-struct Errand {
+struct Request {
     first: FrameId,
     words: Vec<u32>,
     /// The answers for the whole chunk, and the place of this one. It stays empty if the server is lost.
     answers: Arc<[OnceLock<Answer>]>,
     place: usize,
-    /// The selector is woken once, when the last of a chunk's errands is dropped.
+    /// The selector is woken once, when the last of a chunk's requests is dropped.
     _under_way: Sender<()>,
 }
 
@@ -51,13 +51,13 @@ impl Clients {
         socket: &Path,
         preset: &str,
         count: usize,
-        patience: Duration,
+        timeout: Duration,
         stop: &Stop,
     ) -> Result<Self> {
         let connect = |_| {
             let stream = UnixStream::connect(socket).context("is `thresher serve` running there?")?;
-            stream.set_read_timeout(Some(patience))?;
-            stream.set_write_timeout(Some(patience))?;
+            stream.set_read_timeout(Some(timeout))?;
+            stream.set_write_timeout(Some(timeout))?;
             anyhow::Ok(Client::open(stream, preset)?)
         };
         let clients: Result<Vec<_>> = (0..count).map(connect).collect();
@@ -74,12 +74,12 @@ impl Clients {
             answered,
             waited_ns,
         });
-        let (errands, waiting) = crossbeam_channel::unbounded();
+        let (requests, waiting) = crossbeam_channel::unbounded();
         for client in clients {
             let (shared, waiting) = (Arc::clone(&shared), waiting.clone());
             thread::Builder::new().spawn(move || shared.run_errands(client, &waiting))?;
         }
-        Ok(Self { errands, shared })
+        Ok(Self { requests, shared })
     }
 
     pub fn configuration(&self) -> &Configuration {
@@ -103,18 +103,18 @@ impl Clients {
 }
 
 impl Shared {
-    fn run_errands(&self, mut client: Client<UnixStream>, errands: &Receiver<Errand>) {
-        for errand in errands.iter().filter(|_| self.failure.get().is_none()) {
+    fn run_errands(&self, mut client: Client<UnixStream>, requests: &Receiver<Request>) {
+        for request in requests.iter().filter(|_| self.failure.get().is_none()) {
             let asked = Instant::now();
-            let answer = match client.ask_packed(errand.first, &errand.words) {
-                Err(OffloadError::Refused(why)) => self.give_up_on(&errand, &why, &mut client),
+            let answer = match client.ask_packed(request.first, &request.words) {
+                Err(OffloadError::Refused(why)) => self.give_up_on(&request, &why, &mut client),
                 answer => answer,
             };
             match answer {
                 Ok(answer) => {
                     self.waited_ns.fetch_add(asked.elapsed().as_nanos() as u64, Ordering::Relaxed);
                     self.answered.fetch_add(1, Ordering::Relaxed);
-                    errand.answers[errand.place].get_or_init(|| answer);
+                    request.answers[request.place].get_or_init(|| answer);
                 }
                 Err(failure) => {
                     self.failure.get_or_init(|| failure);
@@ -128,19 +128,19 @@ impl Shared {
     /// chunk's later frames stay in their places.
     fn give_up_on(
         &self,
-        errand: &Errand,
+        request: &Request,
         why: &str,
         client: &mut Client<UnixStream>,
     ) -> Result<Answer, OffloadError> {
         if is_worth_logging(1 + self.refused.fetch_add(1, Ordering::Relaxed)) {
-            let FrameId { run, frame } = errand.first;
+            let FrameId { run, frame } = request.first;
             log::error!("the event at frame {frame} of run {run} is stored as damaged: {why}");
         }
         let (shape, frames) =
-            (client.service().shape, errand.words.last().map_or(0, |&frames| frames as usize));
+            (client.service().shape, request.words.last().map_or(0, |&frames| frames as usize));
         let mut empty = ChunkWriter::new(shape);
         (0..frames).for_each(|_| empty.push(vec![&[][..]; shape.groups()]));
-        let mut answer = client.ask_packed(errand.first, &empty.packed())?;
+        let mut answer = client.ask_packed(request.first, &empty.packed())?;
         answer.kept.clear();
         (0..frames).for_each(|frame| answer.keep(frame, KeepReason::DAMAGED, false, &[]));
         Ok(answer)
@@ -159,8 +159,8 @@ impl Selector for Clients {
         for (place, frames) in events.clone().enumerate() {
             let first = FrameId { frame: first.frame + frames.start as u64, ..first };
             let (words, answers) = (chunk.stretch(frames).packed(), Arc::clone(&answers));
-            let errand = Errand { first, words, answers, place, _under_way: under_way.clone() };
-            self.errands.send(errand).expect("the clients outlive their judges");
+            let request = Request { first, words, answers, place, _under_way: under_way.clone() };
+            self.requests.send(request).expect("the clients outlive their judges");
         }
         drop(under_way);
         let _ = all_done.recv();

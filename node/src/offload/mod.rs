@@ -9,16 +9,16 @@
 //! Only a conversation's own thread touches its socket, so no client can hold up a worker.
 
 mod batch;
+mod batcher;
 mod clients;
 mod conversation;
-mod desk;
 mod metrics;
 mod queue;
 mod recorder;
 mod server;
 mod socket;
 
+pub(crate) use batcher::ServedPreset;
 pub(crate) use clients::Clients;
-pub(crate) use desk::Offer;
 pub(crate) use server::Server;
 pub(crate) use socket::Socket;

@@ -36,7 +36,7 @@ pub(super) struct Queue {
 }
 
 /// A client's right to send events. It has at most one in the queue, which is so bounded.
-pub(super) struct Seat<'a>(&'a Queue);
+pub(super) struct ClientSlot<'a>(&'a Queue);
 
 impl Queue {
     pub fn new(rule: BatchRule) -> Self {
@@ -44,9 +44,9 @@ impl Queue {
         Self { rule, clients: AtomicUsize::new(0), entrance, exit: Mutex::new(exit) }
     }
 
-    pub fn seat(&self) -> Seat<'_> {
+    pub fn slot(&self) -> ClientSlot<'_> {
         self.clients.fetch_add(1, Ordering::Relaxed);
-        Seat(self)
+        ClientSlot(self)
     }
 
     pub fn clients(&self) -> usize {
@@ -82,7 +82,7 @@ impl Queue {
     }
 }
 
-impl Seat<'_> {
+impl ClientSlot<'_> {
     pub fn ask(&self, first: FrameId, words: &Arc<Vec<u32>>) -> Result<Answer, String> {
         let (reply, replied) = crossbeam_channel::bounded(1);
         let event = Event { first, words: Arc::clone(words), arrived: Instant::now(), reply };
@@ -91,7 +91,7 @@ impl Seat<'_> {
     }
 }
 
-impl Drop for Seat<'_> {
+impl Drop for ClientSlot<'_> {
     fn drop(&mut self) {
         self.0.clients.fetch_sub(1, Ordering::Relaxed);
     }
@@ -106,7 +106,7 @@ mod tests {
     /// The size of the first batch, with so many clients and so many events of 40 bytes waiting.
     fn first_batch(rule: BatchRule, clients: usize, events: usize) -> usize {
         let queue = Queue::new(rule);
-        let _seats = Vec::from_iter((0..clients).map(|_| queue.seat()));
+        let _seats = Vec::from_iter((0..clients).map(|_| queue.slot()));
         for _ in 0..events {
             let (first, words, arrived) = (FrameId::default(), Arc::new(vec![0; 10]), Instant::now());
             let reply = crossbeam_channel::bounded(1).0;

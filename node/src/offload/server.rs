@@ -14,8 +14,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use thresher_layout::offload::reply;
 
 use super::batch::BatchWorker;
+use super::batcher::{Batcher, ServedPreset};
 use super::conversation::converse;
-use super::desk::{Desk, Offer};
 use super::recorder::Recorder;
 use super::socket::Socket;
 use crate::monitor::http::{self, Response};
@@ -26,24 +26,24 @@ const MOST_CLIENTS: usize = 1024;
 const SYNC_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Server {
-    desks: Arc<[Desk]>,
+    batchers: Arc<[Batcher]>,
     registry: Registry,
 }
 
 impl Server {
-    pub fn new(offers: Vec<Offer>, record_in: Option<&Path>) -> Result<Self> {
+    pub fn new(offers: Vec<ServedPreset>, record_in: Option<&Path>) -> Result<Self> {
         let registry = Registry::new();
-        let desks = offers.into_iter().map(|offer| Desk::new(offer, record_in, &registry));
-        Ok(Self { desks: desks.collect::<Result<_>>()?, registry })
+        let batchers = offers.into_iter().map(|offer| Batcher::new(offer, record_in, &registry));
+        Ok(Self { batchers: batchers.collect::<Result<_>>()?, registry })
     }
 
     /// Until the process ends.
     pub fn serve_metrics(&self, listener: TcpListener) -> io::Result<()> {
         log::info!("the metrics are at http://{}/metrics", listener.local_addr()?);
-        let (desks, registry) = (Arc::clone(&self.desks), self.registry.clone());
+        let (batchers, registry) = (Arc::clone(&self.batchers), self.registry.clone());
         http::serve(listener, move |path| match path {
             "/metrics" => {
-                for Desk { metrics, queue, filter, .. } in &*desks {
+                for Batcher { metrics, queue, filter, .. } in &*batchers {
                     metrics.clients.set(queue.clients() as i64);
                     metrics.gpu_fallbacks.set(filter.devices.gpu_fallbacks() as i64);
                 }
@@ -57,30 +57,32 @@ impl Server {
 
     /// Until it is asked to stop, or a recording fails. Clients are cut off only when the process ends.
     pub fn run(&self, socket: Socket, stop: &Stop) -> Result<()> {
-        let (listener, desks) = (socket.listener.try_clone()?, Arc::clone(&self.desks));
-        thread::Builder::new().name("accept".into()).spawn(move || accept(&listener, &desks))?;
-        let workers =
-            self.desks.iter().flat_map(|desk| (0..desk.filter.devices.workers()).map(move |n| (desk, n)));
+        let (listener, batchers) = (socket.listener.try_clone()?, Arc::clone(&self.batchers));
+        thread::Builder::new().name("accept".into()).spawn(move || accept(&listener, &batchers))?;
+        let workers = self
+            .batchers
+            .iter()
+            .flat_map(|batcher| (0..batcher.filter.devices.workers()).map(move |n| (batcher, n)));
         let ready = &Barrier::new(workers.clone().count() + 1);
         thread::scope(|scope| {
-            for (desk, number) in workers {
+            for (batcher, number) in workers {
                 scope.spawn(move || {
-                    let mut worker = BatchWorker::new(number, &desk.filter, &desk.metrics);
+                    let mut worker = BatchWorker::new(number, &batcher.filter, &batcher.metrics);
                     ready.wait();
-                    while let Some(batch) = desk.queue.next_batch(|| stop.is_requested()) {
+                    while let Some(batch) = batcher.queue.next_batch(|| stop.is_requested()) {
                         worker.answer(&batch);
                     }
                 });
             }
             ready.wait();
-            for Desk { preset, filter, .. } in &*self.desks {
+            for Batcher { preset, filter, .. } in &*self.batchers {
                 log::info!("serving {preset} on {}", filter.devices.description());
             }
             self.sync_until(stop);
             drop(socket);
         });
-        let recordings = Vec::from_iter(self.desks.iter().map(Desk::stop_recording));
-        for Desk { preset, metrics, .. } in &*self.desks {
+        let recordings = Vec::from_iter(self.batchers.iter().map(Batcher::stop_recording));
+        for Batcher { preset, metrics, .. } in &*self.batchers {
             let _ = writeln!(io::stdout(), "{preset}: {}", metrics.totals());
         }
         recordings.into_iter().collect()
@@ -91,7 +93,7 @@ impl Server {
         while !stop.is_requested() {
             thread::sleep(POLL);
             if due < Instant::now() {
-                if !self.desks.iter().all(|desk| desk.record(Recorder::sync)) {
+                if !self.batchers.iter().all(|batcher| batcher.record(Recorder::sync)) {
                     stop.request();
                 }
                 due = Instant::now() + SYNC_EVERY;
@@ -100,7 +102,7 @@ impl Server {
     }
 }
 
-fn accept(listener: &UnixListener, desks: &Arc<[Desk]>) {
+fn accept(listener: &UnixListener, batchers: &Arc<[Batcher]>) {
     // The usual limit of 1024 open files leaves too few for so many clients.
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
@@ -111,9 +113,9 @@ fn accept(listener: &UnixListener, desks: &Arc<[Desk]>) {
                 let _ = reply(&stream, Err(&format!("the server has {MOST_CLIENTS} clients already")));
             }
             Ok(stream) => {
-                let (desks, presence) = (Arc::clone(desks), Arc::clone(&presence));
+                let (batchers, presence) = (Arc::clone(batchers), Arc::clone(&presence));
                 let _ = thread::Builder::new().spawn(move || {
-                    let _ = converse(&desks, &stream);
+                    let _ = converse(&batchers, &stream);
                     drop(presence);
                 });
             }

@@ -1,4 +1,4 @@
-//! A claimed chunk, while the board holds it.
+//! A claimed chunk, while the dispatcher holds it.
 
 use std::time::Instant;
 

@@ -1,11 +1,11 @@
-//! Gives outcomes to the sink in order, and tells the board once they are safe.
+//! Gives outcomes to the sink in order, and tells the dispatcher once they are safe.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossbeam_channel::RecvTimeoutError;
 
-use super::board::{Awaited, Board, Results, UNSAVED_BYTES};
+use super::dispatcher::{Awaited, Dispatcher, Results, UNSAVED_BYTES};
 use super::outlet::{JudgedChunk, OutcomeSink};
 use crate::config::Filter;
 use crate::status::Status;
@@ -21,7 +21,7 @@ pub(super) fn commit<S: OutcomeSink>(
     results: Results,
     slots: usize,
     sink: &mut S,
-    board: &Board,
+    dispatcher: &Dispatcher,
 ) -> Result<()> {
     let mut in_order = InOrder { results, next: None };
     let mut unsynced = Vec::new();
@@ -50,7 +50,7 @@ pub(super) fn commit<S: OutcomeSink>(
         status.set_totals(sink.totals());
         status.edit(|status| status.gpu_fallbacks = filter.devices.gpu_fallbacks());
         status.record_timings(unsynced.iter().map(|&(_, timing)| timing));
-        board.stored(unsynced.drain(..).map(|(ticket, _)| ticket), std::mem::take(&mut unsynced_bytes));
+        dispatcher.stored(unsynced.drain(..).map(|(ticket, _)| ticket), std::mem::take(&mut unsynced_bytes));
         if closed {
             return Ok(());
         }

@@ -3,14 +3,14 @@
 //! ```text
 //!              +<--> next node
 //!              |
-//! intake --> board --> workers --> commit --> sink
+//! intake --> dispatcher --> workers --> commit --> sink
 //!              ^                     |
 //!              +---- safely stored --+
 //! ```
 
 mod arrival;
-mod board;
 mod commit;
+mod dispatcher;
 mod neighbours;
 mod outlet;
 mod worker;
@@ -20,11 +20,11 @@ use std::thread;
 
 use anyhow::{Result, anyhow};
 use thresher_kernels::selection::Selector;
-use thresher_layout::ring::Shape;
+use thresher_layout::ring::RingSize;
 use thresher_replay::input::{Filled, Source};
 
 pub use arrival::Arrival;
-pub use board::Board;
+pub use dispatcher::Dispatcher;
 pub use neighbours::Receipt;
 pub(crate) use outlet::{JudgedChunk, OutcomeSink};
 pub(crate) use worker::enter_judged;
@@ -35,7 +35,7 @@ use crate::status::Status;
 use crate::stop::Stop;
 use worker::Worker;
 
-pub(crate) struct ChunkPipeline<'a> {
+pub(crate) struct Pipeline<'a> {
     pub filter: &'a Filter,
     pub status: &'a Status,
     pub stop: &'a Stop,
@@ -49,7 +49,7 @@ pub(crate) struct ChunkPipeline<'a> {
     pub remote_selector: Option<&'a (dyn Fn() -> Box<dyn Selector> + Sync)>,
 }
 
-impl<'a> ChunkPipeline<'a> {
+impl<'a> Pipeline<'a> {
     pub fn new(filter: &'a Filter, status: &'a Status, stop: &'a Stop) -> Self {
         Self {
             filter,
@@ -66,13 +66,13 @@ impl<'a> ChunkPipeline<'a> {
         self.remote_selector.map_or_else(|| self.filter.selector(worker), |selector| selector())
     }
 
-    /// Runs `intake`, which hands claims to the board, and then waits until they have all been
+    /// Runs `intake`, which hands claims to the dispatcher, and then waits until they have all been
     /// released or the stop is overdue.
     pub fn run<'r>(
         &self,
         releaser: &mut Releaser<'r>,
         sink: &mut (impl OutcomeSink + Send),
-        intake: impl FnOnce(&Board<'_, 'r>) -> Result<()>,
+        intake: impl FnOnce(&Dispatcher<'_, 'r>) -> Result<()>,
     ) -> Result<()> {
         let devices = &self.filter.devices;
         // SAFETY: the ring outlives `releaser`, and so these guards.
@@ -81,20 +81,20 @@ impl<'a> ChunkPipeline<'a> {
         let slots = releaser.shape().slots;
         self.status.begin(self.filter, slots);
         let workers = if self.pass_only { 0 } else { devices.workers() };
-        let (board, jobs, results) = Board::new(releaser, workers, self.status);
+        let (dispatcher, jobs, results) = Dispatcher::new(releaser, workers, self.status);
 
         thread::scope(|scope| {
             for number in 0..workers {
-                let (worker, jobs, board) = (Worker::new(number, self), jobs.clone(), &board);
-                scope.spawn(move || worker.serve(&jobs, board));
+                let (worker, jobs, dispatcher) = (Worker::new(number, self), jobs.clone(), &dispatcher);
+                scope.spawn(move || worker.serve(&jobs, dispatcher));
             }
             let commit = scope.spawn(|| {
-                let _on_any_end = AbortUnlessClosed(&board, self.stop);
-                commit::commit(self.filter, self.status, results, slots, sink, &board)
+                let _on_any_end = AbortUnlessClosed(&dispatcher, self.stop);
+                commit::commit(self.filter, self.status, results, slots, sink, &dispatcher)
             });
-            let _on_panic = AbortUnlessClosed(&board, self.stop);
-            let taken_in = intake(&board);
-            board.drain(self.stop);
+            let _on_panic = AbortUnlessClosed(&dispatcher, self.stop);
+            let taken_in = intake(&dispatcher);
+            dispatcher.drain(self.stop);
             commit.join().map_err(|_| anyhow!("the thread that stores outcomes has panicked"))?.and(taken_in)
         })
     }
@@ -109,9 +109,9 @@ impl<'a> ChunkPipeline<'a> {
     ) -> Result<()> {
         let workers = self.filter.devices.workers();
         // Enough to keep every worker busy, and few enough to stay in the cache.
-        let mut ring = Ring::private(Shape { slots: 2 * workers + 2, chunk_bytes })?;
+        let mut ring = Ring::private(RingSize { slots: 2 * workers + 2, chunk_bytes })?;
         let (mut producer, mut claimer, mut releaser) = ring.ends();
-        self.run(&mut releaser, sink, |board| {
+        self.run(&mut releaser, sink, |dispatcher| {
             while !self.stop.is_requested() {
                 let mut slots = producer.free_slots(workers.div_ceil(2));
                 if slots.is_empty() {
@@ -126,7 +126,7 @@ impl<'a> ChunkPipeline<'a> {
                     let mut claim = claimer.claim().expect("it has just been published");
                     claim.stretches = source.stretches(&filled).to_vec();
                     watch(source, filled);
-                    board.arrive(claim, None);
+                    dispatcher.arrive(claim, None);
                 }
             }
             Ok(())
@@ -135,7 +135,7 @@ impl<'a> ChunkPipeline<'a> {
 }
 
 /// Brings the other threads to an end when one ends before the work is done.
-struct AbortUnlessClosed<'a, 'b, 'r>(&'a Board<'b, 'r>, &'a Stop);
+struct AbortUnlessClosed<'a, 'b, 'r>(&'a Dispatcher<'b, 'r>, &'a Stop);
 
 impl Drop for AbortUnlessClosed<'_, '_, '_> {
     fn drop(&mut self) {

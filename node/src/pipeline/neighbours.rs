@@ -1,4 +1,4 @@
-//! What the board knows of the nodes before and after this one. The sockets are in `chain`.
+//! What the dispatcher knows of the nodes before and after this one. The sockets are in `chain`.
 //!
 //! Room travels up the chain: each node offers its own and its successor's. So a chunk moves only
 //! towards a worker that can start on it, and none piles up in front of a slow node.
@@ -26,7 +26,7 @@ pub struct Successor<'r> {
     /// Those that have gone elsewhere since. It is skipped until it has stored them too.
     overdue: BTreeSet<Ticket>,
     stalled: bool,
-    /// For the board to take.
+    /// For the dispatcher to take.
     stored: Vec<Ticket>,
     returned: Vec<Ticket>,
 }

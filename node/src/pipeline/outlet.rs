@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use thresher_layout::{Content, Histogram, Outcome};
-use thresher_replay::ledger::Accounts;
+use thresher_replay::ledger::ProcessTotals;
 
 use super::arrival::Ticket;
 use crate::status::Timing;
@@ -40,5 +40,5 @@ pub(crate) trait OutcomeSink {
     /// then while nothing arrives. Returns false if the node had to stop first.
     fn sync(&mut self) -> Result<bool>;
 
-    fn totals(&self) -> &Accounts;
+    fn totals(&self) -> &ProcessTotals;
 }

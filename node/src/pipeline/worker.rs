@@ -7,17 +7,17 @@ use std::time::Instant;
 use crossbeam_channel::Receiver;
 use thresher_kernels::selection::{KeepDecision, SelectionOutput, Selector};
 use thresher_layout::chunk::to_words;
-use thresher_layout::ring::{Descriptor, Holds};
+use thresher_layout::ring::{Descriptor, SlotContent};
 use thresher_layout::{
     Chunk, Content, Counts, Fate, FrameId, Histogram, KeptFrame, Label, Outcome, WholeChunk,
 };
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
-use super::ChunkPipeline;
-use super::board::{Board, Job};
+use super::Pipeline;
+use super::dispatcher::{Dispatcher, Job};
 use super::outlet::JudgedChunk;
-use crate::mishap;
+use crate::bad_chunk;
 use crate::ring::Claim;
 use crate::status::Timing;
 
@@ -26,18 +26,18 @@ pub(super) struct Worker<'a> {
     /// `None` after a panic, which may have left it in any state.
     selector: Option<Box<dyn Selector>>,
     output: SelectionOutput,
-    pipeline: &'a ChunkPipeline<'a>,
-    mishaps: u64,
+    pipeline: &'a Pipeline<'a>,
+    faults: u64,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(number: usize, pipeline: &'a ChunkPipeline) -> Self {
+    pub fn new(number: usize, pipeline: &'a Pipeline) -> Self {
         let (selector, output) =
             (pipeline.selector(number), SelectionOutput::new(&pipeline.filter.configuration));
-        Self { number, selector: Some(selector), output, pipeline, mishaps: 0 }
+        Self { number, selector: Some(selector), output, pipeline, faults: 0 }
     }
 
-    pub fn serve(mut self, jobs: &Receiver<Job>, board: &Board) {
+    pub fn serve(mut self, jobs: &Receiver<Job>, dispatcher: &Dispatcher) {
         for Job { arrival, result } in jobs {
             if self.pipeline.stop.is_overdue() {
                 continue;
@@ -52,7 +52,7 @@ impl<'a> Worker<'a> {
                 JudgedChunk { ticket, outcome: Arc::new(outcome), histograms, timing }
             };
             let judged = Vec::from_iter(outcomes.into_iter().map(seal));
-            board.judged(judged.iter().map(JudgedChunk::bytes).sum());
+            dispatcher.judged(judged.iter().map(JudgedChunk::bytes).sum());
             let _ = result.send(judged);
         }
     }
@@ -71,7 +71,7 @@ impl<'a> Worker<'a> {
         {
             let alone = |(label, chunk): (Label, Chunk)| {
                 let words = chunk.packed();
-                let holds = Holds::Chunk { bytes: words.as_bytes().len() as u64 };
+                let holds = SlotContent::Chunk { bytes: words.as_bytes().len() as u64 };
                 self.outcome_of(Descriptor { label, holds }, words.as_bytes(), sparse)
             };
             return apart.into_iter().map(alone).collect();
@@ -108,17 +108,17 @@ impl<'a> Worker<'a> {
         let Descriptor { label, holds } = descriptor;
         let (mut outcome, mut histograms) = (self.blank_outcome(label, sparse), Vec::new());
         match holds {
-            Holds::Loss { chunks } => {
-                self.log_mishap(label, &format!("is lost ({chunks} in a row)"));
+            SlotContent::Loss { chunks } => {
+                self.log_fault(label, &format!("is lost ({chunks} in a row)"));
                 outcome.counts.fate = Fate::Lost { chunks };
             }
-            Holds::Chunk { bytes: stated } => match self.judge(bytes, stated, label) {
+            SlotContent::Chunk { bytes: stated } => match self.judge(bytes, stated, label) {
                 Ok(chunk) => {
                     self.copy_out(&chunk, &mut outcome);
                     histograms.clone_from(&self.output.histograms);
                 }
                 Err(why) => {
-                    self.log_mishap(label, &format!("is damaged, and is stored whole: {why}"));
+                    self.log_fault(label, &format!("is damaged, and is stored whole: {why}"));
                     keep_damaged(bytes, &mut outcome);
                 }
             },
@@ -131,7 +131,7 @@ impl<'a> Worker<'a> {
         if stated != bytes.len() as u64 {
             return Err(format!("{stated} bytes do not fit in a slot"));
         }
-        let chunk = mishap::parse_chunk(bytes, self.pipeline.filter.shape())?;
+        let chunk = bad_chunk::parse_chunk(bytes, self.pipeline.filter.shape())?;
         self.find(&chunk, [(label.first(), chunk.frame_count())])?;
         Ok(chunk)
     }
@@ -151,7 +151,7 @@ impl<'a> Worker<'a> {
             self.output.select_in_stretches(&mut *selector, chunk, stretches);
             self.selector = Some(selector);
         });
-        catch_unwind(attempt).map_err(|_| mishap::SELECTION_FAILED)
+        catch_unwind(attempt).map_err(|_| bad_chunk::SELECTION_FAILED)
     }
 
     /// Copies out of the slot what is to be stored, and counts it.
@@ -166,9 +166,9 @@ impl<'a> Worker<'a> {
         self.pipeline.status.sampler.offer(chunk, label);
     }
 
-    fn log_mishap(&mut self, label: Label, what: &str) {
-        self.mishaps += 1;
-        if mishap::is_worth_logging(self.mishaps) {
+    fn log_fault(&mut self, label: Label, what: &str) {
+        self.faults += 1;
+        if bad_chunk::is_worth_logging(self.faults) {
             log::error!("chunk {} of run {} {what}", label.sequence, label.run);
         }
     }

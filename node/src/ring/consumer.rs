@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use thresher_layout::Label;
-use thresher_layout::ring::{Descriptor, Holds, Shape, word};
+use thresher_layout::ring::{Descriptor, RingSize, SlotContent, word};
 
 use super::copy::{CopySlots, copy_side_by_side};
 use super::{Pace, Ring, copy_slots, sleep_on, wake};
@@ -173,7 +173,7 @@ impl<'r> Claimer<'r> {
             // The earlier of them belong to the run before.
             None => (self.expected, lost - next.sequence),
         };
-        let loss = Descriptor { label, holds: Holds::Loss { chunks } };
+        let loss = Descriptor { label, holds: SlotContent::Loss { chunks } };
         // The way through words brings whatever the producer claimed into range.
         Some(self.advance(chunks, Descriptor::from_words(loss.to_words()), &[]))
     }
@@ -195,10 +195,10 @@ impl<'r> Claimer<'r> {
 }
 
 /// How much of a slot to read. For an impossible length that is all of it.
-fn length_of(descriptor: Descriptor, shape: Shape) -> usize {
+fn length_of(descriptor: Descriptor, shape: RingSize) -> usize {
     match descriptor.holds {
-        Holds::Chunk { bytes } => bytes.min(shape.chunk_bytes as u64) as usize,
-        Holds::Loss { .. } => 0,
+        SlotContent::Chunk { bytes } => bytes.min(shape.chunk_bytes as u64) as usize,
+        SlotContent::Loss { .. } => 0,
     }
 }
 
@@ -222,7 +222,7 @@ impl<'r> Releaser<'r> {
         wake(ring.counters().released);
     }
 
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> RingSize {
         self.ring.shape
     }
 
@@ -253,12 +253,12 @@ mod tests {
     fn write(producer: &mut Producer, sequence: u8) {
         producer.free_slots(1)[0].fill(sequence);
         let label = Label { run: 3, sequence: sequence.into(), ..Label::default() };
-        producer.publish(Descriptor { label, holds: Holds::Chunk { bytes: 8 } });
+        producer.publish(Descriptor { label, holds: SlotContent::Chunk { bytes: 8 } });
     }
 
     #[test]
     fn a_chunk_that_is_overtaken_in_the_middle_of_its_copy_is_lost_and_a_finished_copy_is_not() {
-        let mut ring = Ring::private(Shape { slots: 4, chunk_bytes: 8 }).unwrap();
+        let mut ring = Ring::private(RingSize { slots: 4, chunk_bytes: 8 }).unwrap();
         let (mut producer, mut claimer, mut releaser) = ring.ends();
         assert!(producer.try_set_pace(Pace::FreeRunning));
         write(&mut producer, 0);
@@ -267,7 +267,10 @@ mod tests {
 
         let loss = claimer.claim_unless_torn(copy).unwrap();
         // One more is given up, to get ahead of the producer.
-        assert_eq!((loss.descriptor.label.sequence, loss.descriptor.holds), (0, Holds::Loss { chunks: 2 }));
+        assert_eq!(
+            (loss.descriptor.label.sequence, loss.descriptor.holds),
+            (0, SlotContent::Loss { chunks: 2 })
+        );
         releaser.release(loss);
         let chunk = claimer.claim().unwrap();
         (4..12).for_each(|sequence| write(&mut producer, sequence));
@@ -276,7 +279,7 @@ mod tests {
 
     #[test]
     fn a_ring_that_is_lapped_is_no_more_than_full() {
-        let mut ring = Ring::private(Shape { slots: 4, chunk_bytes: 8 }).unwrap();
+        let mut ring = Ring::private(RingSize { slots: 4, chunk_bytes: 8 }).unwrap();
         let (mut producer, _, releaser) = ring.ends();
         assert!(producer.try_set_pace(Pace::FreeRunning));
         let fills = (0..6).map(|sequence| {

@@ -11,14 +11,14 @@ use memmap2::{MmapMut, MmapOptions};
 use rustix::fs::{FallocateFlags, FlockOperation};
 use signal_hook::consts::SIGBUS;
 use thresher_layout::ChunkShape;
-use thresher_layout::ring::{PREAMBLE_BYTES, Shape, parse_preamble, preamble};
+use thresher_layout::ring::{PREAMBLE_BYTES, RingSize, parse_preamble, preamble};
 use thresher_replay::paths::folder_of;
 
 use super::Ring;
 use crate::selections::name_shape;
 
 /// A process that has just been killed may hold its lock for a moment longer.
-const LOCK_PATIENCE: Duration = Duration::from_millis(500);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(super) struct Locked {
     file: File,
@@ -27,12 +27,12 @@ pub(super) struct Locked {
 
 impl Ring {
     /// For a node that judges points. Creates the ring unless it exists; one that exists keeps its slots and its chunks.
-    pub fn open_as_node(path: &Path, wanted: Shape) -> Result<Self> {
+    pub fn open_as_node(path: &Path, wanted: RingSize) -> Result<Self> {
         Self::open_for_chunks(path, wanted, ChunkShape::POINTS)
     }
 
     /// The same for a node of any selection. A ring for other chunks is refused.
-    pub(crate) fn open_for_chunks(path: &Path, wanted: Shape, chunks: ChunkShape) -> Result<Self> {
+    pub(crate) fn open_for_chunks(path: &Path, wanted: RingSize, chunks: ChunkShape) -> Result<Self> {
         if !path.exists() {
             create(path, wanted, chunks)
                 .with_context(|| format!("cannot create the ring {}", path.display()))?;
@@ -50,7 +50,7 @@ impl Ring {
             name_shape(chunks)
         );
         if ring.shape != wanted {
-            let Shape { slots, chunk_bytes } = ring.shape;
+            let RingSize { slots, chunk_bytes } = ring.shape;
             log::warn!(
                 "{} keeps its {slots} slots of {chunk_bytes} bytes: to change them, remove it once it is empty",
                 path.display()
@@ -69,14 +69,14 @@ impl Ring {
     fn open(path: &Path, side: &str, lock: impl Fn(&File) -> io::Result<()>) -> Result<Self> {
         let name = path.display();
         let (file, shape, chunks) = open_checked(path)?;
-        let deadline = Instant::now() + LOCK_PATIENCE;
+        let deadline = Instant::now() + LOCK_TIMEOUT;
         while let Err(error) = lock(&file) {
             ensure!(error.kind() == ErrorKind::WouldBlock, "cannot lock the ring {name}: {error}");
             ensure!(
                 Instant::now() < deadline,
                 "another {side} is using the ring {name}: stop it, or give this one a ring of its own"
             );
-            std::thread::sleep(LOCK_PATIENCE / 50);
+            std::thread::sleep(LOCK_TIMEOUT / 50);
         }
         reserve(&file, shape).with_context(|| format!("cannot use the ring {name}"))?;
         let map =
@@ -93,7 +93,7 @@ impl Ring {
 }
 
 /// The shape of the ring at `path`, if it is a sound one that this user may use.
-pub fn inspect(path: &Path) -> Result<Shape> {
+pub fn inspect(path: &Path) -> Result<RingSize> {
     Ok(open_checked(path)?.1)
 }
 
@@ -104,7 +104,7 @@ pub fn free_bytes(path: &Path) -> io::Result<u64> {
     Ok(if space.f_blocks == 0 { u64::MAX } else { space.f_bavail * space.f_frsize })
 }
 
-fn open_checked(path: &Path) -> Result<(File, Shape, ChunkShape)> {
+fn open_checked(path: &Path) -> Result<(File, RingSize, ChunkShape)> {
     let name = path.display();
     let file = File::options().read(true).write(true).open(path);
     let file = file.with_context(|| format!("cannot open the ring {name}"))?;
@@ -125,7 +125,7 @@ fn open_checked(path: &Path) -> Result<(File, Shape, ChunkShape)> {
 }
 
 /// The ring gets its name only when it is whole, so a producer never sees half of one.
-fn create(path: &Path, shape: Shape, chunks: ChunkShape) -> Result<()> {
+fn create(path: &Path, shape: RingSize, chunks: ChunkShape) -> Result<()> {
     let folder = folder_of(path);
     std::fs::create_dir_all(&folder)?;
     let free = free_bytes(&folder)?;
@@ -144,7 +144,7 @@ fn create(path: &Path, shape: Shape, chunks: ChunkShape) -> Result<()> {
 }
 
 /// A hole that cannot be filled later would be a SIGBUS in the middle of a run.
-fn reserve(file: &File, shape: Shape) -> Result<()> {
+fn reserve(file: &File, shape: RingSize) -> Result<()> {
     let bytes = (shape.bytes() as u64).next_multiple_of(file.metadata()?.blksize());
     rustix::fs::fallocate(file, FallocateFlags::empty(), 0, bytes)
         .with_context(|| format!("its file system cannot reserve space for {bytes} bytes"))

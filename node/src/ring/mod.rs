@@ -17,7 +17,7 @@ use anyhow::{Context, Result};
 use memmap2::{Advice, MmapMut, MmapRaw};
 use rustix::thread::futex;
 use thresher_layout::ChunkShape;
-use thresher_layout::ring::{DESCRIPTOR_WORDS, Descriptor, SPARSE, Shape, word};
+use thresher_layout::ring::{DESCRIPTOR_WORDS, Descriptor, RingSize, SPARSE, word};
 
 pub use consumer::{Claim, Claimer, Releaser};
 pub use file::{free_bytes, inspect};
@@ -29,7 +29,7 @@ const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 pub struct Ring {
     map: MmapRaw,
-    shape: Shape,
+    shape: RingSize,
     /// What a ring file says its chunks are.
     chunk_shape: ChunkShape,
     /// `None` for a private ring.
@@ -42,13 +42,13 @@ pub struct Ring {
 
 impl Ring {
     /// A ring that only this process sees.
-    pub fn private(shape: Shape) -> Result<Self> {
+    pub fn private(shape: RingSize) -> Result<Self> {
         Self::around(huge_pages(shape.bytes())?.into(), shape, ChunkShape::default(), None)
     }
 
     fn around(
         map: MmapRaw,
-        shape: Shape,
+        shape: RingSize,
         chunk_shape: ChunkShape,
         file: Option<file::Locked>,
     ) -> Result<Self> {
@@ -56,7 +56,7 @@ impl Ring {
         Ok(Self { map, shape, chunk_shape, file, copies, returned: AtomicU64::new(0) })
     }
 
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> RingSize {
         self.shape
     }
 
@@ -116,7 +116,7 @@ impl Ring {
     }
 }
 
-fn copy_slots(shape: Shape) -> usize {
+fn copy_slots(shape: RingSize) -> usize {
     shape.slots.div_ceil(2)
 }
 

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use thresher_layout::wire::Message;
-use thresher_replay::ledger::Accounts;
+use thresher_replay::ledger::ProcessTotals;
 use thresher_replay::recording::Header;
 
-use crate::chain::{COLLECTOR_PATIENCE, Caller, Link};
+use crate::chain::{COLLECTOR_TIMEOUT, Caller, Link};
 use crate::pipeline::{JudgedChunk, OutcomeSink};
 use crate::stop::{POLL, Stop};
 
@@ -24,7 +24,7 @@ pub(crate) struct CollectorSink<'a> {
     unconfirmed: Vec<JudgedChunk>,
     confirmed: Instant,
     /// Of all that this node has delivered. Only the collector can tell a repeat or a gap.
-    accounts: Accounts,
+    accounts: ProcessTotals,
 }
 
 impl<'a> CollectorSink<'a> {
@@ -52,14 +52,14 @@ impl<'a> CollectorSink<'a> {
 
     fn exchange(&self, link: &Link, is_new: bool) -> Result<()> {
         if is_new {
-            link.send(Message::Header, [&self.header, &[]], COLLECTOR_PATIENCE)?;
+            link.send(Message::Header, [&self.header, &[]], COLLECTOR_TIMEOUT)?;
         }
         for JudgedChunk { outcome, histograms, .. } in &self.unconfirmed {
-            link.send_outcome(outcome, histograms, COLLECTOR_PATIENCE)?;
+            link.send_outcome(outcome, histograms, COLLECTOR_TIMEOUT)?;
         }
-        let bulletin = self.caller.status().bulletins.take_own();
-        link.send(Message::Sync, [&bulletin, &[]], COLLECTOR_PATIENCE)?;
-        let (reply, _) = link.receive(COLLECTOR_PATIENCE)?;
+        let health_report = self.caller.status().health_reports.take_own();
+        link.send(Message::Sync, [&health_report, &[]], COLLECTOR_TIMEOUT)?;
+        let (reply, _) = link.receive(COLLECTOR_TIMEOUT)?;
         ensure!(reply == Message::Synced, "the peer has sent {reply:?} out of turn");
         Ok(())
     }
@@ -93,7 +93,7 @@ impl OutcomeSink for CollectorSink<'_> {
         Ok(true)
     }
 
-    fn totals(&self) -> &Accounts {
+    fn totals(&self) -> &ProcessTotals {
         &self.accounts
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use thresher_replay::ledger::Accounts;
+use thresher_replay::ledger::ProcessTotals;
 use thresher_replay::recording::Header;
 use thresher_replay::store::Store;
 
@@ -26,7 +26,7 @@ impl OutcomeSink for FolderSink {
         self.store.sync().map(|()| true)
     }
 
-    fn totals(&self) -> &Accounts {
+    fn totals(&self) -> &ProcessTotals {
         self.store.ledger().accounts()
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use thresher_kernels::selection::SelectionOutput;
 use thresher_layout::{Histogram, Outcome, histogram};
-use thresher_replay::ledger::{Accounts, Ledger};
+use thresher_replay::ledger::{Ledger, ProcessTotals};
 use thresher_replay::recording::{Header, Series};
 
 use crate::pipeline::{JudgedChunk, OutcomeSink};
@@ -79,7 +79,7 @@ impl<W: FnMut(&Outcome) -> Result<()>> OutcomeSink for OfflineSink<W> {
         Ok(true)
     }
 
-    fn totals(&self) -> &Accounts {
+    fn totals(&self) -> &ProcessTotals {
         self.ledger.accounts()
     }
 }

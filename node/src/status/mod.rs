@@ -2,7 +2,7 @@
 //!
 //! The data path takes its lock about twice a chunk. A snapshot holds the lock only while it copies.
 
-mod bulletins;
+mod health_reports;
 mod latencies;
 mod recent;
 mod sampler;
@@ -15,10 +15,10 @@ use std::time::Instant;
 
 use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::{Histogram, KeptFrames, Outcome, histogram};
-use thresher_replay::ledger::{Accounts, Ledger, hash_text};
+use thresher_replay::ledger::{Ledger, ProcessTotals, hash_text};
 use thresher_replay::totals::Totals;
 
-pub(crate) use bulletins::{Bulletin, NotedRun};
+pub(crate) use health_reports::{HealthReport, NotedRun};
 pub(crate) use latencies::Timing;
 pub(crate) use recent::KEPT_FRAMES_HELD;
 pub(crate) use sampler::Sampler;
@@ -26,7 +26,7 @@ pub use snapshot::{Latency, LinkState, LinkStatus, Peer, Role, Snapshot, Stage};
 
 use crate::config::Filter;
 use crate::selections::{self, DEFAULT_PRESET};
-use bulletins::Bulletins;
+use health_reports::HealthReports;
 use latencies::Latencies;
 use recent::RecentFrames;
 
@@ -41,7 +41,7 @@ pub struct Status {
     passed_on: AtomicU64,
     state: Mutex<State>,
     pub(crate) sampler: Sampler,
-    pub(crate) bulletins: Bulletins,
+    pub(crate) health_reports: HealthReports,
 }
 
 struct State {
@@ -64,8 +64,8 @@ impl Status {
             recent: RecentFrames::default(),
             follower: None,
         });
-        let (pending, passed_on, sampler, bulletins) = Default::default();
-        Arc::new(Self { started: Instant::now(), pending, passed_on, state, sampler, bulletins })
+        let (pending, passed_on, sampler, health_reports) = Default::default();
+        Arc::new(Self { started: Instant::now(), pending, passed_on, state, sampler, health_reports })
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -168,7 +168,7 @@ impl Status {
         timings.for_each(|timing| state.latencies.record(timing));
     }
 
-    pub(crate) fn set_totals(&self, accounts: &Accounts) {
+    pub(crate) fn set_totals(&self, accounts: &ProcessTotals) {
         self.lock().plain.accounts.clone_from(accounts);
     }
 

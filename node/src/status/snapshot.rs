@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::Histogram;
-use thresher_replay::ledger::Accounts;
+use thresher_replay::ledger::ProcessTotals;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -75,7 +75,7 @@ pub struct Snapshot {
     /// That of the latest chunk.
     pub run: Option<u32>,
     #[serde(flatten)]
-    pub accounts: Accounts,
+    pub accounts: ProcessTotals,
     pub passed_on_chunks: u64,
     /// Written into the ring and not yet released.
     pub pending_chunks: u64,
@@ -107,7 +107,7 @@ impl Snapshot {
         Self {
             role,
             run: None,
-            accounts: Accounts::default(),
+            accounts: ProcessTotals::default(),
             passed_on_chunks: 0,
             pending_chunks: 0,
             ring_slots: 0,

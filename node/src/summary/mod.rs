@@ -10,22 +10,22 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use thresher_replay::input::Blemishes;
+use thresher_replay::input::InputFaults;
 use thresher_replay::ledger::RunTotals;
 use thresher_replay::recording;
 use thresher_replay::totals::Totals;
 
 pub use flag::SummaryFlag;
 
-use crate::monitor::{Conclusion, Watch, job};
+use crate::monitor::{Conclusion, Monitor, job};
 use crate::problem::{self, Symptom};
 use crate::status::{Snapshot, Status};
 
 /// Finished, but met a damaged frame or chunk, or lost data.
-pub const BLEMISHED: u8 = 3;
+pub const FAULTS_FOUND: u8 = 3;
 
-pub fn exit_status(blemished: bool) -> ExitCode {
-    if blemished { BLEMISHED.into() } else { ExitCode::SUCCESS }
+pub fn exit_status(has_faults: bool) -> ExitCode {
+    if has_faults { FAULTS_FOUND.into() } else { ExitCode::SUCCESS }
 }
 
 #[derive(Serialize)]
@@ -54,7 +54,7 @@ impl Summary {
         job::incomplete_runs(self.runs.iter().filter_map(RunTotals::shortfall))
     }
 
-    pub fn add(&mut self, input: Blemishes) {
+    pub fn add(&mut self, input: InputFaults) {
         self.input_faults += input.faults;
         self.status.accounts.repeated_chunks += input.repeated_chunks;
         self.status.accounts.conflicting_chunks += input.conflicting_chunks;
@@ -64,7 +64,7 @@ impl Summary {
     /// `symptoms` are those that only the command can know.
     pub(crate) fn conclude(
         mut self,
-        watch: &Watch,
+        watch: &Monitor,
         symptoms: impl IntoIterator<Item = Symptom>,
         flag: &SummaryFlag,
     ) -> Result<ExitCode> {
@@ -76,13 +76,13 @@ impl Summary {
         let conclusion = watch.conclude(own.into_iter().flatten().chain(symptoms));
         self.warnings = problem::warnings(&conclusion.problems, self.status.role.is_job());
         self.write(Some(&conclusion), flag)?;
-        Ok(exit_status(self.is_blemished()))
+        Ok(exit_status(self.has_faults()))
     }
 
     /// For a process that sees too little to judge the data's health.
     pub(crate) fn conclude_unwatched(self, flag: &SummaryFlag) -> Result<ExitCode> {
         self.write(None, flag)?;
-        Ok(exit_status(self.is_blemished()))
+        Ok(exit_status(self.has_faults()))
     }
 
     fn write(&self, conclusion: Option<&Conclusion>, flag: &SummaryFlag) -> Result<()> {
@@ -96,7 +96,7 @@ impl Summary {
         }
     }
 
-    fn is_blemished(&self) -> bool {
+    fn has_faults(&self) -> bool {
         let (now, earlier) = (&self.status.accounts.totals, &self.earlier);
         now.damaged_frames() > earlier.damaged_frames()
             || now.damaged_chunks > earlier.damaged_chunks

@@ -6,8 +6,8 @@ use std::net::TcpStream;
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
 use thresher_kernels::Settings;
-use thresher_layout::ring::{Descriptor, Holds};
-use thresher_layout::wire::{Cargo, Head, Hello, Message};
+use thresher_layout::ring::{Descriptor, SlotContent};
+use thresher_layout::wire::{Head, Hello, Message, Payload};
 use thresher_layout::{Label, Reason};
 use zerocopy::{FromZeros, IntoBytes};
 
@@ -19,7 +19,7 @@ type Call = fn(&str) -> TcpStream;
 fn hello() -> Hello {
     let mut settings = Settings::default();
     settings.apply_toml(SETTINGS).unwrap();
-    Hello::new(Cargo::Chunks, settings.hash(), CHUNK_BYTES)
+    Hello::new(Payload::Chunks, settings.hash(), CHUNK_BYTES)
 }
 
 /// The caller's part, as docs/formats.md describes it, with no secret.
@@ -38,7 +38,7 @@ fn shake_hands(address: &str) -> TcpStream {
 
 fn chunk_head(sequence: u64, bytes: usize) -> Head {
     let label = Label { run: 1, sequence, ..Label::default() };
-    let descriptor = Descriptor { label, holds: Holds::Chunk { bytes: bytes as u64 } };
+    let descriptor = Descriptor { label, holds: SlotContent::Chunk { bytes: bytes as u64 } };
     Message::Chunk { ticket: 100 + sequence, descriptor }.head(bytes)
 }
 

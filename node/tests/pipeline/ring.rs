@@ -8,7 +8,7 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use thresher_layout::chunk::to_words;
-use thresher_layout::ring::{Shape, word};
+use thresher_layout::ring::{RingSize, word};
 use thresher_replay::recording::Record;
 use zerocopy::IntoBytes;
 
@@ -88,7 +88,7 @@ fn what_is_overwritten_while_the_node_is_away_is_counted_under_its_own_run() {
 
 #[test]
 fn a_producer_that_writes_nonsense_cannot_crash_the_node() {
-    let shape = Shape { slots: 4, chunk_bytes: CHUNK_BYTES };
+    let shape = RingSize { slots: 4, chunk_bytes: CHUNK_BYTES };
     let (bench, mut random) = (Bench::new(), Pcg64::seed_from_u64(3));
     let mut node = bench.node("--slots 4");
     let ring = File::options().write(true).open(bench.path("ring")).unwrap();

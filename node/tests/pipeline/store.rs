@@ -6,7 +6,7 @@ use std::process::Command;
 
 use thresher::ring::Ring;
 use thresher_layout::chunk::to_words;
-use thresher_layout::ring::{Descriptor, Holds};
+use thresher_layout::ring::{Descriptor, SlotContent};
 use thresher_layout::{Chunk, ChunkShape, ChunkWriter, Label};
 use zerocopy::IntoBytes;
 
@@ -43,7 +43,8 @@ fn play<'a>(bench: &Bench, chunks: impl IntoIterator<Item = &'a Labelled>) {
         let bytes = words.as_bytes();
         wait_until("a free slot", || !producer.free_slots(1).is_empty());
         producer.free_slots(1)[0][..bytes.len()].copy_from_slice(bytes);
-        producer.publish(Descriptor { label: *label, holds: Holds::Chunk { bytes: bytes.len() as u64 } });
+        producer
+            .publish(Descriptor { label: *label, holds: SlotContent::Chunk { bytes: bytes.len() as u64 } });
     }
     wait_until("their release", || producer.await_release() == 0);
 }

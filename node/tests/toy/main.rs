@@ -116,9 +116,9 @@ impl Bench {
             }
             Ok(())
         };
-        let blemishes =
+        let input_faults =
             read_distinct(&survey(&[self.folder.path().join(recordings)]).unwrap(), |_| {}, take).unwrap();
-        assert_eq!((blemishes.faults, blemishes.repeated_chunks), (0, 0));
+        assert_eq!((input_faults.faults, input_faults.repeated_chunks), (0, 0));
         products.sort();
         spikes.sort();
         let mut expected = Vec::from_iter(heights.clone());

@@ -10,13 +10,13 @@ use super::source::Recorded;
 /// Enough for a launch, and few enough to leave every worker something.
 const FULL_FRAMES: usize = 2048;
 
-pub struct Joint {
+pub struct Joiner {
     chunk: ChunkWriter,
     chunk_bytes: usize,
     judged: Recorded,
 }
 
-impl Joint {
+impl Joiner {
     pub fn new(shape: ChunkShape, chunk_bytes: usize) -> Self {
         Self { chunk: ChunkWriter::new(shape), chunk_bytes, judged: Recorded::default() }
     }

@@ -1,23 +1,23 @@
 //! Turns raw dumps, recordings and folders of them into one stream of labelled chunks.
 
+mod deduplicate;
 mod files;
 mod join;
 mod parts;
 mod pieces;
 mod records;
-mod sieve;
 mod source;
 mod stream;
 mod walk;
 
 pub use crate::shard::Shard;
+pub(crate) use deduplicate::Deduplicator;
+pub use deduplicate::InputFaults;
 pub(crate) use files::list_folder;
 pub use files::{InputFile, list, survey, total_bytes};
 pub(crate) use parts::{Part, parts_of};
 pub(crate) use records::kept_in;
 pub use records::{ensure_recordings, read_distinct};
-pub use sieve::Blemishes;
-pub(crate) use sieve::Sieve;
 pub use source::{Filled, Recorded, Source};
 pub use stream::{Options, Stream};
 pub use walk::Walk;

@@ -10,10 +10,10 @@ use thresher_layout::{
 };
 use zerocopy::IntoBytes;
 
+use super::deduplicate::Deduplicator;
 use super::files::InputFile;
-use super::join::Joint;
+use super::join::Joiner;
 use super::parts::Part;
-use super::sieve::Sieve;
 use super::source::Recorded;
 use crate::recording::{Fault, Reader, Record};
 
@@ -40,7 +40,7 @@ enum Open {
 
 pub struct Pieces {
     pub parts: Vec<Part>,
-    pub sieve: Sieve,
+    pub deduplicator: Deduplicator,
     pub shape: ChunkShape,
     raw_chunk_bytes: u64,
     /// The part being read, and the size of those before it.
@@ -56,7 +56,7 @@ impl Pieces {
     pub fn new(parts: Vec<Part>, raw_chunk_bytes: usize, shape: ChunkShape) -> Self {
         Self {
             parts,
-            sieve: Sieve::default(),
+            deduplicator: Deduplicator::default(),
             shape,
             raw_chunk_bytes: raw_chunk_bytes as u64,
             index: 0,
@@ -68,9 +68,9 @@ impl Pieces {
     }
 
     pub fn rewind(&mut self) {
-        let blemishes = self.sieve.blemishes;
-        (self.index, self.bytes_before, self.spent, self.sieve) = Default::default();
-        self.sieve.blemishes = blemishes;
+        let input_faults = self.deduplicator.input_faults;
+        (self.index, self.bytes_before, self.spent, self.deduplicator) = Default::default();
+        self.deduplicator.input_faults = input_faults;
     }
 
     pub fn peek(&mut self) -> Result<Option<&Piece>> {
@@ -84,18 +84,22 @@ impl Pieces {
     pub fn pop(&mut self, joined_bytes: Option<usize>) -> Result<Option<Piece>> {
         let Some(&Piece { part, position, run, .. }) = self.peek()? else { return Ok(None) };
         let Some(chunk_bytes) = joined_bytes else { return Ok(self.found.pop_front()) };
-        let mut joint = Joint::new(self.shape, chunk_bytes);
+        let mut joiner = Joiner::new(self.shape, chunk_bytes);
         while self
             .peek()?
-            .is_some_and(|next| (next.part, next.run) == (part, run) && joint.try_add(&next.data))
+            .is_some_and(|next| (next.part, next.run) == (part, run) && joiner.try_add(&next.data))
         {
             self.found.pop_front();
         }
-        Ok(joint.finish().map(|data| Piece { part, position, run, data }).or_else(|| self.found.pop_front()))
+        Ok(joiner.finish().map(|data| Piece { part, position, run, data }).or_else(|| self.found.pop_front()))
     }
 
     pub fn report(&mut self, part: usize, offset: u64, what: String) {
-        self.sieve.blemishes.report(&Fault { path: self.parts[part].file.path.clone(), offset, what });
+        self.deduplicator.input_faults.report(&Fault {
+            path: self.parts[part].file.path.clone(),
+            offset,
+            what,
+        });
     }
 
     fn read_on(&mut self) -> Result<()> {
@@ -115,7 +119,7 @@ impl Pieces {
             Some(Open::Recording(mut reader)) => {
                 // A file that is still growing must not reach into the next one's positions.
                 let offset = part.bytes_read(&reader).min(bytes.saturating_sub(1));
-                if let Some(record) = self.sieve.next(&mut reader) {
+                if let Some(record) = self.deduplicator.next(&mut reader) {
                     self.find_recorded(record, offset);
                     Some(Open::Recording(reader))
                 } else {
@@ -157,7 +161,7 @@ impl Pieces {
                 _ => self.push_content(offset, content),
             },
             Record::Remains(content) => self.push_content(offset, content),
-            Record::Fault(fault) => self.sieve.blemishes.report(&fault),
+            Record::Fault(fault) => self.deduplicator.input_faults.report(&fault),
             Record::Histogram(_) | Record::Footer(_) => {}
         }
     }

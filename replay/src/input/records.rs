@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use thresher_layout::{KeptFrame, KeptFrames, Outcome};
 
+use super::deduplicate::{Deduplicator, InputFaults};
 use super::files::InputFile;
-use super::sieve::{Blemishes, Sieve};
 use crate::recording::{Header, Reader, Record};
 
 pub fn ensure_recordings(files: &[InputFile]) -> Result<()> {
@@ -28,22 +28,22 @@ pub fn read_distinct(
     files: &[InputFile],
     mut progress: impl FnMut(u64),
     mut take: impl FnMut(Record, Option<&Header>) -> Result<()>,
-) -> Result<Blemishes> {
-    let (mut sieve, mut bytes_before) = (Sieve::default(), 0);
+) -> Result<InputFaults> {
+    let (mut deduplicator, mut bytes_before) = (Deduplicator::default(), 0);
     for file in files {
         let mut reader = Reader::open(&file.path)?;
-        while let Some(record) = sieve.next(&mut reader) {
+        while let Some(record) = deduplicator.next(&mut reader) {
             match record {
-                Record::Fault(fault) => sieve.blemishes.report(&fault),
+                Record::Fault(fault) => deduplicator.input_faults.report(&fault),
                 record => take(record, reader.header())?,
             }
             progress(bytes_before + reader.file_bytes_read());
         }
         bytes_before += file.bytes;
     }
-    if let repeats @ 1.. = sieve.blemishes.repeated_chunks {
+    if let repeats @ 1.. = deduplicator.input_faults.repeated_chunks {
         log::info!("{repeats} chunks are there again, and are taken once");
     }
-    sieve.shortfalls().for_each(|shortfall| log::warn!("{shortfall}"));
-    Ok(sieve.blemishes)
+    deduplicator.shortfalls().for_each(|shortfall| log::warn!("{shortfall}"));
+    Ok(deduplicator.input_faults)
 }

@@ -7,15 +7,15 @@ use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::selection::Description;
-use thresher_layout::ring::{Descriptor, Holds};
+use thresher_layout::ring::{Descriptor, SlotContent};
 use thresher_layout::{Chunk, ChunkShape, Label};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
+use super::deduplicate::InputFaults;
 use super::files::InputFile;
 use super::parts::parts_of;
 use super::pieces::{Data, Piece, Pieces};
-use super::sieve::Blemishes;
 use super::source::{Filled, Recorded, Source};
 use crate::shard::Shard;
 use crate::uring::{self, Disk, Read};
@@ -48,7 +48,7 @@ pub struct Stream {
     /// The positions in the inputs that belong to this shard, and the one reached.
     share: Range<u64>,
     position: u64,
-    /// The part whose settings are in force, if [`Self::next_stretch`] has been called.
+    /// The part whose settings are in force, if [`Self::next_segment`] has been called.
     stretch: Option<usize>,
     next_sequence: HashMap<u32, u64>,
     next_raw_frame: u64,
@@ -110,7 +110,7 @@ impl Stream {
         while stream.pieces.peek()?.is_some_and(|piece| piece.position < start) {
             stream.skip_one()?;
             // They are for an earlier shard to count.
-            stream.pieces.sieve.blemishes = Blemishes::default();
+            stream.pieces.deduplicator.input_faults = InputFaults::default();
         }
         Ok(stream)
     }
@@ -152,18 +152,18 @@ impl Stream {
         (self.position - self.share.start, self.share.end - self.share.start)
     }
 
-    pub fn blemishes(&self) -> Blemishes {
-        self.pieces.sieve.blemishes
+    pub fn input_faults(&self) -> InputFaults {
+        self.pieces.deduplicator.input_faults
     }
 
     /// Names the recorded runs of which chunks are missing so far.
     pub fn shortfalls(&self) -> impl Iterator<Item = String> {
-        self.pieces.sieve.shortfalls()
+        self.pieces.deduplicator.shortfalls()
     }
 
     /// The file that comes next, with the header of the part of it that does. From now on the stream
     /// ends where the recorded settings change, until this is called again.
-    pub fn next_stretch(&mut self) -> Result<Option<&InputFile>> {
+    pub fn next_segment(&mut self) -> Result<Option<&InputFile>> {
         let end = self.share.end;
         self.stretch = self.pieces.peek()?.filter(|piece| piece.position < end).map(|piece| piece.part);
         Ok(self.stretch.map(|part| &self.pieces.parts[part].file))
@@ -218,14 +218,18 @@ impl Stream {
         let (first_frame, holds, judged) = match piece.data {
             Data::Raw { .. } => {
                 self.next_raw_frame += frames;
-                (self.next_raw_frame - frames, Holds::Chunk { bytes: self.options.chunk_bytes as u64 }, None)
+                (
+                    self.next_raw_frame - frames,
+                    SlotContent::Chunk { bytes: self.options.chunk_bytes as u64 },
+                    None,
+                )
             }
             Data::Recorded { first_frame, words, judged } => {
                 let first_frame = first_frame.saturating_add(self.frame_shift);
                 self.next_frame_shift = self.next_frame_shift.max(first_frame.saturating_add(frames));
-                (first_frame, Holds::Chunk { bytes: words.as_bytes().len() as u64 }, judged)
+                (first_frame, SlotContent::Chunk { bytes: words.as_bytes().len() as u64 }, judged)
             }
-            Data::Lost { chunks } => (0, Holds::Loss { chunks }, None),
+            Data::Lost { chunks } => (0, SlotContent::Loss { chunks }, None),
         };
         let run = self.options.run.or(piece.run).unwrap_or(0);
         let sequence = self.next_sequence.entry(run).or_default();

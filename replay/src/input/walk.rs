@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use thresher_layout::ring::Holds;
+use thresher_layout::ring::SlotContent;
 use thresher_layout::{Chunk, ChunkShape, FrameId};
 use zerocopy::IntoBytes;
 
@@ -37,7 +37,7 @@ impl Walk {
         let mut slot = vec![0u32; self.stream.largest_chunk().div_ceil(size_of::<u32>())];
         while let Some(filled) = self.stream.fill(&mut [slot.as_mut_bytes()])?.pop() {
             let label = filled.descriptor.label;
-            let Holds::Chunk { bytes } = filled.descriptor.holds else {
+            let SlotContent::Chunk { bytes } = filled.descriptor.holds else {
                 bail!("{name} lacks chunk {}", label.sequence)
             };
             let chunk = Chunk::parse(&slot.as_bytes()[..bytes as usize], self.shape).with_context(|| {
@@ -50,7 +50,7 @@ impl Walk {
                 return Ok(ControlFlow::Break(()));
             }
         }
-        ensure!(self.stream.blemishes().faults == 0, "{name} is not whole (is --chunk-bytes right?)");
+        ensure!(self.stream.input_faults().faults == 0, "{name} is not whole (is --chunk-bytes right?)");
         Ok(ControlFlow::Continue(()))
     }
 }

@@ -19,7 +19,7 @@ use signatures::{Signature, Signatures};
 /// As many as a ring has slots by default.
 const SIGNATURES_IN_TOTALS: usize = 64;
 /// How many stretches of lost or missing chunks [`Ledger::bound`] leaves a run.
-const STRETCHES: usize = 10_000;
+const MOST_RANGES: usize = 10_000;
 
 /// A hash as it is shown and as JSON holds it: as text, since many readers round large numbers.
 pub fn hash_text(hash: u64) -> String {
@@ -28,7 +28,7 @@ pub fn hash_text(hash: u64) -> String {
 
 /// The sums over all runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Accounts {
+pub struct ProcessTotals {
     #[serde(flatten)]
     pub totals: Totals,
     /// Those that this process has turned away.
@@ -40,7 +40,7 @@ pub struct Accounts {
 #[derive(Default)]
 pub struct Ledger {
     runs: BTreeMap<u32, RunTotals>,
-    accounts: Accounts,
+    accounts: ProcessTotals,
     signatures: Signatures,
 }
 
@@ -164,10 +164,10 @@ impl Ledger {
     /// towards storing: a very late repeat may then be stored twice.
     pub fn bound(&mut self, run: u32) {
         let Some(run) = self.runs.get_mut(&run) else { return };
-        if let Some(old) = run.lost.iter().nth_back(STRETCHES).cloned() {
+        if let Some(old) = run.lost.iter().nth_back(MOST_RANGES).cloned() {
             run.lost.remove(0..old.end);
         }
-        if let (Some(first), Some(old)) = (run.missing.first(), run.missing.iter().nth_back(STRETCHES)) {
+        if let (Some(first), Some(old)) = (run.missing.first(), run.missing.iter().nth_back(MOST_RANGES)) {
             run.missing.insert(first.start..old.end);
         }
     }
@@ -180,7 +180,7 @@ impl Ledger {
         self.runs.values()
     }
 
-    pub fn accounts(&self) -> &Accounts {
+    pub fn accounts(&self) -> &ProcessTotals {
         &self.accounts
     }
 }

@@ -8,7 +8,7 @@ use thresher_layout::{Chunk, FrameId, Outcome};
 use zerocopy::IntoBytes;
 
 use super::Detector;
-use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
+use crate::input::{InputFaults, InputFile, ensure_recordings, kept_in, read_distinct};
 use crate::recording::Record;
 
 const TRACK_COLUMNS: &str = "track,hits,x_mm,y_mm,z_mm,tx,ty,cost";
@@ -29,7 +29,7 @@ pub fn dump(
     rows: Rows,
     out: &mut dyn Write,
     progress: impl FnMut(u64),
-) -> Result<Blemishes> {
+) -> Result<InputFaults> {
     ensure_recordings(files)?;
     let columns = match (rows, detector) {
         (Rows::Hits, Detector::Strips) => "layer,strip",
@@ -40,7 +40,7 @@ pub fn dump(
     };
     writeln!(out, "run,frame,{columns}")?;
     let (shape, mut is_unjudged) = (detector.description().shape, false);
-    let blemishes = read_distinct(files, progress, |record, header| {
+    let input_faults = read_distinct(files, progress, |record, header| {
         let fits = header.map_or(Ok(()), |header| header.ensure_shape(shape));
         fits.context("these recordings have different columns, so dump them apart")?;
         match (&record, rows) {
@@ -59,7 +59,7 @@ pub fn dump(
         log::warn!("imported frames have no tracks yet: `thresher replay --out` finds them");
     }
     out.flush()?;
-    Ok(blemishes)
+    Ok(input_faults)
 }
 
 fn write_hits(first: FrameId, chunk: &Chunk, out: &mut dyn Write) -> Result<()> {

@@ -7,7 +7,7 @@ use thresher_layout::{Histogram, histogram};
 
 pub use arrange::{Part, arrange};
 
-use crate::input::Sieve;
+use crate::input::Deduplicator;
 use crate::ledger::Ledger;
 use crate::recording::{Record, Series};
 
@@ -23,7 +23,7 @@ pub fn merge(
     mut output: Option<&mut Series>,
     mut progress: impl FnMut(u64),
 ) -> Result<Merged> {
-    let (mut sieve, mut sums) = (Sieve::default(), Vec::new());
+    let (mut deduplicator, mut sums) = (Deduplicator::default(), Vec::new());
     let (mut done, mut spent) = (0, None);
     let header_of = |part: &Part| {
         let mut header = part.header.clone();
@@ -36,7 +36,7 @@ pub fn merge(
         let mut empty = true;
         for part in group {
             let mut reader = part.source.reader(spent.take())?;
-            while let Some(record) = sieve.next(&mut reader) {
+            while let Some(record) = deduplicator.next(&mut reader) {
                 match record {
                     Record::Outcome(outcome) => {
                         empty = false;
@@ -58,5 +58,5 @@ pub fn merge(
         }
         histograms.into_iter().try_for_each(|more| histogram::accumulate(&mut sums, more))?;
     }
-    Ok(Merged { ledger: sieve.ledger, histograms: sums })
+    Ok(Merged { ledger: deduplicator.ledger, histograms: sums })
 }

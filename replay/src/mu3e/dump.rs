@@ -13,7 +13,7 @@ use thresher_layout::{Chunk, ChunkShape, FrameId, KeptFrame};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::is_mu3e;
-use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
+use crate::input::{InputFaults, InputFile, ensure_recordings, kept_in, read_distinct};
 use crate::recording::{Header, Record};
 
 const FRAME_COLUMNS: &str = "run,frame,reason,prescaled,hits";
@@ -44,7 +44,7 @@ pub fn dump(
     table: Table,
     out: impl Write,
     progress: impl FnMut(u64),
-) -> Result<Blemishes> {
+) -> Result<InputFaults> {
     ensure_recordings(files)?;
     let first = files.iter().find_map(|file| file.header.clone());
     let (shape, mut legend) = (first.as_ref().map_or(ChunkShape::POINTS, Header::shape), Legend::default());
@@ -53,7 +53,7 @@ pub fn dump(
         bail!("of the selection {:?}, only the frames can be listed", foreign.selection());
     }
     csv.write_header(table)?;
-    let blemishes = read_distinct(files, progress, |record, header| {
+    let input_faults = read_distinct(files, progress, |record, header| {
         let fits = header.map_or(Ok(()), |header| header.ensure_shape(shape));
         fits.context("these recordings have different columns, so dump them apart")?;
         legend.update(header)?;
@@ -68,7 +68,7 @@ pub fn dump(
         })
     })?;
     csv.out.flush()?;
-    Ok(blemishes)
+    Ok(input_faults)
 }
 
 struct Csv<W> {

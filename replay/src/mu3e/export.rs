@@ -13,7 +13,7 @@ use thresher_layout::{FrameId, KeptFrame};
 use super::import::{EXPECTED, NO_PYTHON, Print, open_as, python};
 use super::is_mu3e;
 use crate::import::is_root;
-use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
+use crate::input::{InputFaults, InputFile, ensure_recordings, kept_in, read_distinct};
 use crate::output::Output;
 use crate::paths::{Existing, PARTIAL, folder_of};
 use crate::recording::Header;
@@ -25,7 +25,7 @@ const STAMP_NS: u32 = 8;
 
 pub struct Exported {
     pub frames: u64,
-    pub blemishes: Blemishes,
+    pub input_faults: InputFaults,
 }
 
 /// One line for the script. The names are those of the branches.
@@ -46,12 +46,12 @@ struct Branches {
 }
 
 /// The kept frames that a ROOT file has, each with the number of its entry, in the order of that file.
-pub fn entries_in(source: &Path, files: &[InputFile]) -> Result<(Vec<(u64, FrameId)>, Blemishes)> {
+pub fn entries_in(source: &Path, files: &[InputFile]) -> Result<(Vec<(u64, FrameId)>, InputFaults)> {
     let name = source.display();
     let csv = open_as(source, Print::Entries)?.0;
     ensure!(is_root(source), "{name} is no ROOT file, so it has no entries");
     let mut kept = HashSet::new();
-    let blemishes = for_each_kept(files, |frame, _| {
+    let input_faults = for_each_kept(files, |frame, _| {
         kept.insert(frame.id);
         Ok(())
     })?;
@@ -72,23 +72,23 @@ pub fn entries_in(source: &Path, files: &[InputFile]) -> Result<(Vec<(u64, Frame
         );
         log::warn!("{lacking}");
     }
-    Ok((entries, blemishes))
+    Ok((entries, input_faults))
 }
 
 /// Copies the entries of the kept frames, with all their branches.
 pub fn copy_entries(source: &Path, files: &[InputFile], out: &Path, existing: Existing) -> Result<Exported> {
     let mut file = RootFile::create(out, existing)?;
-    let (entries, blemishes) = entries_in(source, files)?;
+    let (entries, input_faults) = entries_in(source, files)?;
     for (entry, FrameId { run, frame }) in entries {
         file.push(&Branches { run, frame, entry, ..Branches::default() })?;
     }
-    Ok(Exported { frames: file.finish(&["--source".as_ref(), &path::absolute(source)?])?, blemishes })
+    Ok(Exported { frames: file.finish(&["--source".as_ref(), &path::absolute(source)?])?, input_faults })
 }
 
 /// Writes the raw hits of the kept frames, and the sensor table.
 pub fn write_hits(files: &[InputFile], out: &Path, existing: Existing) -> Result<Exported> {
     let (mut file, mut table, mut stamp_ns) = (RootFile::create(out, existing)?, None, STAMP_NS);
-    let blemishes = for_each_kept(files, |kept, header| {
+    let input_faults = for_each_kept(files, |kept, header| {
         ensure!(
             header.is_none_or(|header| header.shape() == pixels::SHAPE),
             "only a recording of --preset pixels holds pixel ids: name the ROOT file that was replayed, with --from"
@@ -110,13 +110,13 @@ pub fn write_hits(files: &[InputFile], out: &Path, existing: Existing) -> Result
     fs::write(&sensors, serde_json::to_vec(&table)?)?;
     let stamp_ns = stamp_ns.to_string();
     let arguments = ["--sensors".as_ref(), sensors.path(), "--stamp-ns".as_ref(), stamp_ns.as_ref()];
-    Ok(Exported { frames: file.finish(&arguments)?, blemishes })
+    Ok(Exported { frames: file.finish(&arguments)?, input_faults })
 }
 
 fn for_each_kept(
     files: &[InputFile],
     mut take: impl FnMut(KeptFrame, Option<&Header>) -> Result<()>,
-) -> Result<Blemishes> {
+) -> Result<InputFaults> {
     ensure_recordings(files)?;
     read_distinct(
         files,

@@ -8,8 +8,8 @@ use anyhow::{Context as _, Result, bail};
 use thresher_layout::Counts;
 use thresher_layout::histogram::VERDICT;
 
+use super::folder::{Checkpoint, Files, OutputFolder};
 use super::history::History;
-use super::shelf::{Checkpoint, Files, Shelf};
 use crate::ledger::Ledger;
 use crate::paths::{Existing, PARTIAL, is_partial};
 use crate::recording::{Context, FileTotals, Header, Reader, Record, Sealed, Writer, read_footer};
@@ -17,7 +17,7 @@ use crate::totals::Totals;
 use crate::unfinished::rewrite;
 
 pub(super) struct Archive {
-    pub shelf: Shelf,
+    pub folder: OutputFolder,
     pub ledger: Ledger,
     files: HashMap<u32, Files>,
     histories: HashMap<u32, History>,
@@ -25,11 +25,11 @@ pub(super) struct Archive {
 
 impl Archive {
     /// Brings the totals back, and finishes the files that a crash has left unfinished.
-    pub fn recover(shelf: Shelf) -> Result<Self> {
-        let (mut checkpoints, mut recordings) = (shelf.checkpoints()?, shelf.recordings()?);
+    pub fn recover(folder: OutputFolder) -> Result<Self> {
+        let (mut checkpoints, mut recordings) = (folder.checkpoints()?, folder.recordings()?);
         let mut archive = Self {
-            ledger: Ledger::with_signatures_in(shelf.books_folder()),
-            shelf,
+            ledger: Ledger::with_signatures_in(folder.books_folder()),
+            folder,
             files: HashMap::new(),
             histories: HashMap::new(),
         };
@@ -58,7 +58,7 @@ impl Archive {
         };
         let found = recordings.iter().rev().take_while(|(index, _)| *index >= counted).find_map(from_footer);
         if let Some(found) = &found {
-            self.shelf.save(found)?;
+            self.folder.save(found)?;
         }
         let files = found.or(saved).map_or(Files::default(), |Checkpoint { files, totals, history }| {
             self.histories.insert(run, history);
@@ -142,7 +142,7 @@ impl Archive {
     /// This reads whole files, so it waits until a chunk of their run comes that may be a repeat.
     fn read_signatures(&mut self, run: u32) -> Result<()> {
         let unmarked = std::mem::take(&mut self.files.entry(run).or_default().unmarked);
-        let recordings = self.shelf.recordings()?.remove(&run).unwrap_or_default();
+        let recordings = self.folder.recordings()?.remove(&run).unwrap_or_default();
         let readers =
             recordings.iter().filter(|(index, _)| *index < unmarked).flat_map(|(_, path)| Reader::open(path));
         for record in readers.flatten() {
@@ -155,10 +155,10 @@ impl Archive {
 
     /// The next file of the run that `header` names.
     pub fn begin(&mut self, header: Header) -> Result<Writer> {
-        self.shelf.ensure_in_place()?;
+        self.folder.ensure_in_place()?;
         let files = self.files.entry(header.run).or_default();
         files.next += 1;
-        Writer::begin(&self.shelf.path_of(header.run, files.next - 1), header, Existing::Refuse)
+        Writer::begin(&self.folder.path_of(header.run, files.next - 1), header, Existing::Refuse)
     }
 
     /// Ends a file with the totals of its run. It loses its `.partial` suffix, and so may be moved away, only
@@ -172,15 +172,15 @@ impl Archive {
         if let Some(totals) = run_totals {
             let (files, history) =
                 (self.files.get(&run).copied().unwrap_or_default(), self.history(run).clone());
-            self.shelf.save(&Checkpoint { files, totals, history })?;
+            self.folder.save(&Checkpoint { files, totals, history })?;
         }
         sealed.publish()
     }
 
     /// All outcomes of the chosen runs must have been synced.
     pub fn save_signatures(&mut self, chosen: impl Fn(u32) -> bool) -> Result<()> {
-        self.shelf.ensure_in_place()?;
+        self.folder.ensure_in_place()?;
         let saved = self.ledger.save_signatures(chosen);
-        saved.with_context(|| format!("cannot write in {}", self.shelf.books_folder().display()))
+        saved.with_context(|| format!("cannot write in {}", self.folder.books_folder().display()))
     }
 }

@@ -3,9 +3,9 @@
 //! Once [`Store::sync`] has returned, every outcome given before can be read back from the folder.
 
 mod archive;
+mod folder;
 mod history;
 mod overview;
-mod shelf;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -16,9 +16,9 @@ use thresher_layout::{Histogram, Outcome, histogram};
 use crate::ledger::Ledger;
 use crate::recording::{Header, Writer, unix_time};
 use archive::Archive;
+use folder::OutputFolder;
 pub(crate) use history::History;
 pub(crate) use overview::overview;
-use shelf::Shelf;
 
 /// Outcomes of neighbouring runs mingle at a collector, so more than one file can be open.
 const MOST_OPEN: usize = 4;
@@ -63,7 +63,7 @@ impl Open {
 impl Store {
     /// Creates the folder if need be, and finishes any file that a crash has left in it.
     pub fn open(folder: &Path, file_bytes: u64) -> Result<Self> {
-        let archive = Archive::recover(Shelf::open(folder)?)?;
+        let archive = Archive::recover(OutputFolder::open(folder)?)?;
         Ok(Self { archive, file_bytes, open: Vec::new(), latest_run: 0, admitted: 0 })
     }
 
@@ -138,7 +138,7 @@ impl Store {
         if self.ledger().has_many_unsaved_signatures() {
             self.archive.save_signatures(|_| true)?;
         }
-        self.archive.shelf.ensure_in_place()
+        self.archive.folder.ensure_in_place()
     }
 
     fn begin(&mut self, header: Header) -> Result<Open> {

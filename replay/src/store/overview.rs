@@ -5,17 +5,18 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::folder::{Checkpoint, checkpoints_in, place_of};
 use super::history::History;
-use super::shelf::{Checkpoint, checkpoints_in, place_of};
-use crate::input::{self, Blemishes, Sieve, ensure_recordings};
+use crate::input::{self, Deduplicator, InputFaults, ensure_recordings};
 use crate::ledger::RunTotals;
 use crate::recording::{Reader, Record};
 
 /// Only those recordings are read that the checkpoints lack: unfinished ones, and any in another folder.
-pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunTotals, History)>, Blemishes)> {
-    let (mut sieve, mut histories, mut counted) = (Sieve::default(), BTreeMap::new(), BTreeMap::new());
+pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunTotals, History)>, InputFaults)> {
+    let (mut deduplicator, mut histories, mut counted) =
+        (Deduplicator::default(), BTreeMap::new(), BTreeMap::new());
     for (run, Checkpoint { files, totals, history }) in checkpoints_in(path)? {
-        sieve.ledger.restore(totals);
+        deduplicator.ledger.restore(totals);
         histories.insert(run, history);
         counted.insert(run, files.next);
     }
@@ -31,19 +32,21 @@ pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunTotals, History)>, Blemis
     for file in files {
         let mut reader = Reader::open(&file.path)?;
         let is_counted = is_counted(&file.path);
-        while let Some(record) = if is_counted { reader.next() } else { sieve.next(&mut reader) } {
+        while let Some(record) = if is_counted { reader.next() } else { deduplicator.next(&mut reader) } {
             match record {
                 Record::Outcome(outcome) => {
                     let history: &mut History = histories.entry(outcome.counts.label.run).or_default();
                     history.note(reader.unix_time(), reader.header());
                 }
-                Record::Fault(fault) => sieve.blemishes.report(&fault),
+                Record::Fault(fault) => deduplicator.input_faults.report(&fault),
                 _ => {}
             }
         }
     }
     ensure!(!histories.is_empty(), "{} holds no judged run", path.display());
-    let runs =
-        sieve.ledger.runs().map(|totals| (totals.clone(), histories.remove(&totals.run).unwrap_or_default()));
-    Ok((runs.collect(), sieve.blemishes))
+    let runs = deduplicator
+        .ledger
+        .runs()
+        .map(|totals| (totals.clone(), histories.remove(&totals.run).unwrap_or_default()));
+    Ok((runs.collect(), deduplicator.input_faults))
 }

@@ -12,7 +12,7 @@ use thresher_kernels::xenon::{
 use thresher_layout::{Chunk, FrameId};
 use zerocopy::IntoBytes;
 
-use crate::input::{Blemishes, InputFile, ensure_recordings, kept_in, read_distinct};
+use crate::input::{InputFaults, InputFile, ensure_recordings, kept_in, read_distinct};
 use crate::recording::{Header, Record};
 
 /// What a row stands for.
@@ -52,11 +52,11 @@ pub fn dump(
     listing: Listing,
     mut out: impl Write,
     progress: impl FnMut(u64),
-) -> Result<Blemishes> {
+) -> Result<InputFaults> {
     ensure_recordings(files)?;
     writeln!(out, "run,frame,{}", listing.columns())?;
     let mut legend = Legend::default();
-    let blemishes = read_distinct(files, progress, |record, header| {
+    let input_faults = read_distinct(files, progress, |record, header| {
         let fits = header.map_or(Ok(()), |header| header.ensure_shape(SHAPE));
         fits.context("these recordings have different columns, so dump them apart")?;
         if matches!(listing, Listing::Pulses | Listing::Events) {
@@ -81,7 +81,7 @@ pub fn dump(
         kept_in(&record).try_for_each(|kept| write(kept.id, kept.chunk(SHAPE)?.words()))
     })?;
     out.flush()?;
-    Ok(blemishes)
+    Ok(input_faults)
 }
 
 fn write_product(record: &Record, listing: Listing, out: &mut impl Write) -> Result<()> {

@@ -47,7 +47,7 @@ pub fn import(
         |batch| {
             for &(id, length) in &batch.stretches {
                 size.add(id, length).with_context(|| format!("cannot import {name}"))?;
-                sorter.extend(&[Stretch { id, first: written, length }.into()]).with_context(cannot_write)?;
+                sorter.extend(&[Extent { id, first: written, length }.into()]).with_context(cannot_write)?;
                 written += u64::from(length);
             }
             imported.hits += batch.pods;
@@ -58,7 +58,7 @@ pub fn import(
 
     let (mut index, mut rows, mut size) = (BufWriter::new(scratch()?), 0, FrameSize::within(job.chunk_bytes));
     let sorted = sorter.for_each_sorted(|some| {
-        some.iter().map(Stretch::from).try_for_each(|Stretch { id, length, .. }| size.add(id, length))?;
+        some.iter().map(Extent::from).try_for_each(|Extent { id, length, .. }| size.add(id, length))?;
         rows += some.len();
         index.write_all(some.as_bytes()).with_context(cannot_write)
     });
@@ -145,19 +145,19 @@ fn read_samples(row: &TextRow, column: usize, samples: &mut Vec<u16>) -> Result<
 }
 
 /// Words of one frame that lie together in the file.
-struct Stretch {
+struct Extent {
     id: FrameId,
     first: u64,
     length: u32,
 }
 
-impl From<Stretch> for Row {
-    fn from(Stretch { id, first, length }: Stretch) -> Self {
+impl From<Extent> for Row {
+    fn from(Extent { id, first, length }: Extent) -> Self {
         Self { frame: id.frame, run: id.run, group: 0, words: [first as u32, (first >> 32) as u32, length] }
     }
 }
 
-impl From<&Row> for Stretch {
+impl From<&Row> for Extent {
     fn from(row: &Row) -> Self {
         let [low, high, length] = row.words;
         Self { id: row.id(), first: u64::from(high) << 32 | u64::from(low), length }
@@ -210,7 +210,7 @@ fn for_each_frame(
     for _ in 0..rows {
         let mut row = Row::new_zeroed();
         index.read_exact(row.as_mut_bytes())?;
-        let Stretch { id, first, length } = (&row).into();
+        let Extent { id, first, length } = (&row).into();
         if let Some(ended) = open.replace(id).filter(|&ended| ended != id) {
             take(ended, &frame)?;
             frame.clear();

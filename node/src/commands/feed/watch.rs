@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use thresher_kernels::selection::Configuration;
 use thresher_layout::Label;
-use thresher_layout::ring::Holds;
+use thresher_layout::ring::SlotContent;
 use thresher_replay::import::{Import, is_table};
 use thresher_replay::input::{self, Filled, Options, Source, Stream};
 use thresher_replay::paths::Existing;
@@ -49,7 +49,7 @@ impl Watcher<'_> {
                         let fed = self.play(name, &mut stream, &mut folder, ring)?;
                         (all.chunks, all.frames) = (all.chunks + fed.chunks, all.frames + fed.frames);
                         (all.bytes, all.pending) = (all.bytes + fed.bytes, fed.pending);
-                        has_faults |= stream.blemishes().faults > 0;
+                        has_faults |= stream.input_faults().faults > 0;
                     }
                     Err(error) => {
                         log::error!("{name:?} is passed over until it changes: {error:#}");
@@ -133,7 +133,7 @@ impl Source for Continued<'_> {
     fn fill(&mut self, slots: &mut [&mut [u8]]) -> Result<Vec<Filled>> {
         let mut batch = self.stream.fill(slots)?;
         for Filled { descriptor, frames, .. } in &mut batch {
-            if matches!(descriptor.holds, Holds::Chunk { .. }) {
+            if matches!(descriptor.holds, SlotContent::Chunk { .. }) {
                 self.shift =
                     self.shift.max(self.next.first_frame.saturating_sub(descriptor.label.first_frame));
                 self.next.first_frame = descriptor.label.first_frame.saturating_add(self.shift);

@@ -45,7 +45,7 @@ impl Explain {
         let (first_settings, _imported) = import_tables(&self.settings, &mut input, self.raw.chunk_bytes)?;
         let mut walk =
             Walk::open(&input[0], self.raw.bytes_for(&first_settings), first_settings.description().shape)?;
-        while let Some(file) = walk.stream.next_stretch()?.cloned() {
+        while let Some(file) = walk.stream.next_segment()?.cloned() {
             let found = walk.each_chunk(|chunk, first, _| {
                 let index =
                     self.frame.checked_sub(first.frame).filter(|&index| index < chunk.frame_count() as u64);

@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use thresher_replay::tune::{self, Aims, Frames};
+use thresher_replay::tune::{self, Frames, Targets};
 
 use super::samples::{SampleFlags, Samples};
 use crate::config::{SelectionFlags, thread_count};
@@ -62,8 +62,8 @@ impl Tune {
             Samples::Raw(samples) => samples.into_iter().try_for_each(|sample| frames.add_raw(sample))?,
         }
         let (mut progress, mut done) = (Progress::of_steps(tune::steps(&settings)), 0);
-        let aims = Aims { beam_share: self.beam_share, price_of_time: self.price_of_time };
-        let tuned = tune::tune_any(settings, &frames, aims, || {
+        let targets = Targets { beam_share: self.beam_share, price_of_time: self.price_of_time };
+        let tuned = tune::tune_any(settings, &frames, targets, || {
             done += 1;
             progress.set(done);
         })?;

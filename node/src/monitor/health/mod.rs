@@ -16,7 +16,7 @@ use thresher_layout::{Chunk, ChunkShape};
 use zerocopy::IntoBytes;
 
 use super::compare::Reference;
-use super::flow::{self, Flow, Moment, RECENT_SECONDS, Surroundings};
+use super::flow::{self, Flow, FlowSample, RECENT_SECONDS, Surroundings};
 use super::inspector::{Inspector, UNLIKE_REFERENCE};
 use super::recent::{Recent, Sums};
 use super::runs::Runs;
@@ -35,7 +35,7 @@ const RECENT_FRAMES_OF_A_JOB: u64 = 300_000;
 #[derive(Clone, Default)]
 pub(super) struct Reading {
     pub when: When,
-    pub moment: Moment,
+    pub moment: FlowSample,
     /// From the start. The model adds the sample's.
     pub sums: Sums,
     pub around: Surroundings,

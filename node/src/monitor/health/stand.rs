@@ -60,7 +60,7 @@ impl Sample {
     }
 }
 
-pub struct Stand {
+pub struct TestRig {
     pub health: Health,
     /// The next one. A test may change it.
     pub reading: Reading,
@@ -70,7 +70,7 @@ pub struct Stand {
     owed_frames: i64,
 }
 
-impl Stand {
+impl TestRig {
     pub fn new(configuration: &Configuration, is_job: bool, reference: Option<Reference>) -> Self {
         let (mut reading, sampler) = (Reading::default(), Sampler::default());
         reading.around.producer_slots = Some(8);

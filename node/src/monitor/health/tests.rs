@@ -8,7 +8,7 @@ use thresher_layout::Hit;
 use thresher_replay::simulate::{Conditions, Simulation};
 
 use super::Reading;
-use super::stand::{Frame, Sample, Stand};
+use super::stand::{Frame, Sample, TestRig};
 use crate::monitor::flow::DiskSpace;
 use crate::problem::Symptom;
 use crate::status::{LinkState, LinkStatus, Peer};
@@ -49,8 +49,8 @@ impl Beam {
     }
 
     /// After two million good frames.
-    fn running(&self) -> Stand {
-        let mut stand = Stand::new(&self.configuration, false, None);
+    fn running(&self) -> TestRig {
+        let mut stand = TestRig::new(&self.configuration, false, None);
         assert_eq!(stand.play(Some(&self.good), 70), kinds([]));
         stand
     }
@@ -94,7 +94,7 @@ fn kinds<const N: usize>(names: [&str; N]) -> BTreeSet<String> {
 
 /// `during` is the feed while the fault lasts, and `edit` what else it changes in each reading.
 fn assert_follows(
-    stand: &mut Stand,
+    stand: &mut TestRig,
     (good, during): (&Sample, Option<&Sample>),
     edit: impl Fn(&mut Reading, bool),
     expected: &BTreeSet<String>,
@@ -161,7 +161,7 @@ fn a_field_that_is_five_per_cent_off_departs_from_the_reference_and_other_frames
         let reference = Sample::judge(earlier, &beam.configuration).as_reference(&beam.configuration);
         let (good, weak) =
             (Sample::judge(later, &beam.configuration), beam.with_setting("detector.field_tesla=-0.95").1);
-        let mut stand = Stand::new(&beam.configuration, false, Some(reference));
+        let mut stand = TestRig::new(&beam.configuration, false, Some(reference));
         assert_eq!(stand.play(Some(&good), 70), kinds([]));
         assert_follows(
             &mut stand,
@@ -206,7 +206,7 @@ fn a_fault_in_the_flow_is_raised_and_cleared_in_time() {
 
 #[test]
 fn a_disk_is_warned_of_hours_before_it_is_full_and_no_longer_once_the_writing_stops() {
-    let mut stand = Stand::new(&BEAMS[0].configuration, false, None);
+    let mut stand = TestRig::new(&BEAMS[0].configuration, false, None);
     let mut free_bytes = 1 << 39;
     let mut write = |bytes_a_second: u64, seconds| {
         let second = |_| {
@@ -226,7 +226,7 @@ fn a_disk_is_warned_of_hours_before_it_is_full_and_no_longer_once_the_writing_st
 fn mended_settings_end_the_problem_and_never_give_the_opposite_advice() {
     let beam = &BEAMS[0];
     let (wrong, mirrored) = beam.with_setting("detector.field_tesla=1");
-    let mut stand = Stand::new(&wrong, false, None);
+    let mut stand = TestRig::new(&wrong, false, None);
     assert_eq!(stand.play(Some(&mirrored), 70), kinds(["field_sign"]));
     stand.health.configure(beam.configuration.clone().into());
     for _ in 0..4 {
@@ -241,7 +241,7 @@ fn good_beam_raises_nothing_at_any_rate_and_however_small_the_loop() {
     let others = [(1e6, 50_000), (1e7, 50_000), (2e8, 10_000), (1e8, 3000), (1e8, 300)]
         .map(|(rate, frames)| [false, true].map(|is_raw| Beam::new(is_raw, rate, frames)));
     for beam in BEAMS.iter().chain(others.as_flattened()) {
-        let mut stand = Stand::new(&beam.configuration, false, None);
+        let mut stand = TestRig::new(&beam.configuration, false, None);
         let raised = stand.play(Some(&beam.good), 40);
         assert_eq!(raised, kinds([]), "{:#?}", stand.health.problems());
     }
@@ -259,7 +259,7 @@ fn with_spoilt_table(beam: &Beam, layers: &[usize], change: fn(&mut Sensor)) -> 
     let mut sensors = Vec::from_iter(beam.sensors.iter().flat_map(|sensors| sensors.iter().copied()));
     sensors.iter_mut().filter(|sensor| layers.contains(&sensor.layer())).for_each(change);
     let configuration = PixelSettings::default().configuration(&Sensors::new(sensors).unwrap());
-    let mut stand = Stand::new(&configuration, false, None);
+    let mut stand = TestRig::new(&configuration, false, None);
     stand.play(Some(&Sample::judge(&beam.frames[..10_000], &configuration)), 3);
     stand.health.symptoms
 }
@@ -309,7 +309,7 @@ fn each_run_proposes_the_mask_of_its_own_faults() {
         frame[2].extend([hot_pixel, 0].iter().filter(|_| number % 4 == 0));
         frame[3] = frame[3].chunks(2).filter(|hit| hit[0] >> 16 != dead_chip).flatten().copied().collect();
     });
-    let mut stand = Stand::new(&beam.configuration, false, None);
+    let mut stand = TestRig::new(&beam.configuration, false, None);
     for (run, feed) in (1..).zip([&beam.good, &faulty, &beam.good, &beam.good]) {
         stand.reading.when.run = Some(run);
         stand.play(Some(feed), 3);
@@ -333,8 +333,8 @@ fn each_run_proposes_the_mask_of_its_own_faults() {
 #[test]
 fn a_spare_node_and_a_short_pause_between_runs_raise_nothing() {
     let beam = &BEAMS[0];
-    let mut head = Stand::new(&beam.configuration, false, None);
-    let mut spare = Stand::new(&beam.configuration, false, None);
+    let mut head = TestRig::new(&beam.configuration, false, None);
+    let mut spare = TestRig::new(&beam.configuration, false, None);
     spare.reading.around.producer_slots = None;
     for (stand, pause) in [(&mut head, 5), (&mut spare, 600)] {
         for (feed, seconds) in [(None, 600), (Some(&beam.good), 1), (None, pause), (Some(&beam.good), 30)] {
@@ -358,7 +358,7 @@ fn the_end_recalls_every_loss_and_what_the_last_frames_showed() {
 #[test]
 fn a_job_notices_a_bad_stretch_that_its_totals_hide() {
     let beam = &BEAMS[0];
-    let (mut stand, dead) = (Stand::new(&beam.configuration, true, None), beam.without(0, |_, _| true));
+    let (mut stand, dead) = (TestRig::new(&beam.configuration, true, None), beam.without(0, |_, _| true));
     stand.frames_a_second = 100_000;
     for (feed, looks) in [(&beam.good, 20), (&dead, 5), (&beam.good, 20)] {
         stand.play(Some(feed), looks);

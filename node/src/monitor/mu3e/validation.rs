@@ -8,7 +8,7 @@ use thresher_replay::validate::{self, Share};
 
 use crate::config::Filter;
 use crate::monitor::report::{Following, Report};
-use crate::pipeline::ChunkPipeline;
+use crate::pipeline::Pipeline;
 use crate::problem::{Kind, Severity, Symptom};
 use crate::sink::OfflineSink;
 use crate::status::{Role, Status};
@@ -42,12 +42,7 @@ pub(crate) fn conclude(report: Option<Report>, filter: &Filter, validated: Valid
         let mut stream = Stream::new(chunk_files, Options::new(chunk_bytes), filter.shape())?;
         let header = Header::judged(&filter.configuration, 0, chunk_bytes);
         let (mut sink, stop) = (OfflineSink::new(None, header, |_: &Outcome| Ok(())), Stop::default());
-        ChunkPipeline::new(filter, &status, &stop).run_source(
-            &mut stream,
-            chunk_bytes,
-            &mut sink,
-            |_, _| {},
-        )?;
+        Pipeline::new(filter, &status, &stop).run_source(&mut stream, chunk_bytes, &mut sink, |_, _| {})?;
     } else {
         status.edit(|status| status.histograms = histograms);
     }

@@ -45,7 +45,7 @@ const BLOCK_FRAMES: f64 = 50.0;
 const BLOCK_COUNTS: f64 = 25.0;
 /// The frames' own rate is taken over stretches of this length, and so many of them are compared.
 const STRETCH_SECONDS: f64 = 10.0;
-const STRETCHES: usize = 3;
+const MOST_RANGES: usize = 3;
 
 pub(super) struct Alarms {
     settings: AlarmSettings,
@@ -59,7 +59,7 @@ pub(super) struct State {
     clocks: [Clock; Array::ALL.len()],
     /// In a frame: the lone PODs of each array, and then the events.
     rates: [Trend; Array::ALL.len() + 1],
-    frame_rate: Trend<STRETCHES>,
+    frame_rate: Trend<MOST_RANGES>,
     stretch_ended: f64,
     now: Found,
     ever: Found,
@@ -121,7 +121,7 @@ impl Alarms {
             state.frame_rate.close_block();
         }
         let change =
-            self.change_of(&state.frame_rate).filter(|_| state.frame_rate.late.weight >= STRETCHES as f64);
+            self.change_of(&state.frame_rate).filter(|_| state.frame_rate.late.weight >= MOST_RANGES as f64);
         change.map(|means| rate_change("frames".into(), "second", means))
     }
 

@@ -60,7 +60,7 @@ impl Sorter {
     ) -> anyhow::Result<()> {
         self.write_batch()?;
         drop(self.batch);
-        let open = |unread| Stretch { unread, window: Vec::new(), taken: 0 };
+        let open = |unread| SortedRun { unread, window: Vec::new(), taken: 0 };
         let mut stretches: Vec<_> = self.stretches.into_iter().map(open).collect();
         let mut heads: BinaryHeap<_> =
             (0..stretches.len()).map(|index| Reverse((FrameId::default(), index))).collect();
@@ -91,14 +91,14 @@ impl Sorter {
     }
 }
 
-struct Stretch {
+struct SortedRun {
     unread: Range<usize>,
     window: Vec<Row>,
     /// Rows of the window.
     taken: usize,
 }
 
-impl Stretch {
+impl SortedRun {
     /// Some of the next rows, or none at the end.
     fn peek(&mut self, file: &File) -> io::Result<&[Row]> {
         if self.taken == self.window.len() {

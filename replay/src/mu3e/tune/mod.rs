@@ -23,7 +23,7 @@ const LEAST_FRAMES: usize = 20;
 pub const STEPS: u64 = cuts::OF_POINTS as u64 + 2;
 
 #[derive(Clone, Copy)]
-pub struct Aims {
+pub struct Targets {
     /// The share of beam frames to keep, all reasons together. Of the trigger lines, only the signal's counts.
     pub beam_share: f64,
     /// The share of signal frames that is worth losing to save 100 ns a beam frame. 0 leaves the cuts as they are.
@@ -31,8 +31,13 @@ pub struct Aims {
 }
 
 /// Starts from `settings`, whose score must already tell signal from beam roughly.
-pub fn tune(settings: Settings, frames: &Frames, aims: Aims, step_done: impl FnMut()) -> Result<Settings> {
-    Ok(tune_any(settings.configuration(), frames, aims, step_done)?.settings())
+pub fn tune(
+    settings: Settings,
+    frames: &Frames,
+    targets: Targets,
+    step_done: impl FnMut(),
+) -> Result<Settings> {
+    Ok(tune_any(settings.configuration(), frames, targets, step_done)?.settings())
 }
 
 /// As [`STEPS`], for points or raw hits.
@@ -44,7 +49,7 @@ pub fn steps(configuration: &Configuration) -> u64 {
 pub fn tune_any(
     given: Configuration,
     frames: &Frames,
-    aims: Aims,
+    targets: Targets,
     mut step_done: impl FnMut(),
 ) -> Result<Configuration> {
     let method = given.setting("selection", "method").and_then(|method| method.as_str());
@@ -55,7 +60,7 @@ pub fn tune_any(
         "{signal} signal frames are too few: give at least {}",
         50 * LEAST_FRAMES
     );
-    let needed = (LEAST_FRAMES as f64 / aims.beam_share).ceil();
+    let needed = (LEAST_FRAMES as f64 / targets.beam_share).ceil();
     ensure!(
         beam as f64 >= needed,
         "{beam} beam frames are too few for this --beam-share: give at least {needed}"
@@ -73,15 +78,15 @@ pub fn tune_any(
 
     // A cut loses only what the score would keep, and the score is fitted to what the cuts pass.
     let fit_score = |settings: &mut Configuration| {
-        place_threshold(settings, frames, aims, prescaled)?;
-        weights::fit(settings, frames, aims.price_of_time == 0.0)?;
-        place_threshold(settings, frames, aims, prescaled)
+        place_threshold(settings, frames, targets, prescaled)?;
+        weights::fit(settings, frames, targets.price_of_time == 0.0)?;
+        place_threshold(settings, frames, targets, prescaled)
     };
     fit_score(&mut settings)?;
     step_done();
     for cut in cuts::of(&settings) {
-        if aims.price_of_time > 0.0 {
-            cut.adjust(&mut settings, frames, aims.price_of_time / 100.0)?;
+        if targets.price_of_time > 0.0 {
+            cut.adjust(&mut settings, frames, targets.price_of_time / 100.0)?;
         }
         step_done();
     }
@@ -107,7 +112,7 @@ pub fn tune_any(
 fn place_threshold(
     settings: &mut Configuration,
     frames: &Frames,
-    aims: Aims,
+    targets: Targets,
     prescaled: usize,
 ) -> Result<()> {
     let mut stored_under = |threshold: f32| {
@@ -115,7 +120,7 @@ fn place_threshold(
         anyhow::Ok(frames.beam.stored(settings))
     };
     let (unjudged, allowed) =
-        (stored_under(0.0)?.len(), (aims.beam_share * frames.beam.frames() as f64) as usize);
+        (stored_under(0.0)?.len(), (targets.beam_share * frames.beam.frames() as f64) as usize);
     let kept_anyway = unjudged + prescaled;
     ensure!(
         kept_anyway < allowed,

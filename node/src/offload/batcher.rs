@@ -18,7 +18,7 @@ use crate::config::Filter;
 const GPU_DEADLINE: Duration = Duration::from_micros(100);
 
 /// A preset to serve.
-pub(crate) struct Offer {
+pub(crate) struct ServedPreset {
     pub preset: String,
     pub filter: Filter,
     /// The most that an event may take, and the size at which a batch closes.
@@ -26,7 +26,7 @@ pub(crate) struct Offer {
     pub deadline: Option<Duration>,
 }
 
-pub(super) struct Desk {
+pub(super) struct Batcher {
     pub preset: String,
     pub filter: Filter,
     pub service: Service,
@@ -36,9 +36,9 @@ pub(super) struct Desk {
     recording: Mutex<Result<Option<Recorder>>>,
 }
 
-impl Desk {
-    pub fn new(offer: Offer, record_in: Option<&Path>, registry: &Registry) -> Result<Self> {
-        let Offer { preset, filter, chunk_bytes, deadline } = offer;
+impl Batcher {
+    pub fn new(offer: ServedPreset, record_in: Option<&Path>, registry: &Registry) -> Result<Self> {
+        let ServedPreset { preset, filter, chunk_bytes, deadline } = offer;
         let (header, on_gpu) =
             (Header::judged(&filter.configuration, 0, chunk_bytes), filter.devices.uses_gpus());
         let description = filter.configuration.description();
@@ -79,14 +79,15 @@ impl Desk {
 }
 
 /// An empty name is for the only one.
-pub(super) fn find<'a>(desks: &'a [Desk], preset: &str) -> Result<&'a Desk, String> {
-    desks.iter().find(|desk| desk.preset == preset || preset.is_empty() && desks.len() == 1).ok_or_else(
-        || {
-            let names = Vec::from_iter(desks.iter().map(|desk| desk.preset.as_str())).join(", ");
+pub(super) fn find<'a>(batchers: &'a [Batcher], preset: &str) -> Result<&'a Batcher, String> {
+    batchers
+        .iter()
+        .find(|batcher| batcher.preset == preset || preset.is_empty() && batchers.len() == 1)
+        .ok_or_else(|| {
+            let names = Vec::from_iter(batchers.iter().map(|batcher| batcher.preset.as_str())).join(", ");
             match preset {
                 "" => format!("name one of the server's presets: {names}"),
                 _ => format!("the server has no preset {preset:?}; it has {names}"),
             }
-        },
-    )
+        })
 }

@@ -16,7 +16,7 @@ use crate::unfinished::is_at;
 const BOOKS_FOLDER: &str = ".books";
 
 /// A folder that this process alone writes to.
-pub(super) struct Shelf {
+pub(super) struct OutputFolder {
     folder: PathBuf,
     lock: File,
 }
@@ -40,7 +40,7 @@ pub(super) struct Checkpoint {
     pub history: History,
 }
 
-impl Shelf {
+impl OutputFolder {
     /// Creates the folder if need be.
     pub fn open(folder: &Path) -> Result<Self> {
         let name = folder.display();
@@ -52,10 +52,10 @@ impl Shelf {
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             bail!("another thresher is writing to {name}: give each a folder of its own");
         }
-        let shelf = Self { folder: folder.into(), lock };
-        fs::create_dir_all(shelf.books_folder()).with_context(|| format!("cannot write in {name}"))?;
-        sync_folder_of(&shelf.books_folder())?;
-        Ok(shelf)
+        let folder = Self { folder: folder.into(), lock };
+        fs::create_dir_all(folder.books_folder()).with_context(|| format!("cannot write in {name}"))?;
+        sync_folder_of(&folder.books_folder())?;
+        Ok(folder)
     }
 
     pub fn ensure_in_place(&self) -> Result<()> {

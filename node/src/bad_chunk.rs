@@ -12,7 +12,7 @@ pub fn parse_chunk(bytes: &[u8], shape: ChunkShape) -> Result<Chunk<'_>, String>
     Chunk::parse(bytes, shape).map_err(|broken| format!("{broken}. It was read as {}", name_shape(shape)))
 }
 
-/// The first few mishaps are logged, and later ones only now and then. They count from 1.
+/// The first few faults are logged, and later ones only now and then. They count from 1.
 pub fn is_worth_logging(number: u64) -> bool {
     number <= ALWAYS_LOGGED || number.is_power_of_two()
 }

@@ -15,7 +15,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_NODES: usize = 1024;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Bulletin {
+pub(crate) struct HealthReport {
     /// It stays the same through a restart.
     pub node: String,
     pub symptoms: Vec<Symptom>,
@@ -32,14 +32,14 @@ pub(crate) struct NotedRun {
 }
 
 #[derive(Default)]
-pub(crate) struct Bulletins {
-    own: Mutex<Option<Bulletin>>,
-    heard: Mutex<BTreeMap<String, (Instant, Bulletin)>>,
+pub(crate) struct HealthReports {
+    own: Mutex<Option<HealthReport>>,
+    heard: Mutex<BTreeMap<String, (Instant, HealthReport)>>,
 }
 
-impl Bulletins {
-    pub fn post(&self, bulletin: Bulletin) {
-        *self.own.lock().unwrap() = Some(bulletin);
+impl HealthReports {
+    pub fn post(&self, health_report: HealthReport) {
+        *self.own.lock().unwrap() = Some(health_report);
     }
 
     /// As the body of a message. It is empty if nothing has been posted since the last call.
@@ -51,18 +51,18 @@ impl Bulletins {
 
     /// One that cannot be read is passed over: news of health must never hold up the data.
     pub fn hear(&self, body: &[u8]) {
-        let Ok(bulletin) = serde_json::from_slice::<Bulletin>(body) else { return };
+        let Ok(health_report) = serde_json::from_slice::<HealthReport>(body) else { return };
         let mut heard = self.heard.lock().unwrap();
         heard.retain(|_, (when, _)| when.elapsed() < MEMORY);
-        if heard.len() < MOST_NODES || heard.contains_key(&bulletin.node) {
-            heard.insert(bulletin.node.clone(), (Instant::now(), bulletin));
+        if heard.len() < MOST_NODES || heard.contains_key(&health_report.node) {
+            heard.insert(health_report.node.clone(), (Instant::now(), health_report));
         }
     }
 
     /// Each node's latest, and its age.
-    pub fn heard(&self) -> Vec<(Bulletin, Duration)> {
+    pub fn heard(&self) -> Vec<(HealthReport, Duration)> {
         let heard = self.heard.lock().unwrap();
-        let aged = heard.values().map(|(when, bulletin)| (bulletin.clone(), when.elapsed()));
+        let aged = heard.values().map(|(when, health_report)| (health_report.clone(), when.elapsed()));
         aged.filter(|(_, age)| *age < MEMORY).collect()
     }
 }

@@ -30,7 +30,7 @@ pub(super) type Awaited = Receiver<Vec<JudgedChunk>>;
 /// Reading them in turn keeps the order.
 pub(super) type Results = Receiver<Awaited>;
 
-pub struct Board<'a, 'r> {
+pub struct Dispatcher<'a, 'r> {
     state: Mutex<State<'a, 'r>>,
     emptied: Condvar,
 }
@@ -59,7 +59,7 @@ struct State<'a, 'r> {
     predecessors: Predecessors,
 }
 
-impl<'a, 'r> Board<'a, 'r> {
+impl<'a, 'r> Dispatcher<'a, 'r> {
     pub(super) fn new(
         releaser: &'a mut Releaser<'r>,
         workers: usize,

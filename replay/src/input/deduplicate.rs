@@ -17,13 +17,13 @@ const KNOWN_IMPORTS: usize = 1 << 19;
 
 /// What was wrong with the inputs themselves.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Blemishes {
+pub struct InputFaults {
     pub faults: u64,
     pub repeated_chunks: u64,
     pub conflicting_chunks: u64,
 }
 
-impl Blemishes {
+impl InputFaults {
     pub fn report(&mut self, fault: &Fault) {
         self.faults += 1;
         if self.faults <= LOGGED_FAULTS {
@@ -35,10 +35,10 @@ impl Blemishes {
 }
 
 #[derive(Default)]
-pub(crate) struct Sieve {
+pub(crate) struct Deduplicator {
     pub ledger: Ledger,
-    /// The sieve counts repeats and conflicts, and leaves faults to its user.
-    pub blemishes: Blemishes,
+    /// The deduplicator counts repeats and conflicts, and leaves faults to its user.
+    pub input_faults: InputFaults,
     imports: HashSet<u128>,
     /// Where the part being read begins in its file.
     part: Option<u64>,
@@ -58,7 +58,7 @@ struct Batch {
     histograms_pass: Option<bool>,
 }
 
-impl Sieve {
+impl Deduplicator {
     /// The next record that is no repeat.
     pub fn next(&mut self, reader: &mut Reader) -> Option<Record> {
         while let Some(record) = reader.next() {
@@ -90,8 +90,8 @@ impl Sieve {
     fn admit(&mut self, counts: &Counts) -> bool {
         let conflicts = self.ledger.accounts().conflicting_chunks;
         let is_new = self.ledger.admit(counts);
-        self.blemishes.conflicting_chunks += self.ledger.accounts().conflicting_chunks - conflicts;
-        self.blemishes.repeated_chunks += u64::from(!is_new);
+        self.input_faults.conflicting_chunks += self.ledger.accounts().conflicting_chunks - conflicts;
+        self.input_faults.repeated_chunks += u64::from(!is_new);
 
         if self.batch.histograms_pass.is_some() {
             self.batch = Batch::default();
@@ -110,7 +110,7 @@ impl Sieve {
         if self.imports.len() < KNOWN_IMPORTS {
             self.imports.insert(hash);
         }
-        self.blemishes.repeated_chunks += u64::from(!is_new);
+        self.input_faults.repeated_chunks += u64::from(!is_new);
         is_new
     }
 
