@@ -12,7 +12,7 @@ from common import THRESHER, Word, cpu, hardware, judge, measure, read_json, scr
 from geant4_samples import add_library, pile_up, stream
 
 FRAMES = 200_000
-LEAST_RATIO = {("default", "avx512"): 40, ("default", "avx2"): 30, ("pixels", "avx512"): 30, ("pixels", "avx2"): 22}
+MIN_RATIO = {("default", "avx512"): 40, ("default", "avx2"): 30, ("pixels", "avx512"): 30, ("pixels", "avx2"): 22}
 
 
 @dataclass
@@ -51,7 +51,7 @@ def against_baseline(
     bench: Bench, samples: dict[str, list[Word]], baseline: Path, levels: list[str]
 ) -> dict[str, bool]:
     """They take turns, so that all meet the same state of the machine. The baseline runs on the points."""
-    ratios: dict[tuple[str, str], list[float]] = {case: [] for case in LEAST_RATIO if case[1] in levels}
+    ratios: dict[tuple[str, str], list[float]] = {case: [] for case in MIN_RATIO if case[1] in levels}
     for _ in range(bench.repeats):
         slow = FRAMES / measure(baseline, samples["default"][0]).seconds / 1e6
         print(f"baseline: {1e6 * slow:.0f} frames/s", flush=True)
@@ -60,7 +60,7 @@ def against_baseline(
             found.append(bench.replay([sample] * 5, *cpu("--simd", level, *flags))[0] / slow)
     targets = {}
     for (preset, level), found in ratios.items():
-        ratio, least = median(found), LEAST_RATIO[preset, level]
+        ratio, least = median(found), MIN_RATIO[preset, level]
         targets[f"{preset}, {level}, one thread: {ratio:.1f} x the baseline, at least {least}"] = ratio >= least
     return targets
 

@@ -17,7 +17,7 @@ use crate::ring;
 /// Gathering and syncing outcomes, with a margin for a busy disk.
 const ACKNOWLEDGEMENT: Duration = Duration::from_millis(100);
 /// With less, a node stops within moments; with less than ample, within minutes at full rate.
-const LEAST_DISK_BYTES: u64 = 16 << 20;
+const MIN_DISK_BYTES: u64 = 16 << 20;
 const AMPLE_DISK_BYTES: u64 = 10 << 30;
 const MEMORY_FILE_SYSTEMS: [u32; 2] = [TMPFS, HUGETLBFS];
 const TMPFS: u32 = 0x0102_1994;
@@ -158,7 +158,7 @@ pub fn disk(out: &Path) -> CheckResult {
             format!("cannot write in {name}: {error}"),
             "name another folder, or mend its permissions",
         ),
-        Ok(Place { free, .. }) if free < LEAST_DISK_BYTES => failure(found(free), mend),
+        Ok(Place { free, .. }) if free < MIN_DISK_BYTES => failure(found(free), mend),
         Ok(Place { in_memory: true, .. }) => {
             warning(format!("{name} would not outlast a power cut"), "use a disk")
         }

@@ -39,7 +39,7 @@ pub(crate) trait Kit: Sync {
     ) -> Result<InputFaults>;
 
     /// How many frames are simulated where no number is given.
-    fn usual_frames(&self) -> u64;
+    fn default_frames(&self) -> u64;
 
     /// Writes `PREFIX.chunks`, and whatever goes with it.
     fn simulate(

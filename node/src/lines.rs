@@ -60,7 +60,7 @@ impl Kit for Lines {
         dump(files, self.0, rows, out, progress)
     }
 
-    fn usual_frames(&self) -> u64 {
+    fn default_frames(&self) -> u64 {
         if self.0 == Detector::Calorimeter { 10_000 } else { 1000 }
     }
 

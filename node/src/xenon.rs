@@ -20,9 +20,9 @@ use crate::progress::Progress;
 use crate::simulated::SimulatedChunks;
 
 /// A stock is held in memory.
-const MOST_SIMULATED_BYTES: usize = 4 << 30;
+const MAX_SIMULATED_BYTES: usize = 4 << 30;
 /// The demo simulates them a second time.
-const MOST_APPRAISED_FRAMES: u64 = 200;
+const MAX_APPRAISED_FRAMES: u64 = 200;
 
 pub(crate) struct Xenon;
 
@@ -57,7 +57,7 @@ impl Kit for Xenon {
         xenon::dump(files, listing, out, progress)
     }
 
-    fn usual_frames(&self) -> u64 {
+    fn default_frames(&self) -> u64 {
         500
     }
 
@@ -85,7 +85,7 @@ impl Kit for Xenon {
             bytes += words.as_bytes().len();
             let due = bytes as f64 / (number + 1).max(100) as f64 * order.frames as f64;
             ensure!(
-                due <= MOST_SIMULATED_BYTES as f64,
+                due <= MAX_SIMULATED_BYTES as f64,
                 "{} frames would take over 4 GiB of memory: ask for fewer",
                 order.frames
             );
@@ -97,7 +97,7 @@ impl Kit for Xenon {
     fn appraise(&self, filter: &Filter, order: &SimulationOptions) -> Result<String> {
         let simulation = simulation(&channels_of(&filter.configuration)?, order)?;
         let mut validation = Validation::new(&filter.configuration, filter.selector(0));
-        for number in 0..order.frames.min(MOST_APPRAISED_FRAMES) {
+        for number in 0..order.frames.min(MAX_APPRAISED_FRAMES) {
             let (frame, mut chunk) = (simulation.frame(number), ChunkWriter::new(SHAPE));
             chunk.push([&frame.words[..]]);
             let first = FrameId { run: 0, frame: number };

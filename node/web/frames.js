@@ -1,6 +1,6 @@
 // Browses the latest kept frames. The selection's script draws the one on show.
 
-const MOST_LISTED_GROUPS = 10;
+const MAX_LISTED_GROUPS = 10;
 
 /** The frames on offer, oldest first. They stand still unless the page follows the run. */
 const shelf = { frames: [], shown: undefined, isWhole: false, remark: "" };
@@ -58,7 +58,7 @@ function drawFrames(view) {
   fill(byId("place"), [shelf.remark || position]);
   fill(byId("frame"), [frame ? `Run ${frame.run}, frame ${frame.frame}` : "No such frame has been kept of late"]);
   const rows = scriptOf(view).drawFrame?.(frame, view, shelf.frames) ?? [];
-  const items = frame && (frame.items.length > MOST_LISTED_GROUPS ? ["items", exact(sum(frame.items))] : ["items by group", frame.items.join(", ")]);
+  const items = frame && (frame.items.length > MAX_LISTED_GROUPS ? ["items", exact(sum(frame.items))] : ["items by group", frame.items.join(", ")]);
   const common = frame && [["kept for", frame.reason + (frame.prescaled ? " (prescaled)" : "")], items];
   fillTable(byId("candidate"), [...(common ?? []), ...rows]);
 }

@@ -112,7 +112,7 @@ struct CloneRules {
         return cost < (hits == 3 ? most_of_three : hits == 4 ? most_of_four : __uint_as_float(0x7f800000));
     }
 
-    DEVICE bool stands_alone(u32 hits, u32 own) const { return own >= LEAST_HITS && float(hits - own) <= max_shared * float(hits); }
+    DEVICE bool stands_alone(u32 hits, u32 own) const { return own >= MIN_HITS && float(hits - own) <= max_shared * float(hits); }
 };
 
 DEVICE u64 rank_of_any(u32 hits, float cost, u32 number) {

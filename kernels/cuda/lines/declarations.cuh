@@ -5,17 +5,17 @@
 
 constexpr u32 THREADS = 128;
 constexpr u32 TAG_BITS = 4095;
-constexpr u32 LEAST_HITS = 3;
+constexpr u32 MIN_HITS = 3;
 constexpr u32 TRACK_HEAD_WORDS = 7;
 constexpr float NEVER = 1e30f;
 
-constexpr u32 MOST_STATIONS = 52;
+constexpr u32 MAX_STATIONS = 52;
 constexpr u32 PARTNER_SHIFT = 6;
 constexpr u32 FIRST_GAP_PARTNER = 32;
 constexpr u32 REPEAT_REACH = 4;
 constexpr u32 LINKS_A_HIT = 4;
 constexpr u32 POINT_WORDS_A_HIT = 30;
-constexpr float LEAST_GAP_MM = 0.001f;
+constexpr float MIN_GAP_MM = 0.001f;
 
 constexpr u32 STATIONS = 21;
 constexpr u32 MODULES = 42;

@@ -40,7 +40,7 @@ struct Window {
 struct Counts {
     u32 repeats, links, seeds;
     // The tracks that each step is to extend.
-    u32 growing[MOST_STATIONS + 1];
+    u32 growing[MAX_STATIONS + 1];
 };
 
 struct Search {
@@ -181,7 +181,7 @@ static_assert(POINT_WORDS_A_HIT * sizeof(u32) == sizeof(Hit) + sizeof(u64) + siz
 
 extern "C" __global__ void __launch_bounds__(THREADS, 4)
     search_points(const float* __restrict__ items, const u32* __restrict__ table, const Rules rules, u32* workspaces, Results* results, u32* out) {
-    __shared__ Station stations[MOST_STATIONS];
+    __shared__ Station stations[MAX_STATIONS];
     __shared__ Counts counts;
     Event event = Event::of(table, rules.layers, workspaces);
     const u32 hits = event.hits();

@@ -83,7 +83,7 @@ struct RadialSearch {
                 if (trial.count > best.count || (trial.count == best.count && trial.cost < best.cost)) best = trial, chosen = place;
             }
         }
-        return best.count >= LEAST_HITS ? chosen : NO_HIT;
+        return best.count >= MIN_HITS ? chosen : NO_HIT;
     }
 
     DEVICE void store(u32 start, u32 second, Track& track) const {
@@ -168,7 +168,7 @@ struct PhiSearch {
                 float turn;
                 if (!sorted.cheapest(inner.sensor, inner.zone, rules.max_squared_turn, cost_of, second, turn)) continue;
                 const Trial trial = follow(from, point(inner, second), inner_of(seed), false);
-                if (trial.count >= LEAST_HITS && trial.cost < best.cost) best = trial, best_seed = seed, best_first = first, best_second = second;
+                if (trial.count >= MIN_HITS && trial.cost < best.cost) best = trial, best_seed = seed, best_first = first, best_second = second;
             }
         }
 #pragma unroll 1
@@ -193,7 +193,7 @@ struct PhiSearch {
     // Drops the worst phi hit and fits again, until none is too far from the line.
     DEVICE void fit() const {
 #pragma unroll 1
-        for (; track.phi_hits >= LEAST_HITS; track.phi_hits -= 1, track.cost += rules.phi_miss_cost) {
+        for (; track.phi_hits >= MIN_HITS; track.phi_hits -= 1, track.cost += rules.phi_miss_cost) {
             Fit sums = {};
             u32 count = 0, worst = NO_HIT;
             for_each_point([&](u32, const Point& point, float) {
@@ -219,7 +219,7 @@ DEVICE void claim_hits(Track& track, u32 number, const Hits& sorted, u64* owners
         search.add_hits();
         search.fit();
     }
-    const bool is_sound = track.phi_hits >= LEAST_HITS && rules.clones.is_cheap_enough(track.phi_hits, track.cost);
+    const bool is_sound = track.phi_hits >= MIN_HITS && rules.clones.is_cheap_enough(track.phi_hits, track.cost);
     track.rank = is_sound ? rank_of_any(track.count(), track.cost, number) : 0;
     if (is_sound) track.for_each_hit([&](u32 hit) { atomicMax(&owners[hit], track.rank); });
 }

@@ -7,9 +7,9 @@
 struct LineCuts {
     pixels::TrackWindow michel;
     u32 track_count;
-    pixels::TrackWindow tracks[MOST_OF_A_KIND];
+    pixels::TrackWindow tracks[MAX_OF_A_KIND];
     u32 vertex_count;
-    pixels::VertexWindow vertices[MOST_OF_A_KIND];
+    pixels::VertexWindow vertices[MAX_OF_A_KIND];
 };
 
 struct PixelRules {
@@ -104,9 +104,9 @@ struct TimedCompany {
         means_of(triple, means);
         const pixels::PartialDecay decay = pixels::partial_decay(rules.k, contender, vertex, means);
 #pragma unroll
-        for (u32 line = 0; line < MOST_OF_A_KIND; ++line) {
+        for (u32 line = 0; line < MAX_OF_A_KIND; ++line) {
             if (line < rules.lines.vertex_count && pixels::holds(rules.k, rules.lines.vertices[line], decay)) {
-                atomicOr(&note, 1u << (MOST_OF_A_KIND + line));
+                atomicOr(&note, 1u << (MAX_OF_A_KIND + line));
             }
         }
         return pixels::penalise_vertex(rules.k, score, means);
@@ -117,7 +117,7 @@ struct TimedCompany {
         for (u32 row = own_rows.first + lane(); row < own_rows.end; row += LANES) {
             const Track track = tracks.rows[row];
 #pragma unroll
-            for (u32 line = 0; line < MOST_OF_A_KIND; ++line) {
+            for (u32 line = 0; line < MAX_OF_A_KIND; ++line) {
                 if (line < rules.lines.track_count && pixels::holds(rules.k, rules.lines.tracks[line], track.helix)) {
                     atomicOr(&note, 1u << line);
                 }

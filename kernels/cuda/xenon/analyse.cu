@@ -43,7 +43,7 @@ KERNEL(WARPS_A_BLOCK) measure_pulses(const Memory memory, const Rules rules, con
 
 // Each barrier parts the lanes' writing of a list from their reading of it, or that from the next writing.
 KERNEL(1) locate_pulses(const Memory memory, const Rules rules, const Search search) {
-    __shared__ u64 areas[MOST_TOP_CHANNELS];
+    __shared__ u64 areas[MAX_TOP_CHANNELS];
     __shared__ Light light;
     for (u32 place = first_item(); place < memory.pulse_count; place += item_step()) {
         Pulse& pulse = memory.pulses[place];

@@ -79,7 +79,7 @@ DEVICE void find_in_island(const Memory& memory, const FinderRules& rules, u32 n
         int height = 0;
         if (first + lane() < ticks) {
             const SummedTick& tick = memory.ticks[island.first_tick + first + lane()];
-            const int threshold = memory.thresholds[min(tick.cover, MOST_COVER)];
+            const int threshold = memory.thresholds[min(tick.cover, MAX_COVER)];
             for (u32 at = 0; at < TICK; ++at) {
                 over |= u32(tick.sum[at] > threshold) << at;
                 height += tick.sum[at] >> 4;

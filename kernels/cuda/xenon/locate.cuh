@@ -6,9 +6,9 @@
 // In shared memory.
 struct Light {
     // None is negative.
-    float signals[MOST_TOP_CHANNELS];
+    float signals[MAX_TOP_CHANNELS];
     // The sensors within reach.
-    u16 near[MOST_TOP_CHANNELS];
+    u16 near[MAX_TOP_CHANNELS];
 };
 
 struct Nearby {

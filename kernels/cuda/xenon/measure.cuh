@@ -5,7 +5,7 @@
 
 // A bit for each input.
 struct Counted {
-    u32 lit[MOST_READOUTS / 32], saturated[MOST_READOUTS / 32];
+    u32 lit[MAX_READOUTS / 32], saturated[MAX_READOUTS / 32];
 };
 
 // Returns the positive area.
@@ -74,7 +74,7 @@ DEVICE bool set_bit(u32* bits, u32 place) { return !(atomicOr(&bits[place / 32],
 
 DEVICE void measure_pulse(const Memory& memory, const Rules& rules, Span span, Counted& counted, Pulse& pulse) {
     const Island island = memory.islands[span.island];
-    for (u32 word = lane(); word < MOST_READOUTS / 32; word += LANES) counted.lit[word] = counted.saturated[word] = 0;
+    for (u32 word = lane(); word < MAX_READOUTS / 32; word += LANES) counted.lit[word] = counted.saturated[word] = 0;
     measure_times(memory, island, span.range, measure_areas(memory, rules, island, span.range, pulse), pulse);
     // The bits are clear before any is set, and the first lane sees the times that others have written.
     __syncwarp();

@@ -4,16 +4,16 @@ use std::ops::Range;
 
 use zerocopy::FromZeros;
 
-use super::simd::{MOST_LANES, Register, Vector};
+use super::simd::{MAX_LANES, Register, Vector};
 
 /// In a batch: enough to fill the lanes of the last stages, and few enough that a byte names frame and layer.
-pub const MOST_FRAMES: usize = 64;
+pub const MAX_FRAMES: usize = 64;
 
 /// A power of two. Places are taken modulo it, which spares the bounds checks; stages never fill it.
 pub const CAPACITY: usize = 1 << 15;
 
 /// The odd number of cache lines keeps the columns out of each other's cache sets.
-const STRIDE: usize = CAPACITY + 2 * MOST_LANES + 16;
+const STRIDE: usize = CAPACITY + 2 * MAX_LANES + 16;
 
 #[derive(FromZeros)]
 #[repr(C, align(64))]
@@ -43,12 +43,12 @@ impl<const N: usize> Columns<N> {
 
     #[inline(always)]
     pub fn words(&self, column: usize, place: usize) -> &[u32] {
-        &self.0[column][place % CAPACITY..][..MOST_LANES]
+        &self.0[column][place % CAPACITY..][..MAX_LANES]
     }
 
     #[inline(always)]
     pub fn words_mut(&mut self, column: usize, place: usize) -> &mut [u32] {
-        &mut self.0[column][place % CAPACITY..][..MOST_LANES]
+        &mut self.0[column][place % CAPACITY..][..MAX_LANES]
     }
 
     #[inline(always)]
@@ -85,7 +85,7 @@ impl<const N: usize> Columns<N> {
 
     /// A row for each lane.
     #[inline(always)]
-    pub fn gather<R: Register>(&self, simd: R::Simd, places: &[u16; MOST_LANES]) -> [R; N] {
+    pub fn gather<R: Register>(&self, simd: R::Simd, places: &[u16; MAX_LANES]) -> [R; N] {
         let mut row = [R::splat(simd, 0.0); N];
         for (column, vector) in row.iter_mut().enumerate() {
             *vector = R::from_fn(
@@ -127,7 +127,7 @@ impl Columns<1> {
 /// Which rows of a list belong to which frame of the batch.
 #[derive(Clone, Copy, FromZeros)]
 pub struct FrameRows {
-    starts: [usize; MOST_FRAMES + 1],
+    starts: [usize; MAX_FRAMES + 1],
 }
 
 impl FrameRows {

@@ -4,7 +4,7 @@ use thresher_layout::ChunkShape;
 
 use super::cuda::{PointKernel, StripKernel};
 use super::plots::Plots;
-use super::rules::MOST_STATIONS;
+use super::rules::MAX_STATIONS;
 use super::selector::{COUNTERS, LineSelector};
 use super::settings::{SECTIONS, Settings};
 use super::showers::{self, ShowerSettings, Tree};
@@ -20,7 +20,7 @@ pub static VELO: Description = Description {
     check,
     ..Description::new::<Settings>(
         &"velo",
-        ChunkShape::new(MOST_STATIONS as u16, 3),
+        ChunkShape::new(MAX_STATIONS as u16, 3),
         SECTIONS,
         |configuration, device| Box::new(judge_of_points(configuration, configuration.settings(), device)),
     )

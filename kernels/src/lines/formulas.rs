@@ -10,9 +10,9 @@ pub type Point<L> = [L; 3];
 /// More than any cut allows.
 pub const NEVER: f32 = 1e30;
 /// Keeps a track that is parallel to the z axis from dividing by zero.
-const LEAST_SQUARED_SLOPE: f32 = 1e-9;
-const MOST_LEEWAY: f32 = 100.0;
-const MOST_Z_MM: f32 = 1e5;
+const MIN_SQUARED_SLOPE: f32 = 1e-9;
+const MAX_LEEWAY: f32 = 100.0;
+const MAX_Z_MM: f32 = 1e5;
 /// Hits that differ by less are the same.
 const SAME_MM: f32 = 1e-6;
 
@@ -47,7 +47,7 @@ fn lies_between<L: Lane>([x, y, _]: Point<L>, [inner, outer]: [f32; 2]) -> L::Ma
 
 #[inline(always)]
 pub fn is_plausible<L: Lane>(hit: Point<L>, settings: &Settings) -> L::Mask {
-    lies_between(hit, settings.detector.radii_mm) & hit[2].abs().less(hit[2].constant(MOST_Z_MM))
+    lies_between(hit, settings.detector.radii_mm) & hit[2].abs().less(hit[2].constant(MAX_Z_MM))
 }
 
 #[inline(always)]
@@ -104,7 +104,7 @@ impl<L: Lane> Ray<L> {
     #[inline(always)]
     pub fn of_pair(partner: Point<L>, middle: Point<L>, z: L, factor: L, settings: &Settings) -> Self {
         let (seed, ([tx, ty], reach)) = (&settings.seed, slopes_and_reach(middle, partner, z));
-        let slope = squared_length(tx, ty) + LEAST_SQUARED_SLOPE;
+        let slope = squared_length(tx, ty) + MIN_SQUARED_SLOPE;
         // The squared distance from the z axis, times the squared slope.
         let impact = middle[0].fma(ty, -(middle[1] * tx)).squared();
         let displaced = impact / slope.fma(seed.impact_scale_mm * seed.impact_scale_mm, impact);
@@ -136,7 +136,7 @@ fn slopes_and_reach<L: Lane>(last: Point<L>, previous: Point<L>, z: L) -> ([L; 2
 /// A track that has taken a hit at this cost is trusted more, and is expected to scatter as it has just done.
 #[inline(always)]
 pub fn next_leeway<L: Lane>(leeway: L, cost: L, settings: &Settings) -> L {
-    (leeway * cost).fma(settings.track.leeway_per_cost, settings.track.leeway).at_most(MOST_LEEWAY)
+    (leeway * cost).fma(settings.track.leeway_per_cost, settings.track.leeway).at_most(MAX_LEEWAY)
 }
 
 #[inline(always)]
@@ -184,7 +184,7 @@ impl<L: Lane> Line<L> {
     #[inline(always)]
     pub fn nearest_to_beam(self) -> Self {
         let ([x, y, z], [tx, ty]) = (self.point, self.slopes);
-        self.stated_at(z - x.fma(tx, y * ty) / (squared_length(tx, ty) + LEAST_SQUARED_SLOPE))
+        self.stated_at(z - x.fma(tx, y * ty) / (squared_length(tx, ty) + MIN_SQUARED_SLOPE))
     }
 
     /// As the product holds it, for a track that begins at `z`.

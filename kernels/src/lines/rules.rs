@@ -16,10 +16,10 @@ pub const FIRST_GAP_PARTNER: usize = 32;
 pub const REPEAT_REACH: usize = 4;
 /// An event is given up if its tracks, clones included, hold more hits than this for each that it has.
 pub const LINKS_A_HIT: usize = 4;
-pub const MOST_STATIONS: usize = 52;
-pub const LEAST_HITS: u32 = 3;
+pub const MAX_STATIONS: usize = 52;
+pub const MIN_HITS: u32 = 3;
 /// Stations that lie nearer to each other could make a slope overflow.
-pub const LEAST_GAP_MM: f32 = 1e-3;
+pub const MIN_GAP_MM: f32 = 1e-3;
 
 pub fn check_size(event: Points, settings: &Settings) -> Result<(), Reason> {
     let fits = event.hits() <= settings.limits.hits as usize
@@ -91,7 +91,7 @@ pub fn rank(hits: u32, cost: f32, number: usize, settings: &Settings) -> u64 {
 
 #[inline(always)]
 pub fn is_cheap_enough(hits: u32, cost: f32, [of_three, of_four]: [f32; 2]) -> bool {
-    cost < [of_three, of_four, f32::INFINITY][(hits - LEAST_HITS).min(2) as usize]
+    cost < [of_three, of_four, f32::INFINITY][(hits - MIN_HITS).min(2) as usize]
 }
 
 #[inline(always)]
@@ -102,7 +102,7 @@ pub fn rank_of_any(hits: u32, cost: f32, number: usize) -> u64 {
 /// Whether a track is no clone, given how many of its hits belong to it.
 #[inline(always)]
 pub fn stands_alone(hits: u32, own: u32, max_shared: f32) -> bool {
-    (own >= LEAST_HITS) & ((hits - own) as f32 <= max_shared * hits as f32)
+    (own >= MIN_HITS) & ((hits - own) as f32 <= max_shared * hits as f32)
 }
 
 /// The lowest and highest z of each station in turn, from the last to the first.
@@ -117,7 +117,7 @@ impl Depths {
     #[inline(always)]
     pub fn middle(&mut self, [low, high]: [f32; 2], settings: &Settings) -> Option<f32> {
         let behind = std::mem::replace(&mut self.behind, low);
-        (high + LEAST_GAP_MM < behind && high - low < settings.detector.station_depth_mm)
+        (high + MIN_GAP_MM < behind && high - low < settings.detector.station_depth_mm)
             .then_some(0.5 * (low + high))
     }
 }

@@ -11,7 +11,7 @@ use super::finder::{Finder, TICK, Tick};
 use super::formulas::pulse::asymmetry;
 use super::measure::{Running, measure};
 use super::optics::{Optics, Position};
-use super::plan::{Input, MOST_COVER, NONE, Plan};
+use super::plan::{Input, MAX_COVER, NONE, Plan};
 use super::pod::prefetch;
 use super::pulse::{Kind, Pulse};
 use super::survey::{Island, Survey, Trace, range};
@@ -268,7 +268,7 @@ impl Analyser {
             self.sum.as_chunks().0.iter().zip(&self.cover_steps[..island.ticks()]).enumerate()
         {
             cover += step;
-            if let Some(tick) = loops.tick(samples, plan.thresholds[(cover as usize).min(MOST_COVER)])
+            if let Some(tick) = loops.tick(samples, plan.thresholds[(cover as usize).min(MAX_COVER)])
                 && let Some(pulse) = finder.step(place as u32, tick)
             {
                 self.found.push(pulse);

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// Low-gain partners count too. Both limits are set by the shared memory of a warp.
-pub(super) const MOST_READOUTS: usize = 4096;
-pub(super) const MOST_TOP_CHANNELS: usize = 1024;
+pub(super) const MAX_READOUTS: usize = 4096;
+pub(super) const MAX_TOP_CHANNELS: usize = 1024;
 const GREATEST_GAIN: f32 = 1000.0;
 const FARTHEST_MM: f32 = 1e5;
 
@@ -106,9 +106,9 @@ impl Channels {
         if let Some([twice, _]) = ids.array_windows().find(|[one, next]| one == next) {
             return Err(format!("channel {twice} stands twice, with different values"));
         }
-        if ids.len() > MOST_READOUTS || table.top().count() > MOST_TOP_CHANNELS {
+        if ids.len() > MAX_READOUTS || table.top().count() > MAX_TOP_CHANNELS {
             return Err(format!(
-                "it may have {MOST_READOUTS} channels, and {MOST_TOP_CHANNELS} of them on top"
+                "it may have {MAX_READOUTS} channels, and {MAX_TOP_CHANNELS} of them on top"
             ));
         }
         if let Some(Readout { id, gain, .. }) =

@@ -12,7 +12,7 @@ use crate::selection::Configuration;
 /// For an index.
 pub(super) const NONE: u32 = u32::MAX;
 /// The threshold rises no further where more PODs overlap.
-pub(super) const MOST_COVER: usize = 1023;
+pub(super) const MAX_COVER: usize = 1023;
 /// A factor has 15 bits, so that its product with any sample fits an `i32`.
 const FACTOR_LIMIT: f64 = 32767.0;
 const GREATEST_SHIFT: u32 = 16;
@@ -125,7 +125,7 @@ impl Plan {
         Ok(Self {
             inputs: inputs(&channels, &input_of, units_a_phe),
             input_of,
-            thresholds: (0..=MOST_COVER).map(threshold).collect(),
+            thresholds: (0..=MAX_COVER).map(threshold).collect(),
             rules,
             optics: Optics::new(&keys.position, &settings.response, &channels)?,
             settings,

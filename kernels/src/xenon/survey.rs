@@ -12,7 +12,7 @@ use super::plan::Plan;
 use super::pod::{HEAD_WORDS, Pod, prefetch};
 
 /// The islands of one frame may last so many samples together. It bounds the memory for sums, and their size.
-const LONGEST_TIMELINE: u64 = 1 << 26;
+const MAX_TIMELINE: u64 = 1 << 26;
 /// The low bits of a key hold the POD's place in its frame, the next 32 its start, and the highest its detector.
 const PLACE_BITS: u32 = 30;
 const WORDS_AHEAD: usize = 512;
@@ -72,7 +72,7 @@ pub(super) struct Skipped {
     pub overlapping_pods: u64,
     /// Its words end in no whole POD.
     pub is_broken: bool,
-    /// It has passed [`LONGEST_TIMELINE`], and has no traces or islands.
+    /// It has passed [`MAX_TIMELINE`], and has no traces or islands.
     pub is_too_long: bool,
 }
 
@@ -108,7 +108,7 @@ impl Survey {
 
     /// Whether it is time to analyse the frames, and to begin anew.
     pub fn is_full(&self, most_traces: usize) -> bool {
-        self.traces.len() >= most_traces || self.ticks as u64 * u64::from(TICK) >= LONGEST_TIMELINE / 4
+        self.traces.len() >= most_traces || self.ticks as u64 * u64::from(TICK) >= MAX_TIMELINE / 4
     }
 
     /// `frame` says which of the chunk's `words` are its own.
@@ -157,7 +157,7 @@ impl Survey {
             island.first_tick = self.ticks as u32;
             self.ticks += island.ticks();
         }
-        if (self.ticks - ticks) as u64 * u64::from(TICK) > LONGEST_TIMELINE {
+        if (self.ticks - ticks) as u64 * u64::from(TICK) > MAX_TIMELINE {
             self.traces.truncate(first_trace);
             self.islands.truncate(first_island);
             (self.ticks, low_traces[1], skipped.is_too_long) = (ticks, low_traces[0], true);

@@ -7,7 +7,7 @@ use crate::midas::{self, BanksHeader, EventHeader};
 
 /// A line of MIDAS' message log: text, with no banks.
 const MESSAGE: u16 = 0x8002;
-const LONGEST_MESSAGE_BYTES: usize = 4096;
+const MAX_MESSAGE_BYTES: usize = 4096;
 /// Each of our events starts with one of these and ends with the checksum, so damage to one name leaves another.
 const OUR_BANKS: [[u8; 4]; 5] = [LABEL_BANK, FRAME_BANK, AXES_BANK, PRODUCT_BANK, midas::CHECKSUM_BANK];
 
@@ -17,7 +17,7 @@ pub fn claimed_bytes(prefix: &[u8]) -> Option<usize> {
     let data_bytes = header.data_bytes as usize;
     let plausible = match header.id {
         midas::OPENING | midas::CLOSING => false,
-        MESSAGE => header.mask != midas::TEXT_MASK && data_bytes <= LONGEST_MESSAGE_BYTES,
+        MESSAGE => header.mask != midas::TEXT_MASK && data_bytes <= MAX_MESSAGE_BYTES,
         _ => {
             let (banks, _) = BanksHeader::read_from_prefix(data).ok()?;
             banks.bytes as usize + size_of::<BanksHeader>() == data_bytes

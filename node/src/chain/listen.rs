@@ -13,7 +13,7 @@ use super::{Link, Links, handshake};
 use crate::stop::POLL;
 
 /// Connections at once, with those that have not yet proved themselves.
-const MOST_PEERS: usize = 128;
+const MAX_PEERS: usize = 128;
 /// A caller that is turned away calls again and again. Each reason is logged only this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -74,13 +74,13 @@ impl<'a> Listener<'a> {
                     continue;
                 };
                 peers.retain(|peer| !peer.is_finished());
-                if peers.len() < MOST_PEERS {
+                if peers.len() < MAX_PEERS {
                     let answer = &answer;
                     peers.push(scope.spawn(move || {
                         answer(stream, peer).unwrap_or_else(|why| self.turn_away(peer, &why))
                     }));
                 } else {
-                    self.turn_away(peer, &anyhow!("{MOST_PEERS} peers are connected already"));
+                    self.turn_away(peer, &anyhow!("{MAX_PEERS} peers are connected already"));
                 }
             }
             on_stop();

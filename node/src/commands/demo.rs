@@ -20,7 +20,7 @@ use crate::stop::Stop;
 use crate::summary::{Summary, SummaryFlag};
 
 const SIGNAL_SHARE: f64 = 1e-3;
-const USUAL_FRAMES: u64 = 50_000;
+const DEFAULT_FRAMES: u64 = 50_000;
 
 /// Filter a simulated beam with a few signal decays mixed in
 ///
@@ -60,7 +60,7 @@ impl Demo {
         let mut configuration = of_pixels.or_else(|error| self.settings.resolve().or(Err(error)))?;
         self.summary.check(false)?;
         let (kit, server) = (selections::kit(configuration.description()), self.monitor.prepare_anyway()?);
-        let frames = self.frames.unwrap_or(kit.map_or(USUAL_FRAMES, |kit| kit.usual_frames()));
+        let frames = self.frames.unwrap_or(kit.map_or(DEFAULT_FRAMES, |kit| kit.default_frames()));
         let chunk_bytes = configuration.description().chunk_bytes;
         log::info!("simulating {frames} frames");
         let (simulated, order) = if let Some(kit) = kit {

@@ -22,8 +22,8 @@ use crate::summary::exit_status;
 use watch::Watcher;
 
 /// They are all held in memory.
-const MOST_SIMULATED_FRAMES: u64 = 2_000_000;
-const USUAL_FRAMES: u64 = 20_000;
+const MAX_SIMULATED_FRAMES: u64 = 2_000_000;
+const DEFAULT_FRAMES: u64 = 20_000;
 
 /// Stand in for the FPGA: play chunks into a node's ring
 ///
@@ -42,7 +42,7 @@ pub struct Feed {
 
     /// Play so many frames of the built-in simulation instead [default: 20000 of Mu3e, and fewer where they are larger]
     #[arg(long, value_name = "FRAMES", num_args = 0..=1, conflicts_with = "inputs",
-        value_parser = clap::value_parser!(u64).range(1..=MOST_SIMULATED_FRAMES))]
+        value_parser = clap::value_parser!(u64).range(1..=MAX_SIMULATED_FRAMES))]
     simulate: Option<Option<u64>>,
 
     /// Add a signal decay to this share of the simulated frames
@@ -107,8 +107,8 @@ impl Feed {
         }
         if let Some(frames) = self.simulate {
             let frames = frames
-                .or(selection.and_then(selections::kit).map(|kit| kit.usual_frames()))
-                .unwrap_or(USUAL_FRAMES);
+                .or(selection.and_then(selections::kit).map(|kit| kit.default_frames()))
+                .unwrap_or(DEFAULT_FRAMES);
             let (run, looping, share) = (self.run.unwrap_or(0), self.looping, self.signal_share);
             let job = format!("{:?}", (&self.beam, share, frames, chunk_bytes, run, looping));
             let feeder = self.feeder(xxh3_64(job.as_bytes()), vec![run], &stop);

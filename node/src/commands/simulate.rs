@@ -13,7 +13,7 @@ use crate::kit::{SampleFiles, SimulationOptions};
 use crate::progress::Progress;
 use crate::selections;
 
-const USUAL_FRAMES: u64 = 100_000;
+const DEFAULT_FRAMES: u64 = 100_000;
 
 /// Write frames of the built-in fast simulation
 ///
@@ -170,7 +170,7 @@ impl Simulate {
         let (existing, chunk_bytes) = (Existing::replace_if(self.force), self.raw.bytes_for(&selection));
         if let Some(kit) = selections::kit(selection.description()) {
             let order =
-                self.beam.order(self.frames.unwrap_or(kit.usual_frames()), signal_share, chunk_bytes)?;
+                self.beam.order(self.frames.unwrap_or(kit.default_frames()), signal_share, chunk_bytes)?;
             kit.simulate(
                 &selection,
                 &order,
@@ -180,7 +180,8 @@ impl Simulate {
         }
         let is_mu3e = [POINTS.name, PIXELS.name].contains(&selection.description().name);
         ensure!(is_mu3e, "--preset {} has no simulation", self.preset);
-        let (simulation, frames) = (self.beam.simulation(signal_share)?, self.frames.unwrap_or(USUAL_FRAMES));
+        let (simulation, frames) =
+            (self.beam.simulation(signal_share)?, self.frames.unwrap_or(DEFAULT_FRAMES));
         let mut progress = Progress::of_steps(frames);
         if PIXELS.presets.contains(&self.preset.as_str()) {
             let mut sample =

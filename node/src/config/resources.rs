@@ -13,14 +13,14 @@ use thresher_replay::paths::folder_of;
 use super::values::{one_of, parse_chunk_bytes};
 use crate::ring;
 
-const MOST_THREADS: u64 = 1024;
+const MAX_THREADS: u64 = 1024;
 const DEFAULT_SLOTS: usize = 64;
 /// They hold 180 ms of the whole Mu3e detector, which is enough for a slow sync.
 const GPU_SLOTS: usize = 1024;
 const GPU_RING_BYTES: u64 = 2 << 30;
 
 pub(crate) fn thread_count() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=MOST_THREADS)
+    RangedU64ValueParser::new().range(1..=MAX_THREADS)
 }
 
 #[derive(clap::Args, Clone, Copy, Debug)]

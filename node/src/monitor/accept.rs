@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Weak};
 use std::{io, thread};
 
-const MOST_CONNECTIONS: usize = 32;
+const MAX_CONNECTIONS: usize = 32;
 
 /// Serves, on a thread of this name, until the process ends.
 pub(super) fn serve(
@@ -24,7 +24,7 @@ pub(super) fn serve(
             };
             // The oldest gives way, so that idle clients cannot lock others out.
             open.retain(|stream| stream.strong_count() > 0);
-            if open.len() == MOST_CONNECTIONS
+            if open.len() == MAX_CONNECTIONS
                 && let Some(oldest) = open.pop_front().and_then(|oldest| oldest.upgrade())
             {
                 let _ = oldest.shutdown(Shutdown::Both);

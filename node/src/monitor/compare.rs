@@ -9,7 +9,7 @@ use thresher_layout::histogram::{VERDICT, frames_covered};
 /// Chance alone passes this many times `sqrt(1/n + 1/m)` once in a thousand comparisons.
 const KOLMOGOROV_MARGIN: f64 = 1.95;
 /// No judgement counts on more different frames than this, since a test stand plays its sample in a loop.
-pub(super) const MOST_INDEPENDENT_FRAMES: u64 = 50_000;
+pub(super) const MAX_INDEPENDENT_FRAMES: u64 = 50_000;
 
 /// What a healthy detector looked like.
 #[derive(Default, Serialize)]
@@ -25,7 +25,7 @@ pub(super) struct Reference {
 impl Reference {
     /// By name, for each histogram that both have. An entry of `histograms` is worth `weight` independent ones.
     pub fn distances(&self, histograms: &[Histogram], weight: f64) -> BTreeMap<String, f64> {
-        let own_weight = (MOST_INDEPENDENT_FRAMES as f64 / frames_covered(&self.histograms) as f64).min(1.0);
+        let own_weight = (MAX_INDEPENDENT_FRAMES as f64 / frames_covered(&self.histograms) as f64).min(1.0);
         let distance_of = |live: &Histogram| {
             let own = self.histograms.iter().find(|own| own.name == live.name && own.axes == live.axes)?;
             Some((live.name.clone(), distance([live, own], [weight, own_weight])))

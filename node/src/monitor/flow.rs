@@ -13,12 +13,12 @@ pub(super) const RECENT_SECONDS: f64 = 10.0;
 /// A ring may be full, or a link down, for so long without a word.
 pub(super) const TIMEOUT_SECONDS: f64 = 5.0;
 const HISTORY_SECONDS: f64 = 600.0;
-const LEAST_STEP_SECONDS: f64 = 0.9;
-const MOST_RING_FILL: f64 = 0.8;
+const MIN_STEP_SECONDS: f64 = 0.9;
+const MAX_RING_FILL: f64 = 0.8;
 /// Damage to more than one in so many frames or chunks is taken for a mistake in the set-up.
 const SUSPECT_ONE_IN: u64 = 4;
-const LEAST_FREE_BYTES: u64 = 5_000_000_000;
-const LEAST_DISK_HOURS: f64 = 4.0;
+const MIN_FREE_BYTES: u64 = 5_000_000_000;
+const MIN_DISK_HOURS: f64 = 4.0;
 
 pub(super) const NO_FRAMES: Kind = Kind {
     name: "no_frames",
@@ -167,7 +167,7 @@ impl Flow {
     pub fn note(&mut self, now: FlowSample, around: &Surroundings) {
         self.history.retain(|then| now.seconds - then.seconds <= HISTORY_SECONDS);
         if let [.., before, last] = self.history.make_contiguous()
-            && last.seconds - before.seconds < LEAST_STEP_SECONDS
+            && last.seconds - before.seconds < MIN_STEP_SECONDS
         {
             self.history.pop_back();
         }
@@ -238,8 +238,7 @@ impl Flow {
         let pending: Vec<_> = self.last(TIMEOUT_SECONDS)?.map(|look| look.pending_chunks).collect();
         let fill = pending.iter().sum::<u64>() as f64 / (pending.len() * slots) as f64;
         let text = format!("the ring is {:.0} % full", 100.0 * fill);
-        (fill > MOST_RING_FILL)
-            .then(|| RING_FILLING.symptom(text).figure("fill", fill).figure("slots", slots))
+        (fill > MAX_RING_FILL).then(|| RING_FILLING.symptom(text).figure("fill", fill).figure("slots", slots))
     }
 
     fn links_down(&self, around: &Surroundings) -> impl Iterator<Item = Symptom> {
@@ -267,9 +266,9 @@ impl Flow {
         let rate =
             Option::zip(fall(HISTORY_SECONDS / 2.0), fall(RECENT_SECONDS)).map_or(0.0, |(a, b)| a.min(b));
         let hours = free_bytes as f64 / rate / 3600.0;
-        let outlook = if hours < LEAST_DISK_HOURS {
+        let outlook = if hours < MIN_DISK_HOURS {
             format!(", which will last {hours:.1} hours")
-        } else if free_bytes < LEAST_FREE_BYTES.min(size_bytes / 10) {
+        } else if free_bytes < MIN_FREE_BYTES.min(size_bytes / 10) {
             String::new()
         } else {
             return None;

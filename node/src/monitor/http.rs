@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::accept;
 
 const LARGEST_REQUEST_BYTES: usize = 8 << 10;
-const MOST_HEADERS: usize = 64;
+const MAX_HEADERS: usize = 64;
 /// For the request, and again for the response.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The page needs nothing from outside, and may ask for nothing.
@@ -70,7 +70,7 @@ fn read_request(mut client: impl Read) -> Result<Request, Response> {
             Ok(more) => filled += more,
             Err(_) => return Err(Response::plain(408, "Request Timeout")),
         }
-        let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+        let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut request = httparse::Request::new(&mut headers);
         return match (request.parse(&bytes[..filled]), request.method, request.path) {
             (Ok(httparse::Status::Partial), ..) => continue,

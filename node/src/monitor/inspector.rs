@@ -11,7 +11,7 @@ use super::recent::Recent;
 use crate::problem::{Kind, Severity, Symptom};
 use crate::status::Follower;
 
-const MOST_DISTANCE: f64 = 0.05;
+const MAX_DISTANCE: f64 = 0.05;
 
 pub(super) const UNLIKE_REFERENCE: Kind = Kind {
     name: "unlike_reference",
@@ -97,7 +97,7 @@ pub(super) fn unlike_reference(recent: &Recent, matters: impl Fn(&str) -> bool) 
     let departed: Vec<_> = recent
         .distances
         .iter()
-        .filter(|&(name, &distance)| distance > MOST_DISTANCE && matters(name))
+        .filter(|&(name, &distance)| distance > MAX_DISTANCE && matters(name))
         .collect();
     let list: Vec<_> = departed.iter().map(|(name, distance)| format!("{name} (by {distance:.2})")).collect();
     let symptom = UNLIKE_REFERENCE.symptom(format!("unlike the reference: {}", list.join(", ")));

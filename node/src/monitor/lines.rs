@@ -16,8 +16,8 @@ use super::inspector::Inspector;
 use super::recent::Recent;
 
 /// More would only hide each other.
-const MOST_DRAWN_HITS: usize = 4000;
-const MOST_DRAWN_TRACKS: usize = 500;
+const MAX_DRAWN_HITS: usize = 4000;
+const MAX_DRAWN_TRACKS: usize = 500;
 
 struct Lines {
     detector: Detector,
@@ -119,9 +119,9 @@ impl Inspector for Lines {
             .groups()
             .enumerate()
             .flat_map(|(layer, words)| words.chunks_exact(item_words).map(move |it| (layer, it)));
-        let every = (frame.words().len() / item_words).div_ceil(MOST_DRAWN_HITS).max(1);
+        let every = (frame.words().len() / item_words).div_ceil(MAX_DRAWN_HITS).max(1);
         let hits = items.step_by(every).filter_map(|(layer, words)| self.point(layer, words)).map(tenths);
-        let tracks = block.tracks().take(MOST_DRAWN_TRACKS).enumerate();
+        let tracks = block.tracks().take(MAX_DRAWN_TRACKS).enumerate();
         let tracks =
             tracks.filter_map(|(number, track)| self.drawn(frame, track, block.branches.get(number)));
         json!({ "hits": Vec::from_iter(hits), "tracks": Vec::from_iter(tracks), "track_count": block.track_count() })

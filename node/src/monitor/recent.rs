@@ -6,7 +6,7 @@ use std::sync::Arc;
 use thresher_layout::Histogram;
 use thresher_layout::histogram::frames_covered;
 
-use super::compare::{MOST_INDEPENDENT_FRAMES, Reference};
+use super::compare::{MAX_INDEPENDENT_FRAMES, Reference};
 
 /// Sums over frames, from the start or between two looks.
 #[derive(Clone, Default)]
@@ -88,7 +88,7 @@ impl Recent {
         // Where most frames come again, the sample has met all that there are.
         let different = if repeated_frames > new_frames { new_frames } else { u64::MAX };
         let frames = frames_covered(&sums.histograms).max(1);
-        let weight = frames.min(different).min(MOST_INDEPENDENT_FRAMES) as f64 / frames as f64;
+        let weight = frames.min(different).min(MAX_INDEPENDENT_FRAMES) as f64 / frames as f64;
         let distances = reference.as_ref().map(|reference| reference.distances(&sums.histograms, weight));
         Self {
             sums,

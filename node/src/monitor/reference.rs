@@ -14,7 +14,7 @@ use super::selections::inspector_for;
 use crate::selections;
 
 /// More would only delay the start.
-const ENOUGH_FRAMES: u64 = 150_000;
+const MIN_FRAMES: u64 = 150_000;
 
 pub(super) fn read(path: &Path) -> Result<Reference> {
     sum(path).with_context(|| format!("cannot take a reference from {}", path.display()))
@@ -34,7 +34,7 @@ fn sum(path: &Path) -> Result<Reference> {
         }
         match (record, &judged_by) {
             (Record::Histogram(more), _) => histogram::accumulate(&mut histograms, more)?,
-            (Record::Outcome(outcome), Some((inspector, description))) if counter.frames < ENOUGH_FRAMES => {
+            (Record::Outcome(outcome), Some((inspector, description))) if counter.frames < MIN_FRAMES => {
                 let chunks: Vec<_> = match &outcome.content.whole {
                     Some(whole) => vec![Chunk::parse(whole.words.as_bytes(), description.shape)],
                     None => outcome.content.kept.iter().map(|kept| kept.chunk(description.shape)).collect(),

@@ -17,8 +17,8 @@ use crate::status::Status;
 
 const SHARE_OF_A_JOB: f64 = 0.01;
 /// The least that is sampled of a job: enough to find a dead ladder and, for a report, to draw smooth maps.
-const LEAST_SAMPLE_BYTES: f64 = 2e6;
-const LEAST_REPORT_SAMPLE_BYTES: f64 = 12e6;
+const MIN_SAMPLE_BYTES: f64 = 2e6;
+const MIN_REPORT_SAMPLE_BYTES: f64 = 12e6;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -63,7 +63,7 @@ impl Following {
         bytes: u64,
     ) -> Self {
         let (file, reference) = report.map(|report| (report.file, report.reference)).unzip();
-        let least_bytes = if file.is_some() { LEAST_REPORT_SAMPLE_BYTES } else { LEAST_SAMPLE_BYTES };
+        let least_bytes = if file.is_some() { MIN_REPORT_SAMPLE_BYTES } else { MIN_SAMPLE_BYTES };
         status.sampler.set_share(SHARE_OF_A_JOB.max(least_bytes / bytes as f64));
         let inputs = inputs.iter().map(|path| path.display().to_string()).collect();
         Self { watch: Monitor::start(status, None, reference.flatten()), file, inputs }

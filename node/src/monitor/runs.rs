@@ -8,7 +8,7 @@ use super::inspector::{Inspector, RunNotes};
 use crate::status::NotedRun;
 
 /// The chunks of two runs may mingle where one follows the other.
-const MOST_OPEN: usize = 2;
+const MAX_OPEN: usize = 2;
 
 #[derive(Default)]
 pub(super) struct Runs {
@@ -39,7 +39,7 @@ impl Runs {
             open.frames += chunk.frame_count() as u64;
             chunk.frames().for_each(|frame| open.notes.see(frame));
         }
-        if self.open.len() > MOST_OPEN
+        if self.open.len() > MAX_OPEN
             && let Some(oldest) = self.open.pop_front()
         {
             self.take(oldest.noted());

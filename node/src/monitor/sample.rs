@@ -13,7 +13,7 @@ use super::recent::SampleSums;
 
 /// What a live node samples: enough to see a dead sensor in ten seconds, for a thousandth of a core.
 pub(super) const LIVE_BYTES_A_SECOND: f64 = 2e6;
-pub(super) const MOST_REMEMBERED_FRAMES: usize = 400_000;
+pub(super) const MAX_REMEMBERED_FRAMES: usize = 400_000;
 
 #[derive(Default)]
 pub(super) struct Counter {
@@ -55,7 +55,7 @@ impl Counter {
     }
 
     pub fn count(&mut self, chunk: &Chunk, inspector: &dyn Inspector, seconds: f64) {
-        if self.counted.len() > MOST_REMEMBERED_FRAMES {
+        if self.counted.len() > MAX_REMEMBERED_FRAMES {
             self.counted.clear();
         }
         let item_words = chunk.shape().item_words();

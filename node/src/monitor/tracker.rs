@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use crate::problem::{Part, Problem, Symptom, When};
 
-const MOST_ENDED: usize = 100;
+const MAX_ENDED: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Tracker {
@@ -63,7 +63,7 @@ impl Tracker {
             self.lasting.extract_if(.., is_over).map(|(problem, _)| Problem { ended: Some(now), ..problem });
         let over: Vec<_> = over.collect();
         over.iter().for_each(|problem| self.ended.push_front(problem.clone()));
-        self.ended.truncate(MOST_ENDED);
+        self.ended.truncate(MAX_ENDED);
         over
     }
 

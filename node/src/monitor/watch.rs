@@ -21,7 +21,7 @@ const LIVE_TICK: Duration = Duration::from_secs(1);
 /// A job may get through millions of frames in a second.
 const JOB_TICK: Duration = Duration::from_millis(200);
 /// It is reached only where a burst meets a share that was set in a lull.
-const MOST_BYTES_A_LOOK: usize = 16 << 20;
+const MAX_BYTES_A_LOOK: usize = 16 << 20;
 
 /// What only the command knows of a live node.
 pub(crate) struct NodeFacts {
@@ -133,7 +133,7 @@ impl Monitor {
         if !is_job {
             self.status.sampler.aim_at(LIVE_BYTES_A_SECOND * LIVE_TICK.as_secs_f64());
         }
-        self.status.sampler.make_room(MOST_BYTES_A_LOOK);
+        self.status.sampler.make_room(MAX_BYTES_A_LOOK);
     }
 
     fn read(&self) -> Reading {

@@ -13,7 +13,7 @@ use thresher_replay::recording::{Context, Header, Writer};
 use crate::pipeline::enter_judged;
 
 /// A file holds one run, and clients may be in different ones. Past so many, all files are finished.
-const MOST_OPEN_FILES: usize = 8;
+const MAX_OPEN_FILES: usize = 8;
 
 pub(super) struct Recorder {
     /// The folder, and the start of the files' names.
@@ -36,7 +36,7 @@ impl Recorder {
         let label = Label { run, sequence: *events, first_frame: first.frame, last: false };
         *events += 1;
         if !self.open.contains_key(&run) {
-            if self.open.len() == MOST_OPEN_FILES {
+            if self.open.len() == MAX_OPEN_FILES {
                 self.finish_files()?;
             }
             let path = format!("{}-run{run:06}-{:09}.mid", self.prefix.display(), label.sequence);

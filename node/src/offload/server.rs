@@ -22,7 +22,7 @@ use crate::monitor::http::{self, Response};
 use crate::stop::{POLL, Stop};
 
 /// Each has a thread.
-const MOST_CLIENTS: usize = 1024;
+const MAX_CLIENTS: usize = 1024;
 const SYNC_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Server {
@@ -109,8 +109,8 @@ fn accept(listener: &UnixListener, batchers: &Arc<[Batcher]>) {
     let presence = Arc::new(());
     for stream in listener.incoming() {
         match stream {
-            Ok(stream) if Arc::strong_count(&presence) > MOST_CLIENTS => {
-                let _ = reply(&stream, Err(&format!("the server has {MOST_CLIENTS} clients already")));
+            Ok(stream) if Arc::strong_count(&presence) > MAX_CLIENTS => {
+                let _ = reply(&stream, Err(&format!("the server has {MAX_CLIENTS} clients already")));
             }
             Ok(stream) => {
                 let (batchers, presence) = (Arc::clone(batchers), Arc::clone(&presence));

@@ -8,13 +8,13 @@ use std::thread::available_parallelism;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 /// A few threads fill the memory bus.
-const MOST_THREADS: usize = 6;
+const MAX_THREADS: usize = 6;
 /// Waking a thread for less does not pay.
-const LEAST_PIECE_BYTES: usize = 256 << 10;
+const MIN_PIECE_BYTES: usize = 256 << 10;
 
 /// They start when they are first needed. `None` on one core, or if they cannot be started.
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-    let helpers = available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS) - 1;
+    let helpers = available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS) - 1;
     (helpers > 0).then(|| ThreadPoolBuilder::new().num_threads(helpers).build().ok())?
 });
 
@@ -46,7 +46,7 @@ impl CopySlots {
 /// One thread alone is slower than the whole detector. Panics unless both have one length.
 pub(super) fn copy_side_by_side(from: &[u8], to: &mut [u8]) {
     let Some(helpers) = &*HELPERS else { return to.copy_from_slice(from) };
-    let piece_bytes = from.len().div_ceil(helpers.current_num_threads() + 1).max(LEAST_PIECE_BYTES);
+    let piece_bytes = from.len().div_ceil(helpers.current_num_threads() + 1).max(MIN_PIECE_BYTES);
     let mut pieces = from.chunks(piece_bytes).zip(to.chunks_mut(piece_bytes));
     helpers.in_place_scope(|scope| {
         let own = pieces.next();
@@ -69,7 +69,7 @@ mod tests {
 
     #[test]
     fn every_byte_arrives_however_the_pieces_fall() {
-        for bytes in [0, 8, LEAST_PIECE_BYTES, LEAST_PIECE_BYTES + 4, (2 << 20) + 12] {
+        for bytes in [0, 8, MIN_PIECE_BYTES, MIN_PIECE_BYTES + 4, (2 << 20) + 12] {
             let (from, mut to) =
                 (Vec::from_iter((0..bytes).map(|place| (place % 251) as u8 + 1)), vec![0; bytes]);
             copy_side_by_side(&from, &mut to);

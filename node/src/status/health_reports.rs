@@ -11,8 +11,8 @@ use crate::problem::Symptom;
 /// A node that has been silent for so long is taken to be retired.
 const MEMORY: Duration = Duration::from_secs(600);
 /// More would end the link.
-const MOST_BYTES: usize = 1 << 20;
-const MOST_NODES: usize = 1024;
+const MAX_BYTES: usize = 1 << 20;
+const MAX_NODES: usize = 1024;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct HealthReport {
@@ -46,7 +46,7 @@ impl HealthReports {
     pub fn take_own(&self) -> Vec<u8> {
         let own = self.own.lock().unwrap().take();
         let body = own.map(|own| serde_json::to_vec(&own).expect("its keys are text"));
-        body.filter(|body| body.len() <= MOST_BYTES).unwrap_or_default()
+        body.filter(|body| body.len() <= MAX_BYTES).unwrap_or_default()
     }
 
     /// One that cannot be read is passed over: news of health must never hold up the data.
@@ -54,7 +54,7 @@ impl HealthReports {
         let Ok(health_report) = serde_json::from_slice::<HealthReport>(body) else { return };
         let mut heard = self.heard.lock().unwrap();
         heard.retain(|_, (when, _)| when.elapsed() < MEMORY);
-        if heard.len() < MOST_NODES || heard.contains_key(&health_report.node) {
+        if heard.len() < MAX_NODES || heard.contains_key(&health_report.node) {
             heard.insert(health_report.node.clone(), (Instant::now(), health_report));
         }
     }

@@ -7,7 +7,7 @@ use hdrhistogram::Histogram;
 
 use super::snapshot::{Latency, Stage};
 
-const LONGEST_US: u64 = 3_600_000_000;
+const MAX_US: u64 = 3_600_000_000;
 
 /// When a chunk arrived, and when a worker began and finished it.
 #[derive(Clone, Copy)]
@@ -25,9 +25,7 @@ pub(super) struct Latencies {
 
 impl Default for Latencies {
     fn default() -> Self {
-        Self {
-            microseconds: Stage::ALL.map(|_| Histogram::new_with_max(LONGEST_US, 2).expect("valid bounds")),
-        }
+        Self { microseconds: Stage::ALL.map(|_| Histogram::new_with_max(MAX_US, 2).expect("valid bounds")) }
     }
 }
 

@@ -7,7 +7,7 @@ use thresher_layout::KeptFrames;
 
 pub(crate) const KEPT_FRAMES_HELD: usize = 256;
 /// Beyond those of the latest chunk.
-const MOST_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 8 << 20;
 
 /// Each entry holds the last frames of one chunk. They are shared, so that a copy is quick.
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ impl RecentFrames {
         let (mut frames, mut bytes) = (0, 0);
         let oldest = self.0.iter().rposition(|some| {
             (frames, bytes) = (frames + some.len(), bytes + some.bytes());
-            frames >= KEPT_FRAMES_HELD || bytes >= MOST_BYTES
+            frames >= KEPT_FRAMES_HELD || bytes >= MAX_BYTES
         });
         self.0.drain(..oldest.unwrap_or(0));
     }

@@ -1,7 +1,7 @@
 // What `validate` measured against the truth: the table's headlines, and where signal is lost.
 
 /** A bin is marked if its efficiency lies under this by so many standard deviations. */
-const LEAST_PERCENT = 95;
+const MIN_PERCENT = 95;
 const CLEAR_DEVIATIONS = 3;
 
 /** Wilson's interval, in per cent. Its middle lies nearer to 50 % than the share does. */
@@ -11,7 +11,7 @@ function wilson({ count, of }, deviations = 1) {
   return [-half, half].map((side) => (100 * (count + square / 2 + side)) / (of + square));
 }
 
-const isWeak = ({ kept }) => wilson(kept, CLEAR_DEVIATIONS)[1] < LEAST_PERCENT;
+const isWeak = ({ kept }) => wilson(kept, CLEAR_DEVIATIONS)[1] < MIN_PERCENT;
 const digitsFor = (error) => Math.min(Math.max(0, 1 - Math.floor(Math.log10(error))), 6);
 
 function errorsOf(share, digits) {
@@ -36,7 +36,7 @@ function drawEfficiency(figure, bins) {
     series: [{ stroke: colour("live"), points: { show: true, size: 5, fill: colour("live") } }, edge, edge],
     bands: [{ series: [2, 3], fill: filled("live").fill }],
     x: { range: [bins[0].low[0], bins.at(-1).high[0]] },
-    y: { range: (_, least) => [Math.min(least, LEAST_PERCENT), 100.2] },
+    y: { range: (_, least) => [Math.min(least, MIN_PERCENT), 100.2] },
     height: 200,
   });
 }
@@ -49,7 +49,7 @@ function drawEfficiencyPlane(figure, bins, labels) {
     return { title, ticks, low: Math.min(...ticks), high: Math.max(...ticks) };
   };
   const { box } = plane({ pen, width, height }, labels.map(axis), 48);
-  const shade = (percent) => heat(0.15 + 0.45 * Math.max(0, (percent - LEAST_PERCENT) / (100 - LEAST_PERCENT)));
+  const shade = (percent) => heat(0.15 + 0.45 * Math.max(0, (percent - MIN_PERCENT) / (100 - MIN_PERCENT)));
   pen.textAlign = "center";
   for (const bin of bins) {
     const [x, y, across, up] = box(bin.low, bin.high);
@@ -59,15 +59,15 @@ function drawEfficiencyPlane(figure, bins, labels) {
     const lines = [bin.kept.percent.toFixed(1), ...errorsOf(bin.kept, 1)];
     lines.forEach((line, place) => pen.fillText(line, x + across / 2, y + up / 2 + 12 * (place - 1), across - 4));
   }
-  const [left, top, step] = [width - 42, 12, (height - 56) / (100 - LEAST_PERCENT + 1)];
+  const [left, top, step] = [width - 42, 12, (height - 56) / (100 - MIN_PERCENT + 1)];
   pen.textAlign = "left";
-  for (let percent = 100; percent >= LEAST_PERCENT; percent--) {
+  for (let percent = 100; percent >= MIN_PERCENT; percent--) {
     pen.fillStyle = shade(percent);
     pen.fillRect(left, top + (100 - percent) * step, 10, step);
     pen.fillStyle = colour("faint");
-    pen.fillText(percent > LEAST_PERCENT ? percent : `≤ ${percent}`, left + 13, top + (100.5 - percent) * step);
+    pen.fillText(percent > MIN_PERCENT ? percent : `≤ ${percent}`, left + 13, top + (100.5 - percent) * step);
   }
-  footnote(figure, `Per cent kept, with errors. Red: under ${LEAST_PERCENT} % by ${CLEAR_DEVIATIONS} standard deviations. Blank: no decays.`);
+  footnote(figure, `Per cent kept, with errors. Red: under ${MIN_PERCENT} % by ${CLEAR_DEVIATIONS} standard deviations. Blank: no decays.`);
 }
 
 function drawValidation({ job }) {

@@ -19,7 +19,7 @@ use signatures::{Signature, Signatures};
 /// As many as a ring has slots by default.
 const SIGNATURES_IN_TOTALS: usize = 64;
 /// How many stretches of lost or missing chunks [`Ledger::bound`] leaves a run.
-const MOST_RANGES: usize = 10_000;
+const MAX_RANGES: usize = 10_000;
 
 /// A hash as it is shown and as JSON holds it: as text, since many readers round large numbers.
 pub fn hash_text(hash: u64) -> String {
@@ -164,10 +164,10 @@ impl Ledger {
     /// towards storing: a very late repeat may then be stored twice.
     pub fn bound(&mut self, run: u32) {
         let Some(run) = self.runs.get_mut(&run) else { return };
-        if let Some(old) = run.lost.iter().nth_back(MOST_RANGES).cloned() {
+        if let Some(old) = run.lost.iter().nth_back(MAX_RANGES).cloned() {
             run.lost.remove(0..old.end);
         }
-        if let (Some(first), Some(old)) = (run.missing.first(), run.missing.iter().nth_back(MOST_RANGES)) {
+        if let (Some(first), Some(old)) = (run.missing.first(), run.missing.iter().nth_back(MAX_RANGES)) {
             run.missing.insert(first.start..old.end);
         }
     }

@@ -8,7 +8,7 @@ use thresher_layout::{Counts, Fate};
 use crate::totals::Totals;
 
 /// A node that stores only its share of a chain's chunks never sees the other side of most.
-const MOST_EDGES: usize = 4096;
+const MAX_EDGES: usize = 4096;
 
 /// The sides of chunks whose neighbours have not come yet.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ impl OpenEdges {
     fn meet(&mut self, edge: Edge) -> Option<Edge> {
         let other =
             self.0.extract_if((edge.0, None, false)..=(edge.0, Some(u64::MAX), true), |_| true).next();
-        if other.is_none() && self.0.insert(edge) && self.0.len() > MOST_EDGES {
+        if other.is_none() && self.0.insert(edge) && self.0.len() > MAX_EDGES {
             self.0.pop_first();
         }
         other

@@ -16,8 +16,8 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 /// A table goes round after so many chunks, which is 100 minutes of the whole Mu3e detector.
 const PLACES: u64 = 1 << 25;
-const MOST_TABLES: u32 = 256;
-const MOST_IN_MEMORY: usize = 1 << 15;
+const MAX_TABLES: u32 = 256;
+const MAX_IN_MEMORY: usize = 1 << 15;
 /// Signatures that lie this close are written with one call.
 const BLOCK_PLACES: u64 = 1024;
 const MARK_BYTES: u64 = size_of::<Signature>() as u64;
@@ -124,7 +124,7 @@ impl Signatures {
             read_up_to_end(&file, held.as_mut_bytes(), start + signature.place() * MARK_BYTES).map(|()| held)
         };
         namesakes.any(|(_, held)| held.is_same_chunk(signature))
-            || (0..MOST_TABLES)
+            || (0..MAX_TABLES)
                 .map_while(|table| self.tables.open(run, table, false).and_then(read).ok())
                 .any(|held| held.is_same_chunk(signature))
     }
@@ -144,7 +144,7 @@ impl Signatures {
     }
 
     pub fn is_crowded(&self) -> bool {
-        self.latest.len() > MOST_IN_MEMORY
+        self.latest.len() > MAX_IN_MEMORY
     }
 
     /// Moves the signatures of the chosen runs to disk.
@@ -153,7 +153,7 @@ impl Signatures {
         for of_run in all.chunk_by(|a, b| a.0 == b.0) {
             let mut signatures: Vec<Signature> = of_run.iter().map(|&(_, signature)| signature).collect();
             signatures.sort_by_key(Signature::place);
-            for table in 0..MOST_TABLES {
+            for table in 0..MAX_TABLES {
                 let (file, start) = self.tables.open(of_run[0].0, table, true)?;
                 signatures = write(&file, start, &signatures)?;
                 if matches!(self.tables, Tables::Lasting(_)) {

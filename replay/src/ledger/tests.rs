@@ -65,10 +65,10 @@ fn restored_totals_tell_a_repeat_from_a_run_number_used_again() {
 #[test]
 fn bounded_totals_still_admit_every_missing_chunk() {
     let mut ledger = Ledger::default();
-    let chunks = 4 * MOST_RANGES as u64;
+    let chunks = 4 * MAX_RANGES as u64;
     assert!((0..chunks).step_by(2).all(|n| ledger.admit(&chunk(n))));
     ledger.bound(7);
-    assert_eq!(ledger.run(7).unwrap().missing.len(), MOST_RANGES + 1);
+    assert_eq!(ledger.run(7).unwrap().missing.len(), MAX_RANGES + 1);
     assert!((1..chunks).step_by(2).all(|n| ledger.admit(&chunk(n))));
 }
 

@@ -21,7 +21,7 @@ pub(crate) use history::History;
 pub(crate) use overview::overview;
 
 /// Outcomes of neighbouring runs mingle at a collector, so more than one file can be open.
-const MOST_OPEN: usize = 4;
+const MAX_OPEN: usize = 4;
 /// A run that may be over, and that has been quiet for so long, is closed.
 const LINGER: Duration = Duration::from_secs(10);
 /// A crash costs the histograms of this long at most. Each set takes about 11 kB.
@@ -142,7 +142,7 @@ impl Store {
     }
 
     fn begin(&mut self, header: Header) -> Result<Open> {
-        if self.open.len() >= MOST_OPEN {
+        if self.open.len() >= MAX_OPEN {
             let oldest = self.open[0].run();
             self.close_if(|open, _| open.run() == oldest)?;
         }

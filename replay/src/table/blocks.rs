@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 /// Large enough that starting a thread for each does not count.
 const BLOCK_BYTES: u64 = 512 << 10;
-const LONGEST_ROW_BYTES: usize = 1 << 20;
+const MAX_ROW_BYTES: usize = 1 << 20;
 /// A pipe does not tell its reader that the writer failed, so a writer may promise a last line.
 const PROMISE: &[u8] = b"# whole only with a last line of: # end";
 const END: &[u8] = b"# end";
@@ -42,7 +42,7 @@ impl<'a> Blocks<'a> {
             return Ok(None);
         }
         let last_start = memchr::memrchr(newline, &text).map_or(0, |end| end + 1);
-        let mut rest_of_line = (&mut self.source).take(LONGEST_ROW_BYTES as u64);
+        let mut rest_of_line = (&mut self.source).take(MAX_ROW_BYTES as u64);
         rest_of_line.read_until(newline, &mut text).with_context(cannot_read)?;
         if text.last() != Some(&newline) {
             text.push(newline);
@@ -50,7 +50,7 @@ impl<'a> Blocks<'a> {
 
         let lines_above = self.lines_read;
         self.lines_read += memchr::memchr_iter(newline, &text).count() as u64;
-        let last_is_short = text.len() - last_start <= LONGEST_ROW_BYTES;
+        let last_is_short = text.len() - last_start <= MAX_ROW_BYTES;
         ensure!(last_is_short, "{name}, line {}: the row is over 1 MiB", self.lines_read);
         if newline != b'\n' {
             text.iter_mut().filter(|byte| **byte == newline).for_each(|byte| *byte = b'\n');

@@ -30,7 +30,7 @@ pub(crate) const STANDARD_INPUT: &str = "-";
 /// The header must lie this near the start.
 const SEARCH_BYTES: u64 = 64 << 10;
 /// More would wait for the one thread that reads and writes.
-const MOST_THREADS: usize = 8;
+const MAX_THREADS: usize = 8;
 
 pub struct Table<'a> {
     heading: Arc<Heading>,
@@ -158,7 +158,7 @@ impl<'a> Table<'a> {
         read: impl Fn(Rows) -> Result<T> + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let mut blocks = iter::from_fn(|| self.next_block().transpose()).fuse();
         thread::scope(|scope| {
             let mut start_next = || blocks.next().map(|rows| scope.spawn(|| read(rows?)));

@@ -17,7 +17,7 @@ const ALIGNMENT_WORDS: u32 = 32;
 /// For so many resident warps there is one large workspace.
 const WARPS_A_LARGE_ONE: u32 = 16;
 /// The warps of the largest block.
-const FEWEST_LARGE: u32 = 8;
+const MIN_LARGE: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct WorkspaceWords {
@@ -36,7 +36,7 @@ impl WorkspaceWords {
     /// Twice the room, if so many of a launch's frames outgrew theirs that warps may have waited. A few crowded
     /// frames say nothing of the rest.
     pub fn grown_for(self, outgrown: u32, frames: u32) -> Option<Self> {
-        let is_short = outgrown > FEWEST_LARGE.max(frames / WARPS_A_LARGE_ONE);
+        let is_short = outgrown > MIN_LARGE.max(frames / WARPS_A_LARGE_ONE);
         is_short.then_some(Self { usual: self.large.min(2 * self.usual), ..self })
     }
 
@@ -57,7 +57,7 @@ impl Workspaces {
         warps: u32,
         words: WorkspaceWords,
     ) -> Result<Self, DriverError> {
-        let large = pool(context, FEWEST_LARGE.max(warps / WARPS_A_LARGE_ONE), words.large)?;
+        let large = pool(context, MIN_LARGE.max(warps / WARPS_A_LARGE_ONE), words.large)?;
         Ok(Self { usual: pool(context, warps, words.usual)?, large, words })
     }
 }

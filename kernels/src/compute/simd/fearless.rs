@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 #[cfg(target_arch = "x86_64")]
 use super::avx2;
-use super::vector::{MOST_LANES, Register, Vector};
+use super::vector::{MAX_LANES, Register, Vector};
 use crate::compute::lane::{Lane, With, lane_operators};
 
 #[derive(Clone, Copy)]
@@ -229,7 +229,7 @@ impl<S: Simd> Vector for Fearless<S> {
 
     #[inline(always)]
     fn gather<'a>(simd: S, row: impl Fn(usize) -> &'a [u32; 4]) -> [Self; 4] {
-        let mut rows = [[0; 4]; MOST_LANES];
+        let mut rows = [[0; 4]; MAX_LANES];
         for (lane, place) in rows[..Self::LANES].iter_mut().enumerate() {
             *place = *row(lane);
         }

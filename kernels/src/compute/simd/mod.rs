@@ -11,7 +11,7 @@ mod vector;
 
 pub use double::Double;
 pub use level::{Proof, SimdLevel};
-pub use vector::{MOST_LANES, Register, Vector};
+pub use vector::{MAX_LANES, Register, Vector};
 
 /// Work that is written once, for the registers of any instruction set.
 pub trait SimdWork {

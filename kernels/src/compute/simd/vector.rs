@@ -3,7 +3,7 @@
 use crate::compute::lane::Lane;
 
 /// No `Vector` has more lanes, so this much padding lets a whole one be read or written at the end of a list.
-pub const MOST_LANES: usize = 32;
+pub const MAX_LANES: usize = 32;
 
 /// Memory holds 32-bit words. Indices travel through vectors as the bits of floats: they are only moved.
 pub trait Vector: Lane {
@@ -52,7 +52,7 @@ pub trait Register: Vector {
 
     #[inline(always)]
     fn from_fn(simd: Self::Simd, word: impl Fn(usize) -> u32) -> Self {
-        let mut words = [0; MOST_LANES];
+        let mut words = [0; MAX_LANES];
         for (lane, place) in words[..Self::LANES].iter_mut().enumerate() {
             *place = word(lane);
         }
@@ -61,7 +61,7 @@ pub trait Register: Vector {
 
     #[inline(always)]
     fn lane(self, lane: usize) -> f32 {
-        let mut words = [0; MOST_LANES];
+        let mut words = [0; MAX_LANES];
         self.store(&mut words);
         f32::from_bits(words[lane])
     }

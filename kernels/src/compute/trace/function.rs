@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::symbol::{Condition, Step, Symbol, note, take_tape};
 
 /// A value that is used once is written into its user, up to this length.
-const LONGEST_EXPRESSION: usize = 48;
+const MAX_EXPRESSION: usize = 48;
 
 /// Symbols, or structs and arrays of them, as a function takes and gives them.
 pub trait Traced {
@@ -171,7 +171,7 @@ impl Function {
                 Step::Operation(kind, cuda, operands) if uses[place] > 0 => {
                     let fill = |text: String, &operand: &usize| text.replacen('@', &texts[operand], 1);
                     let text = operands.iter().fold(cuda.to_string(), fill);
-                    if uses[place] == 1 && text.len() <= LONGEST_EXPRESSION && !is_carried(place) {
+                    if uses[place] == 1 && text.len() <= MAX_EXPRESSION && !is_carried(place) {
                         texts[place] = text;
                     } else {
                         lines.push(format!("{indent}const {kind} {name} = {};", bare(&text)));

@@ -4,7 +4,7 @@ use zerocopy::FromZeros;
 
 use super::columns::{Column, Columns, number, tagged, tags, vectors};
 use super::sort_hits::{Hits, Station};
-use super::{Found, Link, MOST_LINKS};
+use super::{Found, Link, MAX_LINKS};
 use crate::compute::simd::Register;
 use crate::lines::formulas::{self, Ray};
 use crate::lines::rules::{self, Choice, Window};
@@ -101,12 +101,12 @@ impl Growing {
             let hit = station.first
                 + rules::wrap(self.starts[row] as usize + Choice::of(word).candidate, station.hits);
             self.chosen.set(row, hits.points.get(hit));
-            found.links[link_count % MOST_LINKS] = Link { track: number as u16, hit: hit as u16 };
+            found.links[link_count % MAX_LINKS] = Link { track: number as u16, hit: hit as u16 };
             self.starts[link_count - found.link_count] = word;
             link_count += usize::from(word < limit);
         }
         for new in 0..link_count - found.link_count {
-            let Link { track, hit } = found.links[(found.link_count + new) % MOST_LINKS];
+            let Link { track, hit } = found.links[(found.link_count + new) % MAX_LINKS];
             let track = &mut found.tracks[track.into()];
             (track.hits, track.last, track.cost) =
                 (track.hits + 1, hit, track.cost + Choice::of(self.starts[new]).cost);

@@ -26,7 +26,7 @@ use seed_tracks::Seeding;
 use sort_hits::Hits;
 
 /// A step adds a link to each track and three for each seed, so it overshoots the limit by no more than the limit.
-const MOST_LINKS: usize = 2 * LINKS_A_HIT * PLACES;
+const MAX_LINKS: usize = 2 * LINKS_A_HIT * PLACES;
 
 /// Its hits are places in [`Hits`].
 #[derive(Clone, Copy, FromZeros)]
@@ -52,7 +52,7 @@ struct Found {
     link_count: usize,
     tracks: Column<Track>,
     /// Those of one track are in its order.
-    links: [Link; MOST_LINKS],
+    links: [Link; MAX_LINKS],
 }
 
 /// Memory that is kept from one event to the next.

@@ -8,7 +8,7 @@ use super::columns::{Column, number, tagged, tags, vectors};
 use super::extend_tracks::Growing;
 use super::sort_hits::{Hits, Station};
 use super::unused::Unused;
-use super::{Found, Link, MOST_LINKS, Track};
+use super::{Found, Link, MAX_LINKS, Track};
 use crate::compute::simd::Register;
 use crate::lines::formulas::{self, Point, Ray};
 use crate::lines::rules::{self, Choice, FIRST_GAP_PARTNER, PARTNER_SHIFT};
@@ -182,7 +182,7 @@ impl Seeding {
             found.tracks[number] =
                 Track { seed, last: seed[2], hits: 3, first_step: (step - 2 - gaps) as u16, cost };
             for (link, hit) in (links + 3 * new..).zip(seed) {
-                found.links[link % MOST_LINKS] = Link { track: number as u16, hit };
+                found.links[link % MAX_LINKS] = Link { track: number as u16, hit };
             }
             growing.set(rows + new, number, self.middles.points.get(middle), hits.points.get(seed[2].into()));
         }

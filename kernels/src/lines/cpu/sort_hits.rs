@@ -6,11 +6,11 @@ use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
 use super::columns::{Column, Columns, PADDING, vectors};
-use crate::compute::simd::{MOST_LANES, Register};
+use crate::compute::simd::{MAX_LANES, Register};
 use crate::lines::event::{Points, Searched};
 use crate::lines::formulas::{self, NEVER, Point};
 use crate::lines::product::HitId;
-use crate::lines::rules::{Depths, MOST_STATIONS, REPEAT_REACH};
+use crate::lines::rules::{Depths, MAX_STATIONS, REPEAT_REACH};
 use crate::lines::settings::Settings;
 
 #[derive(Clone, Copy, FromZeros)]
@@ -33,7 +33,7 @@ impl Station {
 pub struct Hits {
     pub station_count: usize,
     /// In the order of the sweep.
-    pub stations: [Station; MOST_STATIONS],
+    pub stations: [Station; MAX_STATIONS],
     pub points: Columns,
     pub ids: Column,
     /// 0 or 1.
@@ -158,7 +158,7 @@ fn load_items<R: Register>(simd: R::Simd, items: &[[u32; 3]]) -> Point<R> {
     if items.len() > R::LANES {
         return R::load_threes(simd, items.as_flattened());
     }
-    let mut padded = [[0; 3]; MOST_LANES];
+    let mut padded = [[0; 3]; MAX_LANES];
     padded[..items.len()].copy_from_slice(items);
     R::load_threes(simd, padded.as_flattened())
 }

@@ -10,8 +10,7 @@ use crate::compute::trace::{assert_current, whole_numbers};
 use crate::lines::formulas::NEVER;
 use crate::lines::product::TRACK_HEAD_WORDS;
 use crate::lines::rules::{
-    FIRST_GAP_PARTNER, LEAST_GAP_MM, LEAST_HITS, LINKS_A_HIT, MOST_STATIONS, PARTNER_SHIFT, REPEAT_REACH,
-    TAG_BITS,
+    FIRST_GAP_PARTNER, LINKS_A_HIT, MAX_STATIONS, MIN_GAP_MM, MIN_HITS, PARTNER_SHIFT, REPEAT_REACH, TAG_BITS,
 };
 use crate::lines::strips::geometry::{
     Geometry, INNER_STRIPS, MODULES, SENSORS, STATIONS, STRIPS, ZONE_STRIPS, ZONES,
@@ -23,9 +22,9 @@ const HEAD: &str =
 
 fn declarations() -> String {
     const GEOMETRY_BYTES: usize = size_of::<Geometry>();
-    let of_both = whole_numbers!(THREADS, TAG_BITS, LEAST_HITS, TRACK_HEAD_WORDS);
+    let of_both = whole_numbers!(THREADS, TAG_BITS, MIN_HITS, TRACK_HEAD_WORDS);
     let of_points = whole_numbers!(
-        MOST_STATIONS,
+        MAX_STATIONS,
         PARTNER_SHIFT,
         FIRST_GAP_PARTNER,
         REPEAT_REACH,
@@ -42,7 +41,7 @@ fn declarations() -> String {
 
 {of_both}constexpr float NEVER = {NEVER:?}f;
 
-{of_points}constexpr float LEAST_GAP_MM = {LEAST_GAP_MM:?}f;
+{of_points}constexpr float MIN_GAP_MM = {MIN_GAP_MM:?}f;
 
 {of_detector}{of_strips}
 enum class Reason : u32 {{\n    None = 0,\n{reasons}}};

@@ -13,7 +13,7 @@ use crate::compute::gpu::{Commands, DeviceBuffer, Gpu, Grid, HostBuffer, Kernel,
 use crate::lines::event::Searched;
 
 pub const THREADS: u32 = 128;
-const MOST_FRAMES: usize = 4096;
+const MAX_FRAMES: usize = 4096;
 /// A launch ends before the frame that would take its workspaces past this.
 const WORKSPACE_WORDS: usize = 8 << 20;
 const WORKSPACE_ALIGNMENT_WORDS: usize = 32;
@@ -93,8 +93,8 @@ impl<K: EventKernel> Launcher<K> {
             table: DeviceBuffer::new(context, 0)?,
             host_table: Vec::new(),
             workspaces: DeviceBuffer::new(context, 0)?,
-            results: DeviceBuffer::new(context, result_words(MOST_FRAMES))?,
-            host_results: HostBuffer::new(context, result_words(MOST_FRAMES))?,
+            results: DeviceBuffer::new(context, result_words(MAX_FRAMES))?,
+            host_results: HostBuffer::new(context, result_words(MAX_FRAMES))?,
             product: DeviceBuffer::new(context, 0)?,
             host_product: HostBuffer::new(context, 0)?,
             waiting: 0..0,
@@ -134,7 +134,7 @@ impl<K: EventKernel> Launcher<K> {
 
     fn launch(&mut self, chunk: &Chunk, first: usize) -> Result<(), DriverError> {
         let (mut places, mut workspace_words) = (Vec::new(), 0);
-        for frame in (first..chunk.frame_count()).take(MOST_FRAMES) {
+        for frame in (first..chunk.frame_count()).take(MAX_FRAMES) {
             match self.described.workspace_words(chunk, frame) {
                 Ok(words) if frame == first || workspace_words + words <= WORKSPACE_WORDS => {
                     places.push(workspace_words as u32);

@@ -10,7 +10,7 @@ use super::settings::Settings;
 use super::sort_hits::Hits;
 use super::{NO_HIT, Track};
 use crate::lines::formulas::{Fit, NEVER, Point};
-use crate::lines::rules::LEAST_HITS;
+use crate::lines::rules::MIN_HITS;
 
 /// Which of a track's modules may hold its first two phi hits, in the order in which they are tried.
 const SEEDS: [[usize; 2]; 3] = [[0, 1], [0, 2], [1, 2]];
@@ -102,7 +102,7 @@ impl<S: Scan> Search<'_, S> {
                 );
                 if let Some((second, _)) = nearest {
                     let trial = self.follow([outer, inner], [first, second]);
-                    if trial.count >= LEAST_HITS as usize && trial.cost < best.cost {
+                    if trial.count >= MIN_HITS as usize && trial.cost < best.cost {
                         best = trial;
                     }
                 }
@@ -154,7 +154,7 @@ impl<S: Scan> Search<'_, S> {
     /// Drops the worst phi hit and fits again, until none is too far from the line.
     #[inline(always)]
     fn fit(&self, track: &mut Track) {
-        while track.phi_hits >= LEAST_HITS as usize {
+        while track.phi_hits >= MIN_HITS as usize {
             let (mut points, mut count) = ([(0, [0.0; 3]); STATIONS], 0);
             for (place, &hit) in track.phi[..track.radial_hits].iter().enumerate() {
                 if hit != NO_HIT {

@@ -4,9 +4,9 @@ use super::scan::{Pairs, Scan};
 use super::settings::Settings;
 use super::sort_hits::Hits;
 use super::{NO_HIT, Track, formulas};
-use crate::compute::simd::MOST_LANES;
+use crate::compute::simd::MAX_LANES;
 use crate::lines::product::TrackHead;
-use crate::lines::rules::{self, LEAST_HITS};
+use crate::lines::rules::{self, MIN_HITS};
 
 #[derive(Default)]
 pub struct Contest {
@@ -82,7 +82,7 @@ impl Contest {
         self.owners.resize(hits.ids.len(), 0);
         for (number, track) in tracks.iter().enumerate() {
             let phi_hits = track.phi_hits as u32;
-            let is_sound = phi_hits >= LEAST_HITS
+            let is_sound = phi_hits >= MIN_HITS
                 && rules::is_cheap_enough(phi_hits, track.cost, settings.track.max_short_costs);
             let rank = u64::from(is_sound) * rules::rank_of_any(track.count(), track.cost, number);
             track.hits().for_each(|hit| self.owners[hit] = rank.max(self.owners[hit]));
@@ -90,7 +90,7 @@ impl Contest {
         }
         for column in &mut self.slopes {
             column.clear();
-            column.resize(tracks.len() + MOST_LANES, f32::NAN.to_bits());
+            column.resize(tracks.len() + MAX_LANES, f32::NAN.to_bits());
         }
         for (number, (track, rank)) in tracks.iter().zip(&mut self.ranks).enumerate() {
             let own = track.hits().filter(|&hit| self.owners[hit] == *rank).count() as u32;

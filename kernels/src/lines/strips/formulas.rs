@@ -8,7 +8,7 @@ use crate::lines::formulas::{Line, NEVER, Point, carry_to, offset, slopes, squar
 pub type Ring<L> = [L; 2];
 
 /// Near the mean of its hits a line is still pulled aside by scattering, as if it had run so far.
-const LEAST_RUN_MM: f32 = 30.0;
+const MIN_RUN_MM: f32 = 30.0;
 
 #[inline(always)]
 fn hit_variance<L: Lane>(radius: L, settings: &Settings) -> L {
@@ -159,7 +159,7 @@ impl<L: Lane> PhiAim<L> {
 pub fn residual_cost<L: Lane>(line: Line<L>, hit: Point<L>, radius: L, settings: &Settings) -> L {
     let [dx, dy, _] = offset(carry_to(line.point, line.slopes, hit[2]), hit);
     let kink = kink_variance(squared_length(line.slopes[0], line.slopes[1]), settings);
-    let run = (hit[2] - line.point[2]).abs().at_least(LEAST_RUN_MM);
+    let run = (hit[2] - line.point[2]).abs().at_least(MIN_RUN_MM);
     squared_length(dx, dy) / kink.fma(run * run, hit_variance(radius, settings) * 2.0)
 }
 

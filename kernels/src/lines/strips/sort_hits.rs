@@ -7,7 +7,7 @@ use thresher_layout::Reason;
 use super::geometry::{Geometry, SENSORS, STRIPS, ZONE_STRIPS, ZONES, zone_of};
 use super::scan::Pairs;
 use super::settings::Settings;
-use crate::compute::simd::MOST_LANES;
+use crate::compute::simd::MAX_LANES;
 use crate::lines::event::{Event, Searched};
 use crate::lines::product::HitId;
 
@@ -51,7 +51,7 @@ impl Hits {
         {
             return Err(Reason::Damaged);
         }
-        self.values.iter_mut().for_each(|column| column.resize(event.hits() + MOST_LANES, 0));
+        self.values.iter_mut().for_each(|column| column.resize(event.hits() + MAX_LANES, 0));
         self.ids.resize(event.hits(), HitId::default());
         self.is_used.clear();
         self.is_used.resize(event.hits(), false);

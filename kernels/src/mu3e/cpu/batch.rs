@@ -5,8 +5,8 @@ use std::ops::Range;
 use thresher_layout::{LAYERS, Reason};
 use zerocopy::FromZeros;
 
-use crate::compute::queue::MOST_FRAMES;
-use crate::compute::simd::{MOST_LANES, Register, Vector};
+use crate::compute::queue::MAX_FRAMES;
+use crate::compute::simd::{MAX_LANES, Register, Vector};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::timing::Span;
@@ -24,16 +24,16 @@ pub const TICKS_A_FRAME: usize = (FRAME_NS / TICK_NS) as usize;
 #[repr(C, align(64))]
 pub(crate) struct Batch<const TIMED: bool> {
     /// x, y and z of each hit, and its time from the batch's start if it has one.
-    pub(super) words: [u32; 4 * (ADDRESSABLE + MOST_LANES)],
+    pub(super) words: [u32; 4 * (ADDRESSABLE + MAX_LANES)],
     /// The squared distance from the origin, of each hit in layer 3.
-    pub(super) norms2: [u32; ADDRESSABLE + MOST_LANES],
+    pub(super) norms2: [u32; ADDRESSABLE + MAX_LANES],
     /// `LAYERS * frame + layer`, of each hit.
     pub(super) homes: [u8; ADDRESSABLE + HOME_STEP],
     /// The first hit and the end, of each frame's layers.
-    pub(super) bounds: [[[usize; 2]; LAYERS]; MOST_FRAMES],
+    pub(super) bounds: [[[usize; 2]; LAYERS]; MAX_FRAMES],
     /// The code of the reason to keep each frame, or 0. Stages pass over frames that have one.
-    pub(super) reasons: [u8; MOST_FRAMES],
-    pub budgets: [Budget; MOST_FRAMES],
+    pub(super) reasons: [u8; MAX_FRAMES],
+    pub budgets: [Budget; MAX_FRAMES],
     /// Tracks are sought in the frames from `first` up to `end`, which a stage lowers if its list is full.
     pub first: usize,
     pub end: usize,
@@ -42,9 +42,9 @@ pub(crate) struct Batch<const TIMED: bool> {
     /// Only raw hits have these.
     pub extras: Extras,
     /// For each layer and tick, the first hit whose stamp is no earlier.
-    pub(super) first_hits: [[u16; TICKS_A_FRAME * MOST_FRAMES + 1]; LAYERS],
+    pub(super) first_hits: [[u16; TICKS_A_FRAME * MAX_FRAMES + 1]; LAYERS],
     /// What the lines and the count of Michel tracks make of each frame.
-    pub notes: [Note; MOST_FRAMES],
+    pub notes: [Note; MAX_FRAMES],
 }
 
 /// One hit in each lane. The time of a point means nothing.
@@ -133,7 +133,7 @@ impl<const TIMED: bool> Batch<TIMED> {
 
     #[inline(always)]
     pub fn consecutive<R: Register>(&self, simd: R::Simd, first: usize) -> Hits<R> {
-        let words = &self.words[Self::HIT_WORDS * (first as u16 as usize)..][..4 * MOST_LANES];
+        let words = &self.words[Self::HIT_WORDS * (first as u16 as usize)..][..4 * MAX_LANES];
         if TIMED {
             let [x, y, z, time] = R::gather(
                 simd,

@@ -5,7 +5,7 @@ use zerocopy::FromZeros;
 
 use super::batch::Batch;
 use crate::compute::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
-use crate::compute::simd::{Double, MOST_LANES, Register, Vector};
+use crate::compute::simd::{Double, MAX_LANES, Register, Vector};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::cut::Passed;
 use crate::mu3e::formulas::Formulas;
@@ -16,7 +16,7 @@ use crate::mu3e::settings::Settings;
 /// A search takes no more frames once its list is this long. One more frame can add the greatest
 /// `limits.combinations` before that is noticed, and on points one vector's matches with a full layer.
 const fn room(timed: bool) -> usize {
-    CAPACITY - 8192 - 2 * MOST_LANES - if timed { 0 } else { 16 * 1024 }
+    CAPACITY - 8192 - 2 * MAX_LANES - if timed { 0 } else { 16 * 1024 }
 }
 
 /// Hits in layers 0 and 1, as (a, b).

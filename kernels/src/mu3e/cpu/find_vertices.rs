@@ -9,8 +9,8 @@ use zerocopy::FromZeros;
 
 use super::batch::Batch;
 use super::tracks::Tracks;
-use crate::compute::queue::{CAPACITY, Columns, MOST_FRAMES, high, low};
-use crate::compute::simd::{MOST_LANES, Register};
+use crate::compute::queue::{CAPACITY, Columns, MAX_FRAMES, high, low};
+use crate::compute::simd::{MAX_LANES, Register};
 use crate::mu3e::candidate::Candidate;
 use crate::mu3e::cut::Passed;
 use crate::mu3e::formulas::combine::TrackPair;
@@ -95,21 +95,21 @@ impl Best {
 
 /// Each frame's best triple so far, and how many it has had.
 pub struct Contest {
-    pub best: [Option<Best>; MOST_FRAMES],
-    pub triples: [u32; MOST_FRAMES],
+    pub best: [Option<Best>; MAX_FRAMES],
+    pub triples: [u32; MAX_FRAMES],
 }
 
 impl Default for Contest {
     fn default() -> Self {
-        Self { best: [None; MOST_FRAMES], triples: [0; MOST_FRAMES] }
+        Self { best: [None; MAX_FRAMES], triples: [0; MAX_FRAMES] }
     }
 }
 
 /// Triples that wait for the vertex fit, a lane each.
 #[derive(FromZeros)]
 struct Waiting {
-    rows: [[u16; MOST_LANES]; 3],
-    hits: [[[u16; LAYERS]; 3]; MOST_LANES],
+    rows: [[u16; MAX_LANES]; 3],
+    hits: [[[u16; LAYERS]; 3]; MAX_LANES],
     count: usize,
 }
 

@@ -12,7 +12,7 @@ use thresher_layout::Chunk;
 use super::note_tracks::note_tracks;
 use super::{CpuSelector, Lists};
 use crate::compute::profile::Stage;
-use crate::compute::queue::MOST_FRAMES;
+use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{Register, SimdWork};
 use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::pixels::{Plan, Searched, hit_counts};
@@ -47,7 +47,7 @@ impl CpuSelector<true> {
         self.lists.tracks.clear();
         // These count in the chunk: the batch's first frame, the first to search, and the first to judge.
         let (mut origin, mut searched, mut judged) = (0, 0usize, 0);
-        let mut wanted = MOST_FRAMES;
+        let mut wanted = MAX_FRAMES;
         while searched < frames {
             let Lists { batch, tracks, keys, .. } = &mut *self.lists;
             let dropped = searched.saturating_sub(CARRIED_FRAMES + plan.extras.reach) - origin;

@@ -7,20 +7,20 @@ use zerocopy::FromZeros;
 
 use super::batch::{Batch, TICK_NS, TICKS_A_FRAME};
 use super::pixels::CARRIED_FRAMES;
-use crate::compute::queue::MOST_FRAMES;
-use crate::compute::simd::{MOST_LANES, Register};
+use crate::compute::queue::MAX_FRAMES;
+use crate::compute::simd::{MAX_LANES, Register};
 use crate::mu3e::budget::Budget;
-use crate::mu3e::pixels::{FRAME_NS, GROUPS, MOST_REACH, Plan, RawHit, SortKey, hits_of};
+use crate::mu3e::pixels::{FRAME_NS, GROUPS, MAX_REACH, Plan, RawHit, SortKey, hits_of};
 
 /// The greatest `limits.hits_per_layer`.
-const MOST_HITS: usize = 1024;
+const MAX_HITS: usize = 1024;
 /// Each layer's share of a batch. It is no power of two, so that the layers stay out of each other's cache sets.
 const LAYER_ROOM: usize = 16_000;
-const _: () = assert!((CARRIED_FRAMES + 1 + 2 * MOST_REACH) * MOST_HITS + 256 <= LAYER_ROOM);
+const _: () = assert!((CARRIED_FRAMES + 1 + 2 * MAX_REACH) * MAX_HITS + 256 <= LAYER_ROOM);
 /// With more hits than this in a layer, a batch takes only the frames that it needs to get on.
 const USUAL_HITS: usize = 2500;
 /// More hits than this are sorted faster than they are ranked.
-const MOST_RANKED: usize = 96;
+const MAX_RANKED: usize = 96;
 /// With it flipped, keys compare as signed numbers, which every instruction set can.
 const SIGN: u32 = 1 << 31;
 
@@ -38,7 +38,7 @@ static AS_TIME: [[f32; 4]; 256] = {
 #[derive(FromZeros)]
 pub struct Keys {
     /// Of one frame.
-    unsorted: [u32; LAYERS * MOST_HITS + MOST_LANES],
+    unsorted: [u32; LAYERS * MAX_HITS + MAX_LANES],
     /// Of the batch's hits.
     sorted: [u32; LAYERS * LAYER_ROOM],
 }
@@ -55,7 +55,7 @@ impl Batch<true> {
         keys: &mut Keys,
     ) {
         let (first, left, reach) = (wanted.start - origin, chunk.frame_count() - origin, plan.extras.reach);
-        let most = (wanted.end - origin + reach).min(left).min(MOST_FRAMES);
+        let most = (wanted.end - origin + reach).min(left).min(MAX_FRAMES);
         let mut ends: [_; LAYERS] = std::array::from_fn(|layer| layer * LAYER_ROOM);
         let (mut frame, mut are_sound) = (0, true);
         self.reasons[first..].fill(0);
@@ -166,8 +166,8 @@ fn take_keys(hits: &[RawHit], [a, b, c, _]: [usize; LAYERS], keys: &mut [u32]) -
 fn sort<R: Register>(simd: R::Simd, keys: &[u32], count: usize, sorted: &mut [u32]) {
     // A key's place is the number of those below it. Counting them needs no branch.
     let (ranked, mut sum) = (sorted.first_chunk_mut::<256>().expect("the list is padded"), 0);
-    let mut places = [0; MOST_LANES];
-    for first in (0..if count > MOST_RANKED { 0 } else { count }).step_by(R::LANES) {
+    let mut places = [0; MAX_LANES];
+    for first in (0..if count > MAX_RANKED { 0 } else { count }).step_by(R::LANES) {
         let (own, mut ranks) = (R::load(simd, &keys[first..]), R::splat(simd, 0.0));
         for &key in &keys[..count] {
             ranks = ranks.count_where(R::splat(simd, f32::from_bits(key)).word_less(own));

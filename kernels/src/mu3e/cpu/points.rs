@@ -6,7 +6,7 @@ use zerocopy::IntoBytes;
 use super::CpuSelector;
 use super::batch::Batch;
 use crate::compute::profile::Stage;
-use crate::compute::queue::MOST_FRAMES;
+use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{Register, SimdWork};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::candidate::Kept;
@@ -17,7 +17,7 @@ use crate::mu3e::settings::{Method, Settings};
 use crate::mu3e::tally::Tally;
 
 /// What the greatest `limits.hits_per_layer` allows in one frame.
-const MOST_HITS: usize = LAYERS * 1024;
+const MAX_HITS: usize = LAYERS * 1024;
 
 impl CpuSelector<false> {
     pub fn select(&mut self, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<Kept> {
@@ -86,11 +86,11 @@ impl Batch<false> {
     fn load<R: Register>(&mut self, simd: R::Simd, chunk: &Chunk, first: usize, settings: &Settings) {
         let starts = &chunk.starts()[LAYERS * first..];
         let base = starts[0] as usize;
-        let mut frames = MOST_FRAMES.min(starts.len() / LAYERS).min(2 * self.end + 1);
-        while starts[LAYERS * frames] as usize - base > MOST_HITS {
+        let mut frames = MAX_FRAMES.min(starts.len() / LAYERS).min(2 * self.end + 1);
+        while starts[LAYERS * frames] as usize - base > MAX_HITS {
             frames -= 1;
         }
-        (self.end, self.loaded, self.reasons) = (frames, frames, [0; MOST_FRAMES]);
+        (self.end, self.loaded, self.reasons) = (frames, frames, [0; MAX_FRAMES]);
 
         let starts = &starts[..=LAYERS * frames];
         let mut most_hits = 0;

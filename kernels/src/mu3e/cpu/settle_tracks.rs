@@ -8,7 +8,7 @@ use super::find_seeds::HitPairs;
 use super::fit_tracks::FittedTracks;
 use super::tracks::Tracks;
 use crate::compute::queue::{CAPACITY, Sieve, high, low};
-use crate::compute::simd::{MOST_LANES, Register};
+use crate::compute::simd::{MAX_LANES, Register};
 use crate::mu3e::formulas::Formulas;
 use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::timing::TrackTime;
@@ -97,7 +97,7 @@ pub fn count_tracks<R: Register, const TIMED: bool>(
     for rows in tracks.of_all(batch.searched()) {
         for place in rows.clone().step_by(R::LANES) {
             let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
-            let mut slots = [[0; MOST_LANES]; 6];
+            let mut slots = [[0; MAX_LANES]; 6];
             for (vector, words) in track_slots(&helix, &settings.detector).into_iter().zip(&mut slots) {
                 vector.store_whole(words);
             }

@@ -8,7 +8,7 @@ use zerocopy::FromZeros;
 use super::batch::Batch;
 use super::pixels::CARRIED_FRAMES;
 use crate::compute::queue::{CAPACITY, Columns, FrameRows, high, low};
-use crate::compute::simd::MOST_LANES;
+use crate::compute::simd::MAX_LANES;
 use crate::mu3e::pixels::FRAME_NS;
 
 /// Positrons fill the lower half of the list, and electrons the upper.
@@ -16,7 +16,7 @@ const FIRST_ELECTRON: usize = CAPACITY / 2;
 
 /// So many more of one charge fit, beside those that are carried over at the greatest `limits.tracks`.
 pub const fn room_for_tracks(timed: bool) -> usize {
-    FIRST_ELECTRON - MOST_LANES - if timed { CARRIED_FRAMES * 1024 } else { 0 }
+    FIRST_ELECTRON - MAX_LANES - if timed { CARRIED_FRAMES * 1024 } else { 0 }
 }
 
 #[derive(FromZeros)]

@@ -27,7 +27,7 @@ fn lines(entries: impl IntoIterator<Item = String>) -> String {
 
 fn declarations() -> String {
     const RECORD_BYTES: usize = size_of::<Record>();
-    const MOST_OF_A_KIND: u32 = Note::ONE_MICHEL_TRACK.ilog2() / 2;
+    const MAX_OF_A_KIND: u32 = Note::ONE_MICHEL_TRACK.ilog2() / 2;
     const ONE_MICHEL_TRACK: u32 = Note::ONE_MICHEL_TRACK;
     const ONE_STEP_OF_WORK: u32 = Note::ONE_STEP_OF_WORK;
     const UNITS_A_STEP: u32 = Note::UNITS_A_STEP;
@@ -39,7 +39,7 @@ fn declarations() -> String {
         SLOTS,
         ALL_SLOTS,
         RECORD_BYTES,
-        MOST_OF_A_KIND,
+        MAX_OF_A_KIND,
         ONE_MICHEL_TRACK,
         ONE_STEP_OF_WORK,
         UNITS_A_STEP

@@ -10,11 +10,11 @@ use super::pixel_formulas::PIXEL_CONSTANTS;
 use super::stream::{FRAMES_PER_LAUNCH, LANES, LaunchStream, WORDS_PER_CANDIDATE, rules, workspace_words};
 use crate::compute::gpu::{DeviceBuffer, DriverError, Gpu, HostBuffer, Kernel, make_room};
 use crate::mu3e::candidate::Kept;
-use crate::mu3e::pixels::{GROUPS, MOST_REACH, Note, Plan, Searched};
+use crate::mu3e::pixels::{GROUPS, MAX_REACH, Note, Plan, Searched};
 use crate::mu3e::tally::Tally;
 
 /// A launch takes the frames that it judges, and all that their verdicts can depend on.
-const MOST_FRAMES: usize = FRAMES_PER_LAUNCH + 2 * (MOST_REACH + 2);
+const MAX_FRAMES: usize = FRAMES_PER_LAUNCH + 2 * (MAX_REACH + 2);
 
 /// The sizes of the structs in `pixels.cuh`, which checks them.
 pub(super) const WORDS_PER_POOLED_TRACK: u32 = 16;
@@ -59,7 +59,7 @@ impl PixelLauncher {
         rules.extend(plan.extras.lines.as_bytes().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)));
         let placements: Vec<_> =
             plan.placements.iter().flat_map(|it| [it.origin, it.row, it.column]).flatten().collect();
-        let table_words = (GROUPS + LAYERS) * (MOST_FRAMES + 1);
+        let table_words = (GROUPS + LAYERS) * (MAX_FRAMES + 1);
         let kernel = |name| gpu.module.kernel(name);
         let mut launcher = Self {
             stream: LaunchStream::new(gpu, plan.space.cuda, workspace_words(limits).max(for_vertices))?,
@@ -69,7 +69,7 @@ impl PixelLauncher {
             tables: DeviceBuffer::new(context, table_words)?,
             host_tables: HostBuffer::new(context, table_words)?,
             placed: DeviceBuffer::new(context, 0)?,
-            states: DeviceBuffer::new(context, MOST_FRAMES)?,
+            states: DeviceBuffer::new(context, MAX_FRAMES)?,
             pool: DeviceBuffer::new(context, USUAL_TRACKS)?,
             progress: DeviceBuffer::new(context, PROGRESS_WORDS + FRAMES_PER_LAUNCH)?,
             host_progress: HostBuffer::new(context, PROGRESS_WORDS + FRAMES_PER_LAUNCH)?,

@@ -4,7 +4,7 @@ use super::decisions::{LINE, LIVE_FRAMES, MICHEL_TRACKS};
 use super::hit::SHAPE;
 use super::lines;
 use super::mask::{MASK, Mask};
-use super::plan::{MOST_REACH, Plan};
+use super::plan::{MAX_REACH, Plan};
 use super::selector::{NEIGHBOUR, PixelSelector};
 use super::sensors::Sensors;
 use super::settings::{PixelSettings, SECTIONS};
@@ -91,9 +91,9 @@ fn check(configuration: &Configuration) -> Result<(), SettingsError> {
     lines::check(&settings.line).or_else(|why| configuration.refuse("[[line]]", &why))?;
     configuration.table::<Mask>(MASK)?;
     let Some(sensors) = configuration.table::<Sensors>(SENSORS)? else { return Ok(()) };
-    if Plan::new(settings.clone(), &sensors, Mask::default()).extras.reach > MOST_REACH {
+    if Plan::new(settings.clone(), &sensors, Mask::default()).extras.reach > MAX_REACH {
         let why = format!(
-            "with this resolution and the sensors' offsets, a track could reach past {MOST_REACH} frames"
+            "with this resolution and the sensors' offsets, a track could reach past {MAX_REACH} frames"
         );
         return configuration.refuse("time.hit_sigmas", &why);
     }

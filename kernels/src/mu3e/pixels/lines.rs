@@ -9,9 +9,9 @@ use crate::compute::schema::{Key, Section};
 use crate::mu3e::formulas::lines::{TrackWindow, VertexWindow};
 
 /// A stored frame has a bit for each, and one may be the implied line of the signal.
-const MOST_LINES: usize = 31;
+const MAX_LINES: usize = 31;
 /// Of the kinds that the backends evaluate.
-pub(crate) const MOST_OF_A_KIND: usize = 4;
+pub(crate) const MAX_OF_A_KIND: usize = 4;
 const SIGNAL: &str = "signal";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -129,8 +129,8 @@ pub(super) fn with_signal(lines: &[Line]) -> Vec<Line> {
 /// Says what is wrong with them.
 pub(super) fn check(lines: &[Line]) -> Result<(), String> {
     let is_plain = |letter: u8| matches!(letter, b'a'..=b'z' | b'0'..=b'9' | b'_');
-    if lines.len() > MOST_LINES {
-        return Err(format!("there are {} lines, and the most is {MOST_LINES}", lines.len()));
+    if lines.len() > MAX_LINES {
+        return Err(format!("there are {} lines, and the most is {MAX_LINES}", lines.len()));
     }
     let lines = with_signal(lines);
     for (place, line @ Line { name, kind, .. }) in lines.iter().enumerate() {
@@ -156,9 +156,9 @@ pub(super) fn check(lines: &[Line]) -> Result<(), String> {
             return Err(format!("line {name} can never fire, as a least value is not under the greatest"));
         }
         let alike = lines.iter().filter(|other| other.kind == *kind).count();
-        if matches!(kind, LineKind::Track | LineKind::MissingEnergy) && alike > MOST_OF_A_KIND {
+        if matches!(kind, LineKind::Track | LineKind::MissingEnergy) && alike > MAX_OF_A_KIND {
             return Err(format!(
-                "there are {alike} lines of kind \"{kind}\", and the most is {MOST_OF_A_KIND}"
+                "there are {alike} lines of kind \"{kind}\", and the most is {MAX_OF_A_KIND}"
             ));
         }
     }
@@ -191,9 +191,9 @@ impl Line {
 pub(crate) struct LineCuts {
     pub michel: TrackWindow<f32>,
     track_count: u32,
-    tracks: [TrackWindow<f32>; MOST_OF_A_KIND],
+    tracks: [TrackWindow<f32>; MAX_OF_A_KIND],
     vertex_count: u32,
-    vertices: [VertexWindow<f32>; MOST_OF_A_KIND],
+    vertices: [VertexWindow<f32>; MAX_OF_A_KIND],
 }
 
 impl LineCuts {

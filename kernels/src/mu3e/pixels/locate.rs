@@ -7,11 +7,11 @@ use thresher_layout::{Chunk, LAYERS};
 
 use super::candidate::TimedCandidate;
 use super::hit::{FRAME_NS, SortKey, hits_of};
-use super::plan::{MOST_REACH, Plan};
+use super::plan::{MAX_REACH, Plan};
 use crate::mu3e::candidate::Candidate;
 
 /// Two candidates that share a hit belong to frames no further apart than this.
-const SHARING_FRAMES: usize = 2 * (1 + MOST_REACH);
+const SHARING_FRAMES: usize = 2 * (1 + MAX_REACH);
 
 /// A candidate with its place in the chunk.
 #[derive(Clone)]

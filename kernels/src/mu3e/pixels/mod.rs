@@ -34,7 +34,7 @@ pub(crate) use lines::LineCuts;
 pub use lines::{Line, LineKind, line_counters};
 pub use mask::{MASK, Mask};
 pub use plan::Plan;
-pub(crate) use plan::{Extras, MOST_REACH};
+pub(crate) use plan::{Extras, MAX_REACH};
 pub(crate) use searched::{Note, Searched};
 pub use selector::NEIGHBOUR;
 pub(crate) use sensors::Placement;

@@ -15,7 +15,7 @@ use crate::mu3e::formulas::timing::Clock;
 use crate::mu3e::settings::Settings;
 
 /// The greatest [`Extras::reach`] that the backends have room for.
-pub(crate) const MOST_REACH: usize = 4;
+pub(crate) const MAX_REACH: usize = 4;
 
 pub struct Plan {
     pub settings: PixelSettings,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use thresher_layout::Reason;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use super::lines::MOST_OF_A_KIND;
+use super::lines::MAX_OF_A_KIND;
 use crate::mu3e::candidate::{Candidate, Kept};
 
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl Searched {
 pub(crate) struct Note(pub u32);
 
 impl Note {
-    pub const ONE_MICHEL_TRACK: u32 = 1 << (2 * MOST_OF_A_KIND);
+    pub const ONE_MICHEL_TRACK: u32 = 1 << (2 * MAX_OF_A_KIND);
     /// There are at most 1,024 tracks, and a budget is under 2^28 units.
     pub const ONE_STEP_OF_WORK: u32 = Self::ONE_MICHEL_TRACK << 11;
     pub const UNITS_A_STEP: u32 = 1 << 15;
@@ -58,7 +58,7 @@ impl Note {
 
     #[inline(always)]
     pub fn of_vertex_line(place: usize) -> Self {
-        Self(1 << (MOST_OF_A_KIND + place))
+        Self(1 << (MAX_OF_A_KIND + place))
     }
 
     #[inline(always)]

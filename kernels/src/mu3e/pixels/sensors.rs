@@ -9,7 +9,7 @@ use crate::compute::lane::Lane;
 pub(crate) const SENSOR_IDS: usize = LAYERS << 10;
 
 /// Every search reaches further by the spread of the offsets, so they must stay under a frame.
-const MOST_OFFSET_NS: f32 = 32.0;
+const MAX_OFFSET_NS: f32 = 32.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -105,9 +105,9 @@ impl Sensors {
             if !corner.iter().chain(row).chain(column).all(|part| part.is_finite()) {
                 return Err(format!("the position of sensor {id} is not finite"));
             }
-            if !(-MOST_OFFSET_NS..=MOST_OFFSET_NS).contains(time_offset_ns) {
+            if !(-MAX_OFFSET_NS..=MAX_OFFSET_NS).contains(time_offset_ns) {
                 return Err(format!(
-                    "sensor {id} has a time offset of {time_offset_ns} ns, and the most is {MOST_OFFSET_NS} either way"
+                    "sensor {id} has a time offset of {time_offset_ns} ns, and the most is {MAX_OFFSET_NS} either way"
                 ));
             }
         }

@@ -12,7 +12,7 @@ use crate::xenon::reference::PlainLoops;
 
 const LANES: usize = 16;
 /// The sum of more samples might not fit a `u32`.
-const LONGEST_SCAN: usize = 1 << 16;
+const MAX_SCAN: usize = 1 << 16;
 /// So many set lanes, then as many clear ones. A mask is a window on it.
 const EDGE: [i32; 2 * LANES] = zerocopy::transmute!([[-1_i32; LANES], [0; LANES]]);
 const SHORT_EDGE: [u16; 2 * LANES] = zerocopy::transmute!([[u16::MAX; LANES], [0; LANES]]);
@@ -51,11 +51,7 @@ impl<S: Simd> VectorLoops<'_, S> {
 impl<S: Simd> Loops for VectorLoops<'_, S> {
     #[inline(always)]
     fn scan(&self, samples: &[u16], length: usize) -> Scan {
-        if length <= LONGEST_SCAN {
-            self.short_scan(samples, length)
-        } else {
-            PlainLoops.scan(samples, length)
-        }
+        if length <= MAX_SCAN { self.short_scan(samples, length) } else { PlainLoops.scan(samples, length) }
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use super::{Memory, WARPS_A_BLOCK};
 use crate::compute::lane::Lane;
 use crate::compute::trace::{Constants, Program, Symbol, Traced, assert_current, traced_structs};
 use crate::xenon::analyse::Figures;
-use crate::xenon::channels::{Array, Detector, MOST_READOUTS, MOST_TOP_CHANNELS};
+use crate::xenon::channels::{Array, Detector, MAX_READOUTS, MAX_TOP_CHANNELS};
 use crate::xenon::finder::{PLATEAU_TICKS, TICK, WIDE_TICKS};
 use crate::xenon::formulas::light::{
     Bounds, CENTROID_SHARE, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
@@ -14,7 +14,7 @@ use crate::xenon::formulas::light::{
 use crate::xenon::formulas::pulse::{KindCuts, asymmetry, crossing_ns, spread};
 use crate::xenon::measure::SQUARED_BITS;
 use crate::xenon::optics::{Position, Search};
-use crate::xenon::plan::{Input, MOST_COVER, NONE, Rules};
+use crate::xenon::plan::{Input, MAX_COVER, NONE, Rules};
 use crate::xenon::pulse::{FIXED_TIMES_NS, FRACTIONS, Kind, Pulse, QUARTILES};
 use crate::xenon::survey::{Island, Trace};
 use crate::xenon::{Method, SAMPLE_NS};
@@ -49,9 +49,9 @@ fn constants() -> String {
         SQUARED_BITS,
         SIDE,
         NODES,
-        MOST_COVER,
-        MOST_READOUTS,
-        MOST_TOP_CHANNELS,
+        MAX_COVER,
+        MAX_READOUTS,
+        MAX_TOP_CHANNELS,
         WARPS_A_BLOCK,
         NAN_BITS = Position::NAN_BITS,
         TOP = Array::Top,

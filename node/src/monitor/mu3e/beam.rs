@@ -7,20 +7,20 @@ use crate::monitor::recent::Recent;
 use crate::problem::{Kind, Part, Severity, Symptom};
 
 /// Fewer independent frames, tracks or hits than these prove nothing.
-const ENOUGH_FRAMES: f64 = 100.0;
-const ENOUGH_ELECTRONS: f64 = 100.0;
-const ENOUGH_HITS: f64 = 2000.0;
-const ENOUGH_FOR_AN_EDGE: f64 = 10_000.0;
+const MIN_FRAMES: f64 = 100.0;
+const MIN_ELECTRONS: f64 = 100.0;
+const MIN_HITS: f64 = 2000.0;
+const MIN_FOR_AN_EDGE: f64 = 10_000.0;
 const CLEAR_DEVIATIONS: f64 = 3.0;
 
 /// A layer has a sixth to a third of all hits.
-const LEAST_LAYER_SHARE: f64 = 0.02;
+const MIN_LAYER_SHARE: f64 = 0.02;
 /// A beam gives 0.1 to 0.25.
-const LEAST_TRACKS_PER_HIT: f64 = 0.04;
+const MIN_TRACKS_PER_HIT: f64 = 0.04;
 /// Positive muons give positrons. Even with loopers on their way in, those are two tracks in three or more.
-const MOST_ELECTRONS_PER_POSITRON: f64 = 1.5;
-const MOST_EDGE_SHIFT_MEV: f64 = 1.0;
-const MOST_KEPT_BYTES: f64 = 0.01;
+const MAX_ELECTRONS_PER_POSITRON: f64 = 1.5;
+const MAX_EDGE_SHIFT_MEV: f64 = 1.0;
+const MAX_KEPT_BYTES: f64 = 0.01;
 /// On raw hits a frame is stored with its two neighbours.
 const STORED_FOR_ONE: f64 = 3.0;
 /// At 10^8 muons a second.
@@ -101,7 +101,7 @@ impl HitsPerFrame {
         let layers = std::array::from_fn(|layer| {
             recent.histogram(&format!("hits_layer{layer}")).map_or(0.0, sum_of_lower_edges) / frames
         });
-        (recent.worth(frames) >= ENOUGH_FRAMES).then(|| Self { layers, all: layers.iter().sum(), frames })
+        (recent.worth(frames) >= MIN_FRAMES).then(|| Self { layers, all: layers.iter().sum(), frames })
     }
 
     /// A beam of 10^6 muons a second gives an inner layer 0.15 hits a frame, and an outer one under twice as many.
@@ -115,7 +115,7 @@ impl HitsPerFrame {
     }
 
     pub fn silent_layers(&self) -> impl Iterator<Item = Symptom> {
-        (0..LAYERS).filter(|&layer| self.layers[layer] < LEAST_LAYER_SHARE * self.all).map(|layer| {
+        (0..LAYERS).filter(|&layer| self.layers[layer] < MIN_LAYER_SHARE * self.all).map(|layer| {
             let text = format!(
                 "layer {layer} has no hits, or next to none, so no track and no signal decay can be found"
             );
@@ -125,7 +125,7 @@ impl HitsPerFrame {
 
     pub fn few_tracks(&self, recent: &Recent) -> Option<Symptom> {
         let (tracks, hits) = (recent.entries(POSITRONS) + recent.entries(ELECTRONS), self.all * self.frames);
-        (recent.worth(hits) >= ENOUGH_HITS && (tracks as f64) < LEAST_TRACKS_PER_HIT * hits).then(|| {
+        (recent.worth(hits) >= MIN_HITS && (tracks as f64) < MIN_TRACKS_PER_HIT * hits).then(|| {
             let text =
                 format!("only {tracks} tracks are found among {hits:.0} hits, so signal is being lost");
             FEW_TRACKS.symptom(text).figure("tracks", tracks).figure("hits", hits.round())
@@ -141,7 +141,7 @@ impl HitsPerFrame {
         // Chance candidates in raw hits rise steeply with the beam, which may have twice its nominal rate.
         let pile_up = (self.all / NOMINAL_HITS_A_FRAME).clamp(1.0, 2.0).powi(2);
         let (stored_for_one, pile_up) = if is_raw { (STORED_FOR_ONE, pile_up) } else { (1.0, 1.0) };
-        let most = stored_for_one * (pile_up * MOST_KEPT_BYTES + meant / sums.frames as f64);
+        let most = stored_for_one * (pile_up * MAX_KEPT_BYTES + meant / sums.frames as f64);
         let share = sums.kept_bytes as f64 / sums.bytes as f64;
         let least_share = share * (1.0 - CLEAR_DEVIATIONS / recent.worth(others).sqrt());
         (least_share > most && recent.is_live).then(|| {
@@ -162,8 +162,8 @@ fn sum_of_lower_edges(histogram: &Histogram) -> f64 {
 
 pub(super) fn field_sign(recent: &Recent, field_tesla: f32) -> Option<Symptom> {
     let (positrons, electrons) = (recent.entries(POSITRONS), recent.entries(ELECTRONS));
-    let is_wrong = electrons as f64 > MOST_ELECTRONS_PER_POSITRON * positrons as f64;
-    (is_wrong && recent.worth(electrons as f64) >= ENOUGH_ELECTRONS).then(|| {
+    let is_wrong = electrons as f64 > MAX_ELECTRONS_PER_POSITRON * positrons as f64;
+    (is_wrong && recent.worth(electrons as f64) >= MIN_ELECTRONS).then(|| {
         let text = format!(
             "{electrons} tracks look like electrons and only {positrons} like positrons, so the sign of the field is \
              probably wrong and signal is being lost"
@@ -189,7 +189,7 @@ pub(super) fn bad_pixels(recent: &Recent) -> Vec<Symptom> {
 }
 
 pub(super) fn edge_shifted(recent: &Recent) -> Option<Symptom> {
-    let shift = edge_shift(recent).filter(|shift| shift.abs() > MOST_EDGE_SHIFT_MEV)?;
+    let shift = edge_shift(recent).filter(|shift| shift.abs() > MAX_EDGE_SHIFT_MEV)?;
     let text = format!("the momentum edge has moved by {shift:.1} MeV from that of the reference");
     Some(EDGE_SHIFTED.symptom(text).figure("shift_mev", shift))
 }
@@ -206,7 +206,7 @@ pub(super) fn momentum_edge(recent: &Recent) -> Option<f64> {
 /// The Michel edge in MeV: where the positrons' spectrum last falls through half of its peak.
 fn edge_of(spectrum: &Histogram, independent_tracks: f64) -> Option<f64> {
     let ([axis], [_, bins @ .., _]) = (&spectrum.axes[..], &spectrum.counts[..]) else { return None };
-    let half = *bins.iter().max().filter(|_| independent_tracks >= ENOUGH_FOR_AN_EDGE)? as f64 / 2.0;
+    let half = *bins.iter().max().filter(|_| independent_tracks >= MIN_FOR_AN_EDGE)? as f64 / 2.0;
     let last = bins.iter().rposition(|&count| count as f64 > half)?;
     let (above, below) = (bins[last] as f64, *bins.get(last + 1)? as f64);
     let place = last as f64 + 0.5 + (above - half) / (above - below);

@@ -7,7 +7,7 @@ use thresher_layout::{ChunkShape, Frame, LAYERS};
 use zerocopy::{FromBytes, IntoBytes};
 
 /// More would only hide each other.
-const MOST_DRAWN_HITS: usize = 256;
+const MAX_DRAWN_HITS: usize = 256;
 
 #[derive(Serialize)]
 pub(super) struct Display {
@@ -56,7 +56,7 @@ pub(super) fn of(frame: Frame, candidate: &[u32], shape: ChunkShape, sensors: Op
     };
     let hits = (0..LAYERS).map(|layer| {
         let count = frame.group(layer).len() / shape.item_words();
-        (0..count.min(MOST_DRAWN_HITS)).map(|place| hit(layer, place)).collect()
+        (0..count.min(MAX_DRAWN_HITS)).map(|place| hit(layer, place)).collect()
     });
 
     let annotation = sensors.map_or(Annotation::default(), |_| Annotation::of(candidate));

@@ -16,19 +16,19 @@ use crate::problem::{Kind, Severity, Symptom};
 
 /// Matching costs several times what the selection does, so it takes one sampled frame in so many, and no busy one.
 const ONE_FRAME_IN: u64 = 16;
-const MOST_HITS_A_LAYER: usize = 32;
-const MOST_OUTER_CHORD_MM: f32 = 20.0;
-const MOST_INNER_CHORD_MM: f32 = 9.0;
+const MAX_HITS_A_LAYER: usize = 32;
+const MAX_OUTER_CHORD_MM: f32 = 20.0;
+const MAX_INNER_CHORD_MM: f32 = 9.0;
 /// Of a track that reaches the outer layers, in a field of 0.5 T or more.
 const RADII_MM: Range<f32> = 45.0..360.0;
 /// Scattering moves a hit by about a third of these.
-const MOST_MISS_ACROSS_MM: f32 = 0.6;
-const MOST_MISS_ALONG_MM: f32 = 0.8;
+const MAX_MISS_ACROSS_MM: f32 = 0.6;
+const MAX_MISS_ALONG_MM: f32 = 0.8;
 
-const ENOUGH_FITS: u64 = 50;
+const MIN_FITS: u64 = 50;
 const CLEARLY_MORE: u64 = 2;
-const ENOUGH_HITS: u64 = 1000;
-const LEAST_FITS_PER_HIT: f64 = 0.05;
+const MIN_HITS: u64 = 1000;
+const MIN_FITS_PER_HIT: f64 = 0.05;
 
 const COLUMN_BITS: u32 = 0xff00;
 const RESIDUAL_BINS: usize = 64;
@@ -72,15 +72,15 @@ pub(super) fn measure(frame: Frame, sensors: &Sensors, mask: &Mask, sums: &mut [
     };
     let layers: [Vec<_>; LAYERS] = array::from_fn(|layer| {
         let spots = hits_of(frame.group(layer)).iter().filter_map(|hit| spot(hit.pixel_id));
-        spots.take(MOST_HITS_A_LAYER + 1).collect()
+        spots.take(MAX_HITS_A_LAYER + 1).collect()
     });
-    if layers.iter().any(|spots| spots.len() > MOST_HITS_A_LAYER) {
+    if layers.iter().any(|spots| spots.len() > MAX_HITS_A_LAYER) {
         return;
     }
     sums[HITS] += layers[0].len() as u64;
     let (inner, outer) = (
-        pairs(&layers[0], &layers[1], MOST_INNER_CHORD_MM),
-        pairs(&layers[2], &layers[3], MOST_OUTER_CHORD_MM),
+        pairs(&layers[0], &layers[1], MAX_INNER_CHORD_MM),
+        pairs(&layers[2], &layers[3], MAX_OUTER_CHORD_MM),
     );
     for &[third, fourth] in &outer {
         for &[first, second] in &inner {
@@ -108,7 +108,7 @@ fn arcs_on_a_circle(spots: [Spot; LAYERS]) -> Option<[f32; LAYERS]> {
     ];
     let radius = square(centre).sqrt();
     let miss = (square(second) - 2.0 * (second[0] * centre[0] + second[1] * centre[1])) / (2.0 * radius);
-    (RADII_MM.contains(&radius) && miss.abs() < MOST_MISS_ACROSS_MM)
+    (RADII_MM.contains(&radius) && miss.abs() < MAX_MISS_ACROSS_MM)
         .then(|| spots.map(|spot| 2.0 * radius * (spot.distance(spots[0]) / (2.0 * radius)).min(1.0).asin()))
 }
 
@@ -118,7 +118,7 @@ fn try_the_line(spots: [Spot; LAYERS], arcs: [f32; LAYERS], sums: &mut [u64]) {
     };
     for (reversed, fits) in sums[FITS].iter_mut().enumerate() {
         let z = array::from_fn(|layer| spots[layer].z[reversed >> layer & 1]);
-        *fits += u64::from([1, 2].into_iter().all(|layer| miss(z, layer, [0, 3]).abs() < MOST_MISS_ALONG_MM));
+        *fits += u64::from([1, 2].into_iter().all(|layer| miss(z, layer, [0, 3]).abs() < MAX_MISS_ALONG_MM));
     }
     // Each layer is held against the line through its partner and the far end of the track.
     let lines = [[1, 3], [0, 3], [0, 3], [0, 2]];
@@ -141,7 +141,7 @@ impl<'a> Matches<'a> {
         let (reversed, &most) = fits.iter().enumerate().max_by_key(|&(_, fits)| fits)?;
         let (layers, as_given) =
             (Vec::from_iter((0..LAYERS).filter(|layer| reversed >> layer & 1 == 1)), fits[0]);
-        (most >= ENOUGH_FITS && most > CLEARLY_MORE * as_given).then(|| {
+        (most >= MIN_FITS && most > CLEARLY_MORE * as_given).then(|| {
             let names = Vec::from_iter(layers.iter().map(|layer| format!("layer {layer}"))).join(" and ");
             let text = format!(
                 "the sensor table does not fit the data, so signal is being lost: the columns of {names} probably run \
@@ -153,7 +153,7 @@ impl<'a> Matches<'a> {
 
     pub fn few_fits(&self) -> Option<Symptom> {
         let (fits, hits) = (self.0[FITS.start], self.0[HITS]);
-        (hits >= ENOUGH_HITS && (fits as f64) < LEAST_FITS_PER_HIT * hits as f64).then(|| {
+        (hits >= MIN_HITS && (fits as f64) < MIN_FITS_PER_HIT * hits as f64).then(|| {
             let text = format!(
                 "the sensor table does not fit the data, so signal is being lost: only {fits} sampled tracks fit its \
                  geometry, for {hits} hits in layer 0. A layer may be shifted or turned, or its rows run the other way"

@@ -18,8 +18,8 @@ const CLEAR_LACK: f64 = 5.45;
 const HOT_TIMES: u64 = 4;
 const CLEAR_EXCESS: u64 = 30;
 /// The beam's polarisation favours one end, but by less than this.
-const MOST_Z_ASYMMETRY: u64 = 4;
-const MOST_NAMED_LADDERS: usize = 6;
+const MAX_Z_ASYMMETRY: u64 = 4;
+const MAX_NAMED_LADDERS: usize = 6;
 
 const DEAD_REGION: Kind = Kind {
     name: "dead_region",
@@ -120,7 +120,7 @@ impl<'a> Map<'a> {
             let noun = if numbers.len() == 1 { "sensor" } else { "sensors" };
             format!("ladder {ladder} (phi {phi:.0}°), {noun} {}", Vec::from_iter(stretches).join(", "))
         };
-        let mut parts: Vec<_> = ladders.iter_mut().take(MOST_NAMED_LADDERS).map(describe).collect();
+        let mut parts: Vec<_> = ladders.iter_mut().take(MAX_NAMED_LADDERS).map(describe).collect();
         parts.extend(
             (ladders.len() > parts.len()).then(|| format!("and more, on {} ladders in all", ladders.len())),
         );
@@ -146,7 +146,7 @@ fn judge(counts: &[Option<u64>], columns: usize) -> Vec<Condition> {
     let levels: Vec<_> = counts.chunks(columns.max(1)).map(level).collect();
     let condition = |(place, count): (usize, &Option<u64>)| {
         // A whole dead ring shows only against its mirror image.
-        let due = levels[place / columns].max(levels[levels.len() - 1 - place / columns] / MOST_Z_ASYMMETRY);
+        let due = levels[place / columns].max(levels[levels.len() - 1 - place / columns] / MAX_Z_ASYMMETRY);
         match *count {
             Some(count)
                 if count * DEAD_ONE_IN < due && (due as f64).sqrt() - (count as f64).sqrt() > CLEAR_LACK =>

@@ -12,7 +12,7 @@ use zerocopy::IntoBytes;
 use super::grid::Station;
 use super::occupancy;
 use crate::monitor::inspector::RunNotes;
-use crate::monitor::sample::MOST_REMEMBERED_FRAMES;
+use crate::monitor::sample::MAX_REMEMBERED_FRAMES;
 
 /// One pixel is what makes a cell hot if it leads all others together by one of the cell's frames in so many.
 const CLEAR_LEAD_ONE_IN: u64 = 3;
@@ -41,7 +41,7 @@ impl Proposal {
 
 impl RunNotes for Proposal {
     fn see(&mut self, frame: Frame) {
-        if self.seen.len() > MOST_REMEMBERED_FRAMES {
+        if self.seen.len() > MAX_REMEMBERED_FRAMES {
             self.seen.clear();
         }
         let hash = xxh3_64(frame.words().as_bytes());

@@ -15,7 +15,7 @@ use crate::status::{Role, Status};
 use crate::stop::Stop;
 
 /// The efficiency must lie under this by three times its error.
-const LEAST_PERCENT: f64 = 90.0;
+const MIN_PERCENT: f64 = 90.0;
 
 const LOW_EFFICIENCY: Kind = Kind {
     name: "low_efficiency",
@@ -53,6 +53,6 @@ pub(crate) fn conclude(report: Option<Report>, filter: &Filter, validated: Valid
 fn low_efficiency(found: &validate::Report) -> Option<Symptom> {
     let Share { count, of, percent, error } = found.signal.kept;
     let text = format!("only {percent:.1} % of the signal is kept: {count} of {of} decays");
-    let is_low = of > 0 && percent + 3.0 * error < LEAST_PERCENT;
+    let is_low = of > 0 && percent + 3.0 * error < MIN_PERCENT;
     is_low.then(|| LOW_EFFICIENCY.symptom(text).figure("kept", count).figure("of", of))
 }

@@ -39,13 +39,13 @@ const RATE_CHANGE: Kind = Kind {
 pub(super) const KINDS: [&Kind; 4] = [&DEAD_CHANNEL, &NOISY_CHANNEL, &GAIN_DRIFT, &RATE_CHANGE];
 
 /// Further channels with a fault of one kind share one problem.
-const MOST_NAMED_ALONE: usize = 8;
+const MAX_NAMED_ALONE: usize = 8;
 /// A block of a rate has so many frames at least, and so many counts, real or due.
 const BLOCK_FRAMES: f64 = 50.0;
 const BLOCK_COUNTS: f64 = 25.0;
 /// The frames' own rate is taken over stretches of this length, and so many of them are compared.
 const STRETCH_SECONDS: f64 = 10.0;
-const MOST_RANGES: usize = 3;
+const MAX_RANGES: usize = 3;
 
 pub(super) struct Alarms {
     settings: AlarmSettings,
@@ -59,7 +59,7 @@ pub(super) struct State {
     clocks: [Clock; Array::ALL.len()],
     /// In a frame: the lone PODs of each array, and then the events.
     rates: [Trend; Array::ALL.len() + 1],
-    frame_rate: Trend<MOST_RANGES>,
+    frame_rate: Trend<MAX_RANGES>,
     stretch_ended: f64,
     now: Found,
     ever: Found,
@@ -96,7 +96,7 @@ impl Alarms {
                 .filter(|((name, _), _)| *name == kind.name)
                 .map(|(key, &fault)| (key.1, fault));
             symptoms.extend(
-                own.by_ref().take(MOST_NAMED_ALONE).map(|(channel, fault)| symptom_of(channel, fault)),
+                own.by_ref().take(MAX_NAMED_ALONE).map(|(channel, fault)| symptom_of(channel, fault)),
             );
             let others = Vec::from_iter(own.map(|(channel, _)| channel));
             if !others.is_empty() {
@@ -121,7 +121,7 @@ impl Alarms {
             state.frame_rate.close_block();
         }
         let change =
-            self.change_of(&state.frame_rate).filter(|_| state.frame_rate.late.weight >= MOST_RANGES as f64);
+            self.change_of(&state.frame_rate).filter(|_| state.frame_rate.late.weight >= MAX_RANGES as f64);
         change.map(|means| rate_change("frames".into(), "second", means))
     }
 

@@ -9,7 +9,7 @@ const PODS_A_BLOCK: f64 = 100.0;
 /// A block of rates lasts until the usual channel has sent so many PODs.
 const CLOCK_A_BLOCK: f64 = 25.0;
 /// PODs come in bursts, so nothing is concluded from fewer frames.
-pub(super) const LEAST_FRAMES: u64 = 10;
+pub(super) const MIN_FRAMES: u64 = 10;
 /// A silence is a death once the logarithm of its chance is under minus this.
 const SURPRISE: f64 = 30.0;
 /// A channel that has never sent is dead once the usual one has sent so many PODs.
@@ -69,7 +69,7 @@ impl ChannelWatch {
             self.pods[kind] += rows.pods[kind];
             share.open.sum += rows.pods[kind];
             let clock = now.pods[kind] - began.pods[kind];
-            if clock >= CLOCK_A_BLOCK && now.frames - began.frames >= LEAST_FRAMES {
+            if clock >= CLOCK_A_BLOCK && now.frames - began.frames >= MIN_FRAMES {
                 (share.open, *began) = (Moments::of_count(share.open.sum, clock), now);
                 share.close_block();
             }
@@ -106,7 +106,7 @@ impl ChannelWatch {
 
     fn silence(&self, now: Clock) -> Option<f64> {
         let then = self.last_heard;
-        if now.frames - then.frames < LEAST_FRAMES {
+        if now.frames - then.frames < MIN_FRAMES {
             return None;
         }
         let missed = now.pods[0] - then.pods[0] + now.pods[1] - then.pods[1];

@@ -9,7 +9,7 @@ use super::rounded;
 
 /// Of the whole frame, and of a pulse.
 const COLUMNS: [u32; 2] = [600, 200];
-const MOST_PULSES: usize = 40;
+const MAX_PULSES: usize = 40;
 
 pub(super) fn of(plan: &Plan, frame: &[u32]) -> Value {
     let anatomy = Anatomy::of(plan, frame);
@@ -19,7 +19,7 @@ pub(super) fn of(plan: &Plan, frame: &[u32]) -> Value {
 
     let mut largest = Vec::from_iter(pulses.iter().filter(|pulse| pulse.kind() != Kind::Spe));
     largest.sort_by(|one, other| other.area_phe.total_cmp(&one.area_phe));
-    largest.truncate(MOST_PULSES);
+    largest.truncate(MAX_PULSES);
     let close_up = |pulse: &Pulse| {
         let margin = pulse.samples / 8 + 4;
         let times = pulse.start.saturating_sub(margin)..pulse.start + pulse.samples + margin;

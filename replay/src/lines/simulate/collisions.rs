@@ -9,7 +9,7 @@ use super::{Particle, Readout};
 use crate::random::{Random, normal, poisson};
 
 const BEAM_SIGMA_MM: [f64; 3] = [0.03, 0.03, 50.0];
-const MOST_ETA: f64 = 5.5;
+const MAX_ETA: f64 = 5.5;
 const MEAN_TRANSVERSE_MEV: f64 = 480.0;
 /// Of the particles: those from decays in flight and from the material, which are softer and miss the beam.
 const SECONDARY_SHARE: f64 = 0.15;
@@ -56,7 +56,7 @@ fn humped(random: &mut Random) -> f64 {
 
 impl Flight {
     fn from(vertex: [f64; 3], random: &mut Random) -> Self {
-        let (eta, azimuth) = (random.random_range(1.0..MOST_ETA), random.random_range(0.0..TAU));
+        let (eta, azimuth) = (random.random_range(1.0..MAX_ETA), random.random_range(0.0..TAU));
         let is_forward = random.random_bool(0.6);
         let slope = if is_forward { 1.0 } else { -1.0 } / eta.sinh();
         let momentum_mev = (20.0 + MEAN_TRANSVERSE_MEV * humped(random)) * eta.cosh();

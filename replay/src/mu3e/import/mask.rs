@@ -15,24 +15,24 @@ use crate::table::{Expected, Table, TextRow};
 const SENSOR_NAMES: &[&str] = &["sensor", "sensor_id"];
 const PIXEL_NAMES: &[&str] = &["pixel_id", "pixel"];
 const EXPECTED: Expected = Expected { keys: &["sensor", "sensor_id", "pixel_id", "pixel"], headless: None };
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 /// A mask travels in the header of every recording.
-const MOST_PIXELS: usize = 500_000;
+const MAX_PIXELS: usize = 500_000;
 
 pub fn read_mask(path: &Path) -> Result<Mask> {
     let (name, mut text) = (path.display(), Vec::new());
     std::fs::File::open(path)
-        .and_then(|file| DecodeReaderBytes::new(file).take(MOST_BYTES + 1).read_to_end(&mut text))
+        .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_end(&mut text))
         .with_context(|| format!("cannot read {name}"))?;
-    ensure!(text.len() as u64 <= MOST_BYTES, "{name} is over 64 MiB: is it the right file?");
+    ensure!(text.len() as u64 <= MAX_BYTES, "{name} is over 64 MiB: is it the right file?");
     let mask = if text.trim_ascii_start().starts_with(b"{") {
         from_json(&text).with_context(|| format!("in {name}"))
     } else {
         from_table(Table::open(name.to_string(), Cursor::new(text), &EXPECTED)?)
     }?;
     ensure!(
-        mask.pixels.len() <= MOST_PIXELS,
-        "{name} names over {MOST_PIXELS} pixels: mask whole sensors instead"
+        mask.pixels.len() <= MAX_PIXELS,
+        "{name} names over {MAX_PIXELS} pixels: mask whole sensors instead"
     );
     Ok(mask)
 }
@@ -87,7 +87,7 @@ fn from_table(table: Table) -> Result<Mask> {
             (None, None) => bail!(line.error("the row names neither a sensor nor a pixel")),
         }
         ensure!(
-            mask.pixels.len() <= MOST_PIXELS,
+            mask.pixels.len() <= MAX_PIXELS,
             line.error("there are too many pixels: mask whole sensors instead")
         );
         Ok(())

@@ -24,7 +24,7 @@ const KNOCK_ON_SHARE: f64 = 0.055;
 /// A point this near to the last crossing is that crossing.
 const SAME_POINT_MM: f64 = 1e-3;
 /// Bounds the path through a sheet that is grazed, in thicknesses.
-const LONGEST_PATH: f64 = 20.0;
+const MAX_PATH: f64 = 20.0;
 
 /// A thin sheet, crossed at right angles.
 struct Material {
@@ -137,7 +137,7 @@ impl Track {
         cos_incidence: f64,
         random: &mut Random,
     ) -> Option<(Particle, f64)> {
-        let path = cos_incidence.abs().recip().min(LONGEST_PATH);
+        let path = cos_incidence.abs().recip().min(MAX_PATH);
         let thickness = material.radiation_lengths * path;
         let width = 13.6 / self.momentum * thickness.sqrt() * (1.0 + 0.038 * thickness.ln());
         let angle = width * (2.0 * random.sample::<f64, _>(Exp1)).sqrt();

@@ -17,7 +17,7 @@ pub use frames::Frames;
 const OPEN_THRESHOLD: f32 = 1e4;
 
 /// With fewer frames than this on the rare side of the threshold, its place is mostly chance.
-const LEAST_FRAMES: usize = 20;
+const MIN_FRAMES: usize = 20;
 
 /// The steps that `tune` reports.
 pub const STEPS: u64 = cuts::OF_POINTS as u64 + 2;
@@ -56,11 +56,11 @@ pub fn tune_any(
     ensure!(method == Some("pointing"), "only method \"pointing\" has settings to fit");
     let (signal, beam) = (frames.signal.decays(), frames.beam.frames());
     ensure!(
-        signal >= 50 * LEAST_FRAMES,
+        signal >= 50 * MIN_FRAMES,
         "{signal} signal frames are too few: give at least {}",
-        50 * LEAST_FRAMES
+        50 * MIN_FRAMES
     );
-    let needed = (LEAST_FRAMES as f64 / targets.beam_share).ceil();
+    let needed = (MIN_FRAMES as f64 / targets.beam_share).ceil();
     ensure!(
         beam as f64 >= needed,
         "{beam} beam frames are too few for this --beam-share: give at least {needed}"

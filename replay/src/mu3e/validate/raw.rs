@@ -18,7 +18,7 @@ use super::truth::majority;
 
 const TIME_BINS: usize = 8;
 /// No decay of the truth begins more frames than this before its last.
-const LONGEST_DECAY: u64 = 130;
+const MAX_DECAY: u64 = 130;
 
 /// Verdicts come from any backend. The reasons for them come from the reference, which agrees with it.
 pub struct RawValidation {
@@ -105,7 +105,7 @@ impl RawValidation {
         for (sum, more) in self.histograms.iter_mut().zip(&self.output.histograms) {
             sum.counts.iter_mut().zip(&more.counts).for_each(|(sum, count)| *sum += count);
         }
-        self.stored = self.stored.split_off(&first.frame.saturating_sub(LONGEST_DECAY));
+        self.stored = self.stored.split_off(&first.frame.saturating_sub(MAX_DECAY));
         for kept in self.output.kept() {
             self.stored.insert(
                 first.frame + kept.frame as u64,

@@ -10,7 +10,7 @@ type Weights = Box<dyn Fn(f64) -> Knots + Send + Sync>;
 static WEIGHTS: LazyLock<Weights> = LazyLock::new(|| Box::new(Response::weights()));
 /// How strongly a knot's logarithm is drawn to the prior, in photoelectrons. It holds the knots that no data reach.
 const PRIOR_PHE: f64 = 0.5;
-const MOST_STEPS: usize = 40;
+const MAX_STEPS: usize = 40;
 
 /// What some sensors have seen from one distance.
 #[derive(Clone, Copy, Default)]
@@ -53,7 +53,7 @@ impl Curve {
         let lit = points.iter().filter(|point| point.exposure > 0.0);
         let rows = Vec::from_iter(lit.map(|point| (WEIGHTS(point.distance_mm / self.width_mm), point)));
         let (prior, mut likelihood) = (self.logs, 0.0);
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let mut slope: Knots = std::array::from_fn(|knot| PRIOR_PHE * (prior[knot] - self.logs[knot]));
             let mut curvature = [[0.0; KNOTS]; KNOTS];
             (0..KNOTS).for_each(|knot| curvature[knot][knot] = PRIOR_PHE);

@@ -17,8 +17,8 @@ use super::patterns::Signals;
 use model::{Flash, Model};
 
 /// More would add time, and little else.
-const MOST_FLASHES: usize = 20_000;
-const LEAST_FLASHES: usize = 100;
+const MAX_FLASHES: usize = 20_000;
+const MIN_FLASHES: usize = 100;
 const ROUNDS_WITH_TRUTH: u64 = 6;
 /// With many more, the responses and the positions drift together into a distorted picture.
 const ROUNDS_WITHOUT: u64 = 10;
@@ -37,8 +37,8 @@ impl Flood {
         paths.iter().try_for_each(|path| flood.add(path, channels))?;
         let flashes = flood.flashes();
         ensure!(
-            flashes >= LEAST_FLASHES,
-            "{flashes} patterns have light, and a fit needs {LEAST_FLASHES} at least"
+            flashes >= MIN_FLASHES,
+            "{flashes} patterns have light, and a fit needs {MIN_FLASHES} at least"
         );
         ensure!(
             [0, flashes].contains(&flood.truth.len()),
@@ -56,9 +56,9 @@ impl Flood {
         };
         let mut own = Vec::new();
         while table.advance()? {
-            if self.flashes() == MOST_FLASHES {
+            if self.flashes() == MAX_FLASHES {
                 log::info!(
-                    "the first {MOST_FLASHES} patterns are enough, so the rest of {} is not read",
+                    "the first {MAX_FLASHES} patterns are enough, so the rest of {} is not read",
                     path.display()
                 );
                 break;
@@ -136,7 +136,7 @@ pub fn tune(
         }
         let flashes = flood.at(&positions);
         ensure!(
-            flashes.len() >= LEAST_FLASHES,
+            flashes.len() >= MIN_FLASHES,
             "too few patterns have light within position.reach_mm of their centroid"
         );
         model.improve(&flashes);

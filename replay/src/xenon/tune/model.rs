@@ -7,7 +7,7 @@ use thresher_kernels::xenon::{Channel, Channels, Response};
 use super::curve::{Curve, Point};
 
 const BINS_A_PITCH: f64 = 32.0;
-const MOST_BINS: f64 = 2000.0;
+const MAX_BINS: f64 = 2000.0;
 /// The widths that are tried, in pitches.
 const WIDTHS: [f64; 6] = [0.7, 1.0, 1.4, 2.0, 2.8, 4.0];
 /// An efficiency is drawn towards 1 as if by so many photoelectrons.
@@ -61,7 +61,7 @@ impl Model {
             }
         }));
         let farthest_mm = 2.0 * (channels.top().map(radius).fold(0.0, f64::max) + 2.0 * pitch_mm);
-        let bin_mm = (pitch_mm / BINS_A_PITCH).max(farthest_mm / MOST_BINS);
+        let bin_mm = (pitch_mm / BINS_A_PITCH).max(farthest_mm / MAX_BINS);
         let common = Curve::of(&Response::rough(Vec::new(), pitch_mm as f32));
         Self {
             sensors,
