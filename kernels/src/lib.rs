@@ -4,9 +4,9 @@
 //! [`formulas`]. [`selection`] is the way in for a pipeline.
 
 mod compute;
-pub mod lines;
 pub mod mu3e;
 pub mod selection;
+pub mod tracking;
 pub mod xenon;
 
 pub use compute::gpu::gpu_report;

@@ -3,17 +3,17 @@
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use thresher_kernels::lines::{CALORIMETER, VELO, VELO_STRIPS};
 use thresher_kernels::mu3e::pixels::PIXELS;
 use thresher_kernels::mu3e::points::POINTS;
 use thresher_kernels::selection::{Configuration, Description};
+use thresher_kernels::tracking::{CALORIMETER, VELO, VELO_STRIPS};
 use thresher_kernels::xenon::XENON;
 use thresher_layout::ChunkShape;
-use thresher_replay::lines::Detector;
 use thresher_replay::recording::Header;
+use thresher_replay::tracking::Detector;
 
 use crate::kit::Kit;
-use crate::lines::Lines;
+use crate::tracking::Tracking;
 use crate::xenon::Xenon;
 
 pub const DEFAULT_PRESET: &str = "default";
@@ -24,9 +24,9 @@ static ADDED: OnceLock<&[&Description]> = OnceLock::new();
 /// What the commands and the monitor know of a selection beyond its description.
 pub(crate) fn kit(selection: &Description) -> Option<&'static dyn Kit> {
     match selection.name {
-        "velo" => Some(&Lines(Detector::Pixels)),
-        "velo-strips" => Some(&Lines(Detector::Strips)),
-        "calorimeter" => Some(&Lines(Detector::Calorimeter)),
+        "velo" => Some(&Tracking(Detector::Pixels)),
+        "velo-strips" => Some(&Tracking(Detector::Strips)),
+        "calorimeter" => Some(&Tracking(Detector::Calorimeter)),
         "xenon" => Some(&Xenon),
         _ => None,
     }

@@ -12,7 +12,7 @@ pub(super) const SCRIPTS: &[&str] = &[
     include_str!("../../web/mu3e/maps.js"),
     include_str!("../../web/mu3e/event.js"),
     include_str!("../../web/mu3e/validation.js"),
-    include_str!("../../web/lines/event.js"),
+    include_str!("../../web/tracking/event.js"),
     include_str!("../../web/xenon/plane.js"),
     include_str!("../../web/xenon/event.js"),
     include_str!("../../web/xenon/channels.js"),

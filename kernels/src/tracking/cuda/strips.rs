@@ -1,0 +1,169 @@
+//! The kernel on strips, and the formulas that it calls. `strip_formulas.cuh` is generated from these.
+
+use std::ffi::CStr;
+use std::sync::LazyLock;
+
+use thresher_layout::{Chunk, Reason};
+use zerocopy::IntoBytes;
+
+use super::fit;
+use super::launcher::EventKernel;
+use crate::compute::trace::{Constants, Program, Symbol, Traced, traced_structs};
+use crate::tracking::event::Event;
+use crate::tracking::strips::check_size;
+use crate::tracking::strips::formulas::{self, Circle, PhiAim, RadialAim};
+use crate::tracking::strips::geometry::Geometry;
+use crate::tracking::strips::settings::Settings;
+
+/// `strips.cu` checks them.
+pub const STRIP_WORDS_A_HIT: usize = 7;
+pub const STRIP_WORDS_A_TRACK: usize = 36;
+
+pub static CONSTANTS: LazyLock<Constants<Settings>> = LazyLock::new(|| Constants::of(program));
+
+pub struct StripKernel {
+    settings: Settings,
+    geometry: Box<Geometry>,
+}
+
+impl StripKernel {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, geometry: Geometry::of(&settings) }
+    }
+}
+
+impl EventKernel for StripKernel {
+    const PTX: &'static str = include_str!("../../../cuda/tracking/strips.ptx");
+    const NAME: &'static CStr = c"search_strips";
+
+    fn rules(&self) -> Option<Vec<u32>> {
+        let Settings { radial, phi, track, limits, .. } = self.settings;
+        let whole = [limits.hits_per_zone, limits.tracks, radial.max_misses, phi.max_misses];
+        let [turn, piece_angle] = [phi.max_turn, track.piece_angle_rad].map(|most| most * most);
+        let cuts = [
+            radial.max_hit_cost,
+            radial.miss_cost,
+            turn,
+            phi.max_hit_cost,
+            phi.miss_cost,
+            track.max_residual_cost,
+            piece_angle,
+        ];
+        let floats = cuts
+            .into_iter()
+            .chain(track.max_short_costs)
+            .chain([track.max_shared])
+            .chain(CONSTANTS.values(&self.settings)?);
+        Some(whole.into_iter().chain(floats.map(f32::to_bits)).collect())
+    }
+
+    fn geometry(&self) -> Option<&[u8]> {
+        Some(self.geometry.as_bytes())
+    }
+
+    fn workspace_words(&self, chunk: &Chunk, frame: usize) -> Result<usize, Reason> {
+        let event = Event::of(chunk, frame);
+        let tracks = (2 * event.hits()).min(self.settings.limits.tracks as usize);
+        check_size(event, &self.settings)
+            .map(|()| STRIP_WORDS_A_HIT * event.hits() + STRIP_WORDS_A_TRACK * tracks)
+    }
+}
+
+traced_structs! {
+    RadialAim { radius, weight }
+    Circle { radius, z, stereo, along }
+    PhiAim { x, y, stereo, weight }
+}
+
+fn program(settings: &Settings) -> Program {
+    let mut program = Program::default();
+    fit::trace(&mut program);
+    program.text(struct_declarations());
+    for_radial_hits(&mut program, settings);
+    for_phi_hits(&mut program, settings);
+    for_tracks(&mut program, settings);
+    program
+}
+
+fn for_radial_hits(program: &mut Program, settings: &Settings) {
+    program.function("radial_slope", |f| {
+        let value = formulas::radial_slope::<Symbol>(f.input("one"), f.input("other"));
+        f.returns(value);
+    });
+    program.function("may_start", |f| {
+        let value = formulas::may_start::<Symbol>(f.input("outer"), f.input("inner"), settings);
+        f.returns(value);
+    });
+    program.function("radial_aim", |f| {
+        let value = RadialAim::<Symbol>::of(f.input("previous"), f.input("last"), f.input("z"), settings);
+        f.returns(value);
+    });
+    program.function("meets_sensor", |f| {
+        let value = RadialAim::<Symbol>::meets_sensor(&f.input("aim"), settings);
+        f.returns(value);
+    });
+    program.function("radial_cost", |f| {
+        let value = RadialAim::<Symbol>::cost(&f.input("aim"), f.input("radius"));
+        f.returns(value);
+    });
+}
+
+fn for_phi_hits(program: &mut Program, settings: &Settings) {
+    program.function("beside", |f| {
+        let value = formulas::beside::<Symbol>(f.input("hit"), f.input("slope"), settings);
+        f.output("ring", value);
+    });
+    program.function("meets_inner_strips", |f| {
+        let value = formulas::meets_inner_strips::<Symbol>(f.input("ring"), settings);
+        f.returns(value);
+    });
+    program.function("circle_of", |f| {
+        let value = Circle::<Symbol>::of(f.input("ring"), f.input("stereo"));
+        f.returns(value);
+    });
+    program.function("point_on", |f| {
+        let value = Circle::<Symbol>::point(&f.input("circle"), f.input("direction"));
+        f.output("point", value);
+    });
+    program.function("is_in_zone", |f| {
+        let value = Circle::<Symbol>::is_in_zone(&f.input("circle"), f.input("point"), f.input("axis"));
+        f.returns(value);
+    });
+    program.function("turn_cost", |f| {
+        let value = Circle::<Symbol>::turn_cost(
+            &f.input("circle"),
+            f.input("first"),
+            f.input("direction"),
+            f.input("axis"),
+        );
+        f.returns(value);
+    });
+    program.function("impact_cost", |f| {
+        let value = formulas::impact_cost::<Symbol>(f.input("first"), f.input("second"), settings);
+        f.returns(value);
+    });
+    program.function("phi_aim", |f| {
+        let value = PhiAim::<Symbol>::of(f.input("previous"), f.input("last"), f.input("circle"), settings);
+        f.returns(value);
+    });
+    program.function("phi_cost", |f| {
+        let value = PhiAim::<Symbol>::cost(&f.input("aim"), f.input("direction"));
+        f.returns(value);
+    });
+}
+
+fn for_tracks(program: &mut Program, settings: &Settings) {
+    program.function("residual_cost", |f| {
+        let value =
+            formulas::residual_cost::<Symbol>(f.input("line"), f.input("hit"), f.input("radius"), settings);
+        f.returns(value);
+    });
+    program.function("slope_difference", |f| {
+        let value = formulas::slope_difference::<Symbol>(f.input("one"), f.input("other"));
+        f.returns(value);
+    });
+    program.function("lines_meet", |f| {
+        let value = formulas::lines_meet::<Symbol>(f.input("one"), f.input("other"), settings);
+        f.returns(value);
+    });
+}
