@@ -20,6 +20,6 @@ def pile_up(library: Path, prefix: Path, frames: int, *flags: Word) -> Path:
 
 def stream(library: Path, prefix: Path, frames: int, *flags: Word) -> list[Word]:
     """Raw hits from the same half, with the flags that read them."""
-    script = ROOT / "benches/geant4/stream.py"
+    script = ROOT / "benches/geant4/rough.py"
     measure(sys.executable, script, prefix, "--library", library, "--part", "1/2", "--frames", frames, *flags)
     return [prefix.with_suffix(".chunks"), "--preset", "pixels", "--sensors", prefix.with_suffix(".sensors.csv")]

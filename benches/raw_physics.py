@@ -58,7 +58,7 @@ def percent(summary: dict[str, Any], prefix: str = "") -> float:
 def rows(condition: Condition, library: Path, folder: Path, settings: list[Word]) -> tuple[dict[str, bool], float]:
     """Returns the targets, and the Michel tracks for each muon decay."""
     flags: list[Word] = ["--resolution", condition.resolution_ns, "--rate", condition.rate]
-    flags += ["--hit-efficiency", condition.hit_efficiency]
+    flags += ["--missing", 1 - condition.hit_efficiency]
     signal = stream(library, folder / "signal", 8 * condition.decays, "--signal", *flags)
     beam = stream(library, folder / "beam", condition.beam_frames, *flags)
     found: list[tuple[float, float, float]] = []
