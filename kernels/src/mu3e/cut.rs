@@ -2,9 +2,14 @@
 
 use crate::compute::lane::{Lane, With};
 
-/// In the order in which they are made. Each displays as the setting that moves it, if one does.
+/// In the order in which they are made, but that those in time come first in every step. Each
+/// displays as the setting that moves it, if one does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
 pub enum Cut {
+    #[strum(to_string = "time.hit_sigmas")]
+    HitTime,
+    #[strum(to_string = "time.track_sigmas")]
+    TrackTime,
     #[strum(to_string = "seed.max_chord_mm")]
     Chord,
     #[strum(to_string = "seed.max_axis_z_mm")]
@@ -63,23 +68,6 @@ pub enum Cut {
     Momentum,
     #[strum(to_string = "score.threshold")]
     Score,
-}
-
-/// A [`Cut`], or one of those that raw hits add. In each step, those come first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-pub enum Ending {
-    #[strum(to_string = "time.hit_sigmas")]
-    HitTime,
-    #[strum(to_string = "time.track_sigmas")]
-    TrackTime,
-    #[strum(to_string = "{0}")]
-    Cut(Cut),
-}
-
-impl Ending {
-    pub fn cut(self) -> Option<Cut> {
-        if let Self::Cut(cut) = self { Some(cut) } else { None }
-    }
 }
 
 /// Takes the cuts that a formula makes. SIMD code wants a mask; the reference wants a name.

@@ -1,4 +1,8 @@
 //! The search for mu -> eee, on points and on raw hits with times.
+//!
+//! Each module builds only on those before it: [`settings`] and [`cut`]; [`formulas`]; what the backends share
+//! (`budget`, `candidate`, [`tally`] and `raw`); the backends ([`reference`], `cpu` and `cuda`); and the two
+//! selections, [`points`] and [`pixels`].
 
 mod budget;
 pub(crate) mod candidate;
@@ -8,6 +12,7 @@ pub mod cut;
 pub mod formulas;
 pub mod pixels;
 pub mod points;
+mod raw;
 pub mod reference;
 pub mod settings;
 pub mod tally;

@@ -9,7 +9,6 @@ use crate::mu3e::candidate::Candidate;
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::vertex_fit::VertexSums;
-use crate::mu3e::pixels::plots::{ALL_SLOTS, PixelPlot};
 use crate::mu3e::settings::DetectorSettings;
 
 /// A histogram. Its name in recordings and metrics is the variant's, in snake case.
@@ -72,8 +71,50 @@ impl Plot {
     }
 }
 
+/// A histogram that only raw hits fill. Their slots follow those of every [`Plot`].
+#[derive(Clone, Copy, EnumCount, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum PixelPlot {
+    TrackTimeChi2,
+    TrackLogChi2,
+    VertexTimeChi2,
+    VertexLogChi2,
+    VertexScore,
+    VertexMissingEnergy,
+    VertexX,
+    VertexY,
+    VertexZ,
+    TargetZ,
+}
+
+pub(crate) const ALL_SLOTS: usize = SLOTS + PixelPlot::COUNT * SLOTS_PER_PLOT;
+
+impl PixelPlot {
+    /// The label, the lower edge and the width of a bin.
+    #[inline(always)]
+    pub const fn axis(self) -> (&'static str, f32, f32) {
+        match self {
+            Self::TrackTimeChi2 => ("chi2 of a track's four times", 0.0, 0.5),
+            Self::TrackLogChi2 => ("log(1 + track chi2)", 0.0, 0.125),
+            Self::VertexTimeChi2 => ("chi2 of the three tracks' times", 0.0, 0.5),
+            Self::VertexLogChi2 => ("log(1 + vertex chi2)", 0.0, 0.125),
+            Self::VertexScore => ("score", 0.0, 1.0),
+            Self::VertexMissingEnergy => ("muon mass less the sum of energies / MeV", -64.0, 2.0),
+            Self::VertexX => ("vertex x / mm", -32.0, 1.0),
+            Self::VertexY => ("vertex y / mm", -32.0, 1.0),
+            Self::VertexZ => ("vertex z / mm", -64.0, 2.0),
+            Self::TargetZ => ("z of a target with the vertex on its surface / mm", -16.0, 0.5),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot<L: Lane>(self, value: L) -> L {
+        slot_of(Plot::COUNT + self as usize, self.axis(), value)
+    }
+}
+
 #[inline(always)]
-pub(super) fn slot_of<L: Lane>(plot: usize, (_, low, width): (&str, f32, f32), value: L) -> L {
+fn slot_of<L: Lane>(plot: usize, (_, low, width): (&str, f32, f32), value: L) -> L {
     // Widths are powers of two, so bin edges are exact.
     let bin = value.fma(1.0 / width, -low / width).at_least(-1.0).at_most(BINS as f32);
     bin.floor() + (plot * SLOTS_PER_PLOT + 1) as f32

@@ -10,7 +10,7 @@ use crate::compute::simd::{MAX_LANES, Register, Vector};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::timing::Span;
-use crate::mu3e::pixels::{Extras, FRAME_NS, Note};
+use crate::mu3e::raw::{Extras, FRAME_NS, Note};
 
 const ADDRESSABLE: usize = 1 << 16;
 /// `homes` is filled in steps of this many.
@@ -18,6 +18,10 @@ const HOME_STEP: usize = 64;
 /// The unit of time in which raw hits are looked up.
 pub const TICK_NS: u32 = 8;
 pub const TICKS_A_FRAME: usize = (FRAME_NS / TICK_NS) as usize;
+
+/// A frame of raw hits is judged once the tracks of so many more are known.
+pub const LAG: usize = 2;
+pub const CARRIED_FRAMES: usize = 2 * LAG;
 
 /// Points lie as in their chunk. Raw hits are `TIMED`: each layer's lie together, in the order of their stamps.
 #[derive(FromZeros)]

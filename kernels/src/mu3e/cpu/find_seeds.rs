@@ -8,7 +8,7 @@ use crate::compute::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
 use crate::compute::simd::{Double, MAX_LANES, Register, Vector};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::cut::Passed;
-use crate::mu3e::formulas::Formulas;
+use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::seed::Window;
 use crate::mu3e::formulas::timing::Span;
 use crate::mu3e::settings::Settings;

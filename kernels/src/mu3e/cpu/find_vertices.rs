@@ -13,13 +13,13 @@ use crate::compute::queue::{CAPACITY, Columns, MAX_FRAMES, high, low};
 use crate::compute::simd::{MAX_LANES, Register};
 use crate::mu3e::candidate::Candidate;
 use crate::mu3e::cut::Passed;
-use crate::mu3e::formulas::combine::TrackPair;
+use crate::mu3e::formulas::combine::{Contender, TrackPair, most_shared_hits};
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::lines::PartialDecay;
+use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::timing::TrackTime;
 use crate::mu3e::formulas::vertex_fit::Vertex;
-use crate::mu3e::formulas::{Contender, Formulas, most_shared_hits};
 use crate::mu3e::settings::Settings;
 
 /// A list is drained at this length. One electron or one vector adds much less than the rest.

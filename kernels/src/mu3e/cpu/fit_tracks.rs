@@ -9,7 +9,7 @@ use super::tracks::room_for_tracks;
 use crate::compute::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
 use crate::compute::simd::{Double, Register, Vector};
 use crate::mu3e::cut::Passed;
-use crate::mu3e::formulas::Formulas;
+use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::seed::Prediction;
 use crate::mu3e::formulas::timing::Span;
 use crate::mu3e::settings::Settings;

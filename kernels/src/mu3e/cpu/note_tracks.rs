@@ -9,7 +9,7 @@ use super::tracks::Tracks;
 use crate::compute::queue::{Columns, Sieve, high, low};
 use crate::compute::simd::Register;
 use crate::mu3e::formulas::helix::Helix;
-use crate::mu3e::pixels::Note;
+use crate::mu3e::raw::Note;
 
 /// The positrons that pass the cuts of the count: their hits as (a, b) and (c, d), and their chi2.
 #[derive(FromZeros)]

@@ -9,18 +9,15 @@
 
 use thresher_layout::Chunk;
 
+use super::batch::{CARRIED_FRAMES, LAG};
 use super::note_tracks::note_tracks;
-use super::{CpuSelector, Lists};
+use super::stages::{CpuSelector, Lists};
 use crate::compute::profile::Stage;
 use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{Register, SimdWork};
 use crate::mu3e::formulas::pointing::Pointing;
-use crate::mu3e::pixels::{Plan, Searched, hit_counts};
+use crate::mu3e::raw::{Plan, Searched, hit_counts};
 use crate::mu3e::tally::Tally;
-
-/// A frame is judged once the tracks of so many more are known.
-const LAG: usize = 2;
-pub const CARRIED_FRAMES: usize = 2 * LAG;
 
 impl CpuSelector<true> {
     pub(crate) fn search(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> Searched {

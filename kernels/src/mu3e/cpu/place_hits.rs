@@ -5,12 +5,11 @@ use std::ops::Range;
 use thresher_layout::{Chunk, LAYERS, Reason};
 use zerocopy::FromZeros;
 
-use super::batch::{Batch, TICK_NS, TICKS_A_FRAME};
-use super::pixels::CARRIED_FRAMES;
+use super::batch::{Batch, CARRIED_FRAMES, TICK_NS, TICKS_A_FRAME};
 use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{MAX_LANES, Register};
 use crate::mu3e::budget::Budget;
-use crate::mu3e::pixels::{FRAME_NS, GROUPS, MAX_REACH, Plan, RawHit, SortKey, hits_of};
+use crate::mu3e::raw::{FRAME_NS, GROUPS, MAX_REACH, Plan, RawHit, SortKey, hits_of};
 
 /// The greatest `limits.hits_per_layer`.
 const MAX_HITS: usize = 1024;

@@ -3,8 +3,8 @@
 use thresher_layout::{Chunk, LAYERS};
 use zerocopy::IntoBytes;
 
-use super::CpuSelector;
 use super::batch::Batch;
+use super::stages::CpuSelector;
 use crate::compute::profile::Stage;
 use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{Register, SimdWork};

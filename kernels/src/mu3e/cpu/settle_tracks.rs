@@ -9,12 +9,12 @@ use super::fit_tracks::FittedTracks;
 use super::tracks::Tracks;
 use crate::compute::queue::{CAPACITY, Sieve, high, low};
 use crate::compute::simd::{MAX_LANES, Register};
-use crate::mu3e::formulas::Formulas;
 use crate::mu3e::formulas::helix::Helix;
+use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::timing::TrackTime;
-use crate::mu3e::pixels::plots::{self, ALL_SLOTS};
+use crate::mu3e::raw::plots;
 use crate::mu3e::settings::Settings;
-use crate::mu3e::tally::{Plot, Tally, track_slots};
+use crate::mu3e::tally::{ALL_SLOTS, Plot, Tally, track_slots};
 
 /// The least chi2 for each pair and direction of turn, as bits: for positive floats they sort alike.
 #[derive(FromZeros)]

@@ -5,11 +5,10 @@ use std::ops::Range;
 use thresher_layout::LAYERS;
 use zerocopy::FromZeros;
 
-use super::batch::Batch;
-use super::pixels::CARRIED_FRAMES;
+use super::batch::{Batch, CARRIED_FRAMES};
 use crate::compute::queue::{CAPACITY, Columns, FrameRows, high, low};
 use crate::compute::simd::MAX_LANES;
-use crate::mu3e::pixels::FRAME_NS;
+use crate::mu3e::raw::FRAME_NS;
 
 /// Positrons fill the lower half of the list, and electrons the upper.
 const FIRST_ELECTRON: usize = CAPACITY / 2;

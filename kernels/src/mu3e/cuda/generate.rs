@@ -13,10 +13,9 @@ use crate::mu3e::budget::{
     TRIPLE_TEST, VERTEX_FIT, WINDOW,
 };
 use crate::mu3e::formulas::looper::UNMATCHED_CHI2;
-use crate::mu3e::pixels::plots::ALL_SLOTS;
-use crate::mu3e::pixels::{FRAME_NS, GROUPS, Note};
+use crate::mu3e::raw::{FRAME_NS, GROUPS, Note};
 use crate::mu3e::settings::{Method, SECTIONS};
-use crate::mu3e::tally::{BINS, Plot, SLOTS, SLOTS_PER_PLOT};
+use crate::mu3e::tally::{ALL_SLOTS, BINS, Plot, SLOTS, SLOTS_PER_PLOT};
 
 const HEAD: &str =
     "// Generated from the Rust in src/mu3e. See docs/contributing.md, and do not edit.\n#pragma once\n";

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use crate::compute::trace::{Constants, Program, Symbol, Traced, traced_structs};
 use crate::mu3e::formulas::lines::{PartialDecay, TrackWindow, VertexWindow};
 use crate::mu3e::formulas::timing::{Span, TrackTime};
-use crate::mu3e::pixels::{Extras, LineCuts, PixelSettings, Placement, plots};
+use crate::mu3e::raw::{Extras, LineCuts, Placement, plots};
+use crate::mu3e::settings::PixelSettings;
 
 pub static PIXEL_CONSTANTS: LazyLock<Constants<PixelSettings>> = LazyLock::new(|| Constants::of(program));
 

@@ -10,7 +10,7 @@ use super::pixel_formulas::PIXEL_CONSTANTS;
 use super::stream::{FRAMES_PER_LAUNCH, LANES, LaunchStream, WORDS_PER_CANDIDATE, rules, workspace_words};
 use crate::compute::gpu::{DeviceBuffer, DriverError, Gpu, HostBuffer, Kernel, make_room};
 use crate::mu3e::candidate::Kept;
-use crate::mu3e::pixels::{GROUPS, MAX_REACH, Note, Plan, Searched};
+use crate::mu3e::raw::{GROUPS, MAX_REACH, Note, Plan, Searched};
 use crate::mu3e::tally::Tally;
 
 /// A launch takes the frames that it judges, and all that their verdicts can depend on.

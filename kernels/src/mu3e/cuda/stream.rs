@@ -12,8 +12,8 @@ use crate::compute::gpu::{
     Commands, DeviceBuffer, Gpu, Grid, HostBuffer, WorkspaceWords, Workspaces, make_room,
 };
 use crate::mu3e::candidate::{Candidate, Kept};
-use crate::mu3e::pixels::plots::ALL_SLOTS;
 use crate::mu3e::settings::{CudaSettings, LimitsSettings, Settings};
+use crate::mu3e::tally::ALL_SLOTS;
 
 pub(super) const LANES: u32 = 32;
 

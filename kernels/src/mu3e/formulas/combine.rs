@@ -1,12 +1,16 @@
-//! Sums over three tracks, arranged so that testing a triple takes one addition for each.
+//! Tracks taken two and three at a time.
 
-use super::MUON_MASS_MEV;
-use super::geometry::Xy;
+use thresher_layout::LAYERS;
+
+use super::geometry::{Point, Xy};
 use super::helix::Helix;
 use crate::compute::lane::Lane;
 use crate::mu3e::settings::DetectorSettings;
 
-/// A positron with half of an electron. Two pairs with one electron add up to the whole decay.
+pub const MUON_MASS_MEV: f32 = 105.658;
+
+/// A positron with half of an electron. Two pairs with one electron add up to the whole decay, so testing a
+/// triple takes one addition for each sum.
 #[derive(Clone, Copy)]
 pub struct TrackPair<L> {
     /// Less half of the muon mass.
@@ -20,10 +24,6 @@ pub struct TrackPair<L> {
     pub z_spread: L,
 }
 
-/// Its released name.
-#[doc(no_inline)]
-pub use TrackPair as Couple;
-
 impl<L: Lane> TrackPair<L> {
     #[inline(always)]
     pub fn of(positron: &Helix<L>, electron: &Helix<L>, detector: &DetectorSettings) -> Self {
@@ -36,4 +36,20 @@ impl<L: Lane> TrackPair<L> {
             z_spread: positron.z_spread,
         }
     }
+}
+
+/// What the vertex fit is given: two positrons, in the order of their hits, and then an electron.
+pub struct Contender<L> {
+    pub helices: [Helix<L>; 3],
+    /// From each track's hit in layer 0 to its hit in layer 1.
+    pub chords: [Point<L>; 3],
+    /// From [`most_shared_hits`].
+    pub shared_hits: L,
+}
+
+/// The most hits that any two of three tracks share.
+#[inline(always)]
+pub fn most_shared_hits<T: PartialEq>([one, other, third]: &[[T; LAYERS]; 3]) -> f32 {
+    let shared = |left: &[T; LAYERS], right| left.iter().zip(right).filter(|(a, b)| a == b).count();
+    shared(one, other).max(shared(one, third)).max(shared(other, third)) as f32
 }

@@ -4,9 +4,9 @@
 //! momenta is known far better across the decay plane than within it, and a cut on its plain length
 //! wastes most of what the tracks tell.
 
+use super::combine::{Contender, MUON_MASS_MEV};
 use super::geometry::Point;
 use super::vertex_fit::{Symmetric, Vertex, momentum_sum};
-use super::{Contender, MUON_MASS_MEV};
 use crate::compute::lane::Lane;
 use crate::mu3e::settings::DetectorSettings;
 

@@ -4,11 +4,11 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use super::combine::{Contender, MUON_MASS_MEV};
 use super::helix::Helix;
 use super::score::VertexTerms;
 use super::timing::Clock;
 use super::vertex_fit::Vertex;
-use super::{Contender, MUON_MASS_MEV};
 use crate::compute::lane::{Lane, With};
 use crate::mu3e::settings::Settings;
 

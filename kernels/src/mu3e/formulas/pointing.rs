@@ -4,13 +4,13 @@
 //! along z. Asking early for a track from the target, and then for three at one z, removes their passes
 //! before they multiply.
 
-use super::combine::TrackPair;
+use super::combine::{Contender, MUON_MASS_MEV, TrackPair};
 use super::geometry::{Point, Xy};
 use super::helix::{Helix, fit_helix};
+use super::method::Formulas;
 use super::score::VertexTerms;
 use super::seed::{Prediction, Seed, Window};
 use super::vertex_fit::{Vertex, fit_vertex};
-use super::{Contender, Formulas, MUON_MASS_MEV};
 use crate::compute::lane::Lane;
 use crate::mu3e::cut::{Cut, Cuts};
 use crate::mu3e::settings::Settings;

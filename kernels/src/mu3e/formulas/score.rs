@@ -4,9 +4,10 @@
 //! None reads a track's momentum other than through an error, so no way of sharing the energy is favoured.
 //! Terms and weights are never negative, so the tracks' part can reject a triple before its fit.
 
+use super::combine::Contender;
+use super::helix::Helix;
 use super::kinematics::kinematics;
 use super::vertex_fit::Vertex;
-use super::{Contender, helix::Helix};
 use crate::compute::lane::Lane;
 use crate::mu3e::settings::{DetectorSettings, ScoreSettings};
 

@@ -1,12 +1,12 @@
 //! The published method: F. V. Henkys, "Online Event Selection using GPUs for the Mu3e Experiment"
 //! (Mainz, 2022), chapters 3 and 4. Four cuts make the seeds, and the vertex is where circles cross.
 
-use super::combine::TrackPair;
+use super::combine::{Contender, TrackPair};
 use super::geometry::{Point, Xy};
 use super::helix::{Helix, fit_helix};
+use super::method::Formulas;
 use super::seed::{Prediction, Seed, Window};
 use super::vertex_fit::Vertex;
-use super::{Contender, Formulas};
 use crate::compute::lane::Lane;
 use crate::mu3e::cut::{Cut, Cuts};
 use crate::mu3e::settings::{DetectorSettings, Settings};

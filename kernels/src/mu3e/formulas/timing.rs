@@ -5,7 +5,7 @@
 
 use super::score::softened;
 use crate::compute::lane::Lane;
-use crate::mu3e::pixels::TimeSettings;
+use crate::mu3e::settings::TimeSettings;
 
 /// What follows from the settings in `[time]`.
 #[derive(Clone, Copy, Debug, zerocopy::FromZeros)]

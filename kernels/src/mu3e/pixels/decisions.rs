@@ -6,13 +6,11 @@ use std::ops::Range;
 use thresher_layout::{Chunk, FrameId, KeepReason, Reason};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::hit::hit_counts;
-use super::lines::{LineKind, line_counters};
 use super::locate::{Located, distinct};
-use super::plan::{Fault, Plan};
-use super::searched::{Note, Searched};
 use crate::mu3e::budget::Budget;
+use crate::mu3e::raw::{Fault, Note, Plan, Searched, hit_counts};
 use crate::mu3e::settings::Method;
+use crate::mu3e::settings::lines::{LineKind, line_counters};
 use crate::selection::Prescale;
 
 /// Kept by a trigger line other than one of the signal.

@@ -1,17 +1,13 @@
 //! The selection on raw hits, as the node sees it.
 
 use super::decisions::{LINE, LIVE_FRAMES, MICHEL_TRACKS};
-use super::hit::SHAPE;
-use super::lines;
-use super::mask::{MASK, Mask};
-use super::plan::{MAX_REACH, Plan};
 use super::selector::{NEIGHBOUR, PixelSelector};
-use super::sensors::Sensors;
-use super::settings::{PixelSettings, SECTIONS};
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::screen::Shell;
 use crate::mu3e::points::POINTS;
-use crate::mu3e::settings::Method;
+use crate::mu3e::raw::{MASK, MAX_REACH, Mask, Plan, SHAPE, Sensors};
+use crate::mu3e::settings::pixels::{PixelSettings, SECTIONS};
+use crate::mu3e::settings::{Method, lines};
 use crate::mu3e::tally::Tally;
 use crate::selection::{Configuration, Counter, Description, SettingsError, Table, TableKind, to_table};
 

@@ -6,9 +6,8 @@ use std::ops::Range;
 use thresher_layout::{Chunk, LAYERS};
 
 use super::candidate::TimedCandidate;
-use super::hit::{FRAME_NS, SortKey, hits_of};
-use super::plan::{MAX_REACH, Plan};
 use crate::mu3e::candidate::Candidate;
+use crate::mu3e::raw::{FRAME_NS, MAX_REACH, Plan, SortKey, hits_of};
 
 /// Two candidates that share a hit belong to frames no further apart than this.
 const SHARING_FRAMES: usize = 2 * (1 + MAX_REACH);

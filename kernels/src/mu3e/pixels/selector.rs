@@ -8,15 +8,13 @@ use zerocopy::IntoBytes;
 
 use super::candidate::{Annotation, TimedCandidate};
 use super::decisions::{Agreement, Decisions, LINE};
-use super::hit::{GROUPS, SHAPE, hit_counts, hits_of};
-use super::plan::Plan;
-use super::reference::PlacedChunk;
-use super::searched::Searched;
 use super::storage::self_contained_runs;
 use crate::compute::profile::StageProfile;
 use crate::mu3e::budget::Budget;
 use crate::mu3e::cpu::CpuSelector;
 use crate::mu3e::cuda::{OnGpu, PixelLauncher};
+use crate::mu3e::raw::{GROUPS, Plan, SHAPE, Searched, hit_counts, hits_of};
+use crate::mu3e::reference::PlacedChunk;
 use crate::mu3e::settings::Method;
 use crate::mu3e::tally::Tally;
 use crate::selection::{Device, SelectionOutput, Selector, Stretch};

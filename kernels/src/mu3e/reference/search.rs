@@ -7,22 +7,30 @@ use std::ops::Range;
 
 use thresher_layout::{LAYERS, PointFrame, Reason};
 
-use super::{Fitted, Judgement, Step, Track};
+use super::step::{FittedTriple, Step, Track};
 use crate::compute::lane::Lane;
 use crate::mu3e::budget::Budget;
 use crate::mu3e::candidate::Candidate;
-use crate::mu3e::cut::{Cut, Ending, FirstFailure};
-use crate::mu3e::formulas::combine::TrackPair;
+use crate::mu3e::cut::{Cut, FirstFailure};
+use crate::mu3e::formulas::combine::{Contender, TrackPair, most_shared_hits};
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::lines::PartialDecay;
 use crate::mu3e::formulas::looper::{Orbit, UNMATCHED_CHI2, continuation_chi2};
+use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::score::TrackTerms;
 use crate::mu3e::formulas::seed::{Prediction, Window};
 use crate::mu3e::formulas::timing::TrackTime;
-use crate::mu3e::formulas::{Contender, Formulas, most_shared_hits};
-use crate::mu3e::pixels::{Extras, Note, plots};
+use crate::mu3e::raw::{Extras, Note, plots};
 use crate::mu3e::settings::Settings;
 use crate::mu3e::tally::{Plot, Tally};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct FrameResult {
+    /// `None` drops the frame, unless the prescale chooses it.
+    pub reason: Option<Reason>,
+    /// The best candidate that passed the vertex cuts, whatever its score.
+    pub best: Option<Candidate>,
+}
 
 /// The first `N` hits of a track, and where the next may be.
 type Stub<const N: usize, Next> = ([u32; N], Next);
@@ -65,7 +73,7 @@ pub(crate) struct Search<'a, F> {
     times: Option<Times<'a>>,
     settings: &'a Settings,
     budget: &'a mut Budget,
-    observe: &'a mut dyn FnMut(Step, Option<Ending>),
+    observe: &'a mut dyn FnMut(Step, Option<Cut>),
     formulas: PhantomData<F>,
 }
 
@@ -78,9 +86,9 @@ fn require(may_go_on: bool, reason: Reason) -> Result<(), Reason> {
 }
 
 /// Runs a formula, and returns its result with the first cut that failed.
-fn attempt<T>(formula: impl FnOnce(&mut FirstFailure) -> T) -> (T, Option<Ending>) {
+fn attempt<T>(formula: impl FnOnce(&mut FirstFailure) -> T) -> (T, Option<Cut>) {
     let mut cuts = FirstFailure::default();
-    (formula(&mut cuts), cuts.0.map(Ending::Cut))
+    (formula(&mut cuts), cuts.0)
 }
 
 impl<'a, F: Formulas> Search<'a, F> {
@@ -89,7 +97,7 @@ impl<'a, F: Formulas> Search<'a, F> {
         times: Option<Times<'a>>,
         settings: &'a Settings,
         budget: &'a mut Budget,
-        observe: &'a mut dyn FnMut(Step, Option<Ending>),
+        observe: &'a mut dyn FnMut(Step, Option<Cut>),
     ) -> Self {
         Self { hits, times, settings, budget, observe, formulas: PhantomData }
     }
@@ -154,7 +162,7 @@ impl<'a, F: Formulas> Search<'a, F> {
         near: &[Track],
         tally: &mut Tally,
         note: &mut Note,
-    ) -> Result<Judgement, Reason> {
+    ) -> Result<FrameResult, Reason> {
         let triples = self.combine_tracks(own, near)?;
         let best = self.fit_vertices(&triples, note);
         best.iter().for_each(|best| tally.fill_vertex(best));
@@ -169,7 +177,7 @@ impl<'a, F: Formulas> Search<'a, F> {
         }
         let reason =
             best.is_some_and(|best| best.score < F::threshold(self.settings)).then_some(Reason::Vertex);
-        Ok(Judgement { reason, best })
+        Ok(FrameResult { reason, best })
     }
 
     fn hits_of(
@@ -188,8 +196,8 @@ impl<'a, F: Formulas> Search<'a, F> {
         self.points(hits).map(|hit| self.times.map_or(hit, |times| times.extras.around_target(hit)))
     }
 
-    fn hit_time_cut<const N: usize>(&self, hits: [u32; N], next: u32) -> Option<Ending> {
-        self.times.is_some_and(|times| !times.admit(hits, next)).then_some(Ending::HitTime)
+    fn hit_time_cut<const N: usize>(&self, hits: [u32; N], next: u32) -> Option<Cut> {
+        self.times.is_some_and(|times| !times.admit(hits, next)).then_some(Cut::HitTime)
     }
 
     fn are_in_time(&self, one: &Track, other: &Track) -> bool {
@@ -198,14 +206,14 @@ impl<'a, F: Formulas> Search<'a, F> {
         })
     }
 
-    fn track_time_cut(&self, one: &Track, other: &Track) -> Option<Ending> {
-        (!self.are_in_time(one, other)).then_some(Ending::TrackTime)
+    fn track_time_cut(&self, one: &Track, other: &Track) -> Option<Cut> {
+        (!self.are_in_time(one, other)).then_some(Cut::TrackTime)
     }
 
     /// Tells the observer, and returns whether the step goes on.
-    fn passes(&mut self, step: Step, ending: Option<Ending>) -> bool {
-        (self.observe)(step, ending);
-        ending.is_none()
+    fn passes(&mut self, step: Step, cut: Option<Cut>) -> bool {
+        (self.observe)(step, cut);
+        cut.is_none()
     }
 
     fn find_hit_pairs(
@@ -215,17 +223,17 @@ impl<'a, F: Formulas> Search<'a, F> {
         let (mut pairs, mut combinations) = (Vec::new(), 0);
         for (i, a) in self.hits_of(0, &among[0]) {
             for (j, b) in self.hits_of(1, &among[1]) {
-                let ending = self
+                let cut = self
                     .hit_time_cut([i], j)
                     .or_else(|| attempt(|cuts| F::pair(a, b, self.settings, cuts)).1);
-                if ending.is_some() {
-                    (self.observe)(Step::Pair([i, j]), ending);
+                if cut.is_some() {
+                    (self.observe)(Step::Pair([i, j]), cut);
                     continue;
                 }
                 combinations += 1;
                 within(combinations, self.settings.limits.combinations, Reason::TooManyTriplets)?;
-                let (window, ending) = attempt(|cuts| F::window(a, b, self.settings, cuts));
-                if self.passes(Step::Pair([i, j]), ending) {
+                let (window, cut) = attempt(|cuts| F::window(a, b, self.settings, cuts));
+                if self.passes(Step::Pair([i, j]), cut) {
                     pairs.push(([i, j], window));
                 }
             }
@@ -243,16 +251,16 @@ impl<'a, F: Formulas> Search<'a, F> {
         for &([i, j], window) in pairs {
             for (k, c) in self.hits_of(2, among) {
                 let hits = [i, j, k];
-                let ending = self.hit_time_cut([i, j], k).or_else(|| attempt(|cuts| window.admit(c, cuts)).1);
-                if ending.is_some() {
-                    (self.observe)(Step::Seed(hits), ending);
+                let cut = self.hit_time_cut([i, j], k).or_else(|| attempt(|cuts| window.admit(c, cuts)).1);
+                if cut.is_some() {
+                    (self.observe)(Step::Seed(hits), cut);
                     continue;
                 }
                 combinations += 1;
                 within(combinations, self.settings.limits.combinations, Reason::TooManyTriplets)?;
                 match attempt(|cuts| F::seed(self.points(hits), self.settings, cuts)) {
                     (prediction, None) => seeds.push((hits, prediction)),
-                    (_, ending) => (self.observe)(Step::Seed(hits), ending),
+                    (_, cut) => (self.observe)(Step::Seed(hits), cut),
                 }
             }
         }
@@ -270,15 +278,15 @@ impl<'a, F: Formulas> Search<'a, F> {
                     (nearest, least) = (Some(l), remoteness);
                 }
             }
-            (self.observe)(Step::Seed([i, j, k]), nearest.is_none().then_some(Ending::Cut(Cut::OuterHit)));
+            (self.observe)(Step::Seed([i, j, k]), nearest.is_none().then_some(Cut::OuterHit));
             let Some(l) = nearest else { continue };
 
             let hits = [i, j, k, l];
-            let (helix, ending) = attempt(|cuts| F::track(self.points_to_fit(hits), self.settings, cuts));
+            let (helix, cut) = attempt(|cuts| F::track(self.points_to_fit(hits), self.settings, cuts));
             let track = Track { hits, helix, ..Track::default() };
-            match ending {
+            match cut {
                 None => tracks.push(track),
-                ending => (self.observe)(Step::Track(&track), ending),
+                cut => (self.observe)(Step::Track(&track), cut),
             }
         }
         tracks
@@ -294,7 +302,7 @@ impl<'a, F: Formulas> Search<'a, F> {
         }
         tracks.retain(|track| {
             let beaten = F::COMPARES_TRACKS && track.helix.is_beaten(best[&family(track)], self.settings);
-            self.passes(Step::Track(track), beaten.then_some(Ending::Cut(Cut::Rival)))
+            self.passes(Step::Track(track), beaten.then_some(Cut::Rival))
         });
         tracks
     }
@@ -306,10 +314,10 @@ impl<'a, F: Formulas> Search<'a, F> {
         for electron in own.iter().filter(is_electron) {
             let mut pairs = Vec::new();
             for positron in near.iter().filter(|track| !is_electron(track)) {
-                let (_, ending) = attempt(|cuts| F::couple(&positron.helix, &electron.helix, settings, cuts));
+                let (_, cut) = attempt(|cuts| F::couple(&positron.helix, &electron.helix, settings, cuts));
                 if self.passes(
-                    Step::Couple([positron, electron]),
-                    self.track_time_cut(positron, electron).or(ending),
+                    Step::TrackPair([positron, electron]),
+                    self.track_time_cut(positron, electron).or(cut),
                 ) {
                     pairs.push((
                         positron,
@@ -321,8 +329,8 @@ impl<'a, F: Formulas> Search<'a, F> {
             for (place, (first, one)) in pairs.iter().enumerate() {
                 for (second, other) in &pairs[place + 1..] {
                     let triple = [**first, **second, *electron];
-                    let (_, ending) = attempt(|cuts| F::triple(one, other, settings, cuts));
-                    if self.passes(Step::Triple(&triple), self.track_time_cut(first, second).or(ending)) {
+                    let (_, cut) = attempt(|cuts| F::triple(one, other, settings, cuts));
+                    if self.passes(Step::Triple(&triple), self.track_time_cut(first, second).or(cut)) {
                         triples.push(triple);
                         within(triples.len(), settings.limits.candidates, Reason::TooManyCandidates)?;
                         let affords = self.budget.affords_vertex_fits(1, settings.selection.method);
@@ -340,11 +348,11 @@ impl<'a, F: Formulas> Search<'a, F> {
             let (hits, helices) = (tracks.map(|track| track.hits), tracks.map(|track| track.helix));
             let chords = hits.map(|hits| self.points(hits)).map(|[a, b, ..]| b - a);
             let contender = Contender { helices, chords, shared_hits: most_shared_hits(&hits) };
-            let ((vertex, score), ending) = attempt(|cuts| F::vertex(&contender, settings, cuts));
+            let ((vertex, score), cut) = attempt(|cuts| F::vertex(&contender, settings, cuts));
             let score = self
                 .times
                 .map_or(score, |times| times.extras.clock.penalise_vertex(score, times.means(hits)));
-            if let (None, Some(times)) = (ending, self.times) {
+            if let (None, Some(times)) = (cut, self.times) {
                 let decay =
                     PartialDecay::of(&contender, &vertex, times.means(hits), settings, &times.extras.clock);
                 times
@@ -353,12 +361,12 @@ impl<'a, F: Formulas> Search<'a, F> {
                     .of_vertices()
                     .for_each(|(flag, window)| note.raise(flag, window.holds(&decay)));
             }
-            if ending.is_none() {
+            if cut.is_none() {
                 Candidate::new(hits, &helices, (vertex.point, vertex.chi2), score, &settings.detector)
                     .challenge(&mut best);
             }
-            let ending = ending.or((score >= F::threshold(settings)).then_some(Ending::Cut(Cut::Score)));
-            (self.observe)(Step::Vertex(&Fitted { tracks, contender, vertex, score }), ending);
+            let cut = cut.or((score >= F::threshold(settings)).then_some(Cut::Score));
+            (self.observe)(Step::Vertex(&FittedTriple { tracks, contender, vertex, score }), cut);
         }
         best
     }

@@ -1,7 +1,17 @@
 //! Every setting. The comments are those that `thresher config` prints.
 
-use super::Method;
+use serde::{Deserialize, Serialize};
+
 use crate::compute::schema::settings;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[repr(u32)]
+pub enum Method {
+    None,
+    Pointing,
+    Thesis,
+}
 
 settings! {
     /// What is run on each frame.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use thresher_kernels::cut::{Cut, Ending};
+use thresher_kernels::cut::Cut;
 use thresher_kernels::reference::{self, Step};
 use thresher_kernels::selection::{Configuration, Device, SelectionOutput};
 use thresher_kernels::{Candidate, Settings, Tally};
@@ -24,7 +24,7 @@ impl<'a> Explanation<'a> {
         let settings: &Settings = &configuration.settings();
         let mut steps = Steps::new(all);
         reference::judge(frame, settings, &mut Tally::default(), |step: Step, cut: Option<Cut>| {
-            steps.note(step, cut.map(Ending::Cut), settings, String::new);
+            steps.note(step, cut, settings, String::new);
         });
 
         // Only a selector knows of the prescale.

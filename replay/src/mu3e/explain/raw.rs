@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use thresher_kernels::SimdLevel;
-use thresher_kernels::mu3e::pixels::reference::PlacedChunk;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate, line_names};
+use thresher_kernels::mu3e::reference::PlacedChunk;
 use thresher_kernels::reference::Step;
 use thresher_kernels::selection::{Configuration, Device, SelectionOutput};
 use thresher_layout::{Chunk, FrameId, LAYERS};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use thresher_kernels::Settings;
-use thresher_kernels::cut::{Cut, Ending};
+use thresher_kernels::cut::Cut;
 use thresher_kernels::formulas::score::VertexTerms;
-use thresher_kernels::reference::{Fitted, Step, Track};
+use thresher_kernels::reference::{FittedTriple, Step, Track};
 use thresher_kernels::settings::Method;
 
 const TITLES: [&str; 6] = [
@@ -21,7 +21,7 @@ const TITLES: [&str; 6] = [
 #[derive(Default)]
 struct StageLog {
     lines: Vec<String>,
-    outcomes: BTreeMap<Option<Ending>, usize>,
+    outcomes: BTreeMap<Option<Cut>, usize>,
 }
 
 pub struct Steps {
@@ -39,7 +39,7 @@ impl Steps {
     pub fn note(
         &mut self,
         step: Step,
-        ending: Option<Ending>,
+        ending: Option<Cut>,
         settings: &Settings,
         more: impl FnOnce() -> String,
     ) {
@@ -47,15 +47,13 @@ impl Steps {
             Step::Pair(_) => 0,
             Step::Seed(_) => 1,
             Step::Track(_) => 2,
-            Step::Couple(_) => 3,
+            Step::TrackPair(_) => 3,
             Step::Triple(_) => 4,
             Step::Vertex(_) => 5,
         }];
         *stage.outcomes.entry(ending).or_default() += 1;
-        let is_quick = matches!(
-            ending,
-            Some(Ending::HitTime | Ending::TrackTime | Ending::Cut(Cut::WindowAzimuth | Cut::WindowZ))
-        );
+        let is_quick =
+            matches!(ending, Some(Cut::HitTime | Cut::TrackTime | Cut::WindowAzimuth | Cut::WindowZ));
         if self.lists_all || !(is_quick || matches!(step, Step::Pair(_))) {
             stage.lines.push(format!("{}{}: {}", describe(step, settings), more(), outcome(ending)));
         }
@@ -74,7 +72,7 @@ impl Display for Steps {
     }
 }
 
-fn outcome(cut: Option<Ending>) -> String {
+fn outcome(cut: Option<Cut>) -> String {
     cut.map_or("passed".into(), |cut| format!("ended by {cut}"))
 }
 
@@ -97,9 +95,9 @@ fn describe(step: Step, settings: &Settings) -> String {
             let (momentum, tan_dip, chi2) = (helix.momentum, helix.tan_dip, helix.chi2);
             format!("{:<12} {kind} {momentum:6.1} MeV  tan(dip) {tan_dip:+.2}  chi2 {chi2:.1}", name(hits))
         }
-        Step::Couple(tracks) => names(tracks),
+        Step::TrackPair(tracks) => names(tracks),
         Step::Triple(tracks) => names(tracks),
-        Step::Vertex(Fitted { tracks, contender, vertex, score }) => {
+        Step::Vertex(FittedTriple { tracks, contender, vertex, score }) => {
             let mut text =
                 format!("{}  at {:.1?} mm  chi2 {:.1}", names(*tracks), vertex.point.to_array(), vertex.chi2);
             if settings.selection.method == Method::Pointing {

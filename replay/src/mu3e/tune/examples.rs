@@ -4,8 +4,8 @@ use thresher_kernels::cut::Cut;
 use thresher_kernels::formulas::score::{TERMS, VertexTerms};
 use thresher_kernels::formulas::timing::time_term;
 use thresher_kernels::mu3e::pixels::Plan;
-use thresher_kernels::mu3e::pixels::reference::PlacedChunk;
-use thresher_kernels::reference::{self, Fitted, Step};
+use thresher_kernels::mu3e::reference::PlacedChunk;
+use thresher_kernels::reference::{self, FittedTriple, Step};
 use thresher_kernels::selection::Configuration;
 use thresher_kernels::{Settings, Tally};
 use thresher_layout::Chunk;
@@ -56,7 +56,7 @@ pub fn collect(set: &Set, configuration: &Configuration, is_beam: bool) -> Vec<E
     })
 }
 
-fn vector(fitted: &Fitted, times: [f32; 2], settings: &Settings) -> Vector {
+fn vector(fitted: &FittedTriple, times: [f32; 2], settings: &Settings) -> Vector {
     let terms = VertexTerms::of(&fitted.contender, &fitted.vertex, &settings.detector);
     let mut terms = terms.with_tracks(fitted.tracks.map(|track| track.terms)).into_iter().chain(times);
     std::array::from_fn(|_| terms.next().map_or(-1.0, f64::from))

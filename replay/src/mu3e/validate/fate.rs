@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use thresher_kernels::cut::Ending;
+use thresher_kernels::cut::Cut;
 use thresher_kernels::reference::{Step, Track};
 use thresher_kernels::settings::DetectorSettings;
 
@@ -15,7 +15,7 @@ pub enum Fate {
     LacksHit,
     CrossesChunks,
     Unseen,
-    Ended(Ending),
+    Ended(Cut),
     WrongCharge,
     Passed,
     OutsideMargin,
@@ -66,7 +66,7 @@ impl<'a> Follower<'a> {
         }
     }
 
-    pub fn observe(&mut self, step: Step, cut: Option<Ending>) {
+    pub fn observe(&mut self, step: Step, cut: Option<Cut>) {
         let fate = cut.map_or(Fate::Passed, Fate::Ended);
         let part = |hits: &[u32]| self.parts.part_of(hits);
         let is_whole = |tracks: &[Track; 3]| self.parts.is_whole(tracks.map(|track| track.hits));
@@ -80,7 +80,7 @@ impl<'a> Follower<'a> {
                     cut.is_none() && track.helix.is_electron(self.detector) != (part == Some(ELECTRON));
                 (part.map(|part| &mut self.tracks[part]), if is_wrong { Fate::WrongCharge } else { fate })
             }
-            Step::Couple([positron, electron]) if part(&electron.hits) == Some(ELECTRON) => {
+            Step::TrackPair([positron, electron]) if part(&electron.hits) == Some(ELECTRON) => {
                 (part(&positron.hits).and_then(|part| self.track_pairs.get_mut(part)), fate)
             }
             Step::Triple(tracks) if cut.is_some() && is_whole(tracks) => (Some(&mut self.whole), fate),

@@ -1,7 +1,7 @@
 //! Validates the selection on points.
 
 use anyhow::Result;
-use thresher_kernels::cut::{Cut, Ending};
+use thresher_kernels::cut::Cut;
 use thresher_kernels::reference::{self, Step, Track};
 use thresher_kernels::selection::{Configuration, SelectionOutput, Selector};
 use thresher_kernels::{Candidate, Kept, Settings, Tally};
@@ -70,7 +70,7 @@ impl Validation {
                 tracks.push(*track);
             }
             if let (Some(follower), None) = (&mut follower, kept) {
-                follower.observe(step, cut.map(Ending::Cut));
+                follower.observe(step, cut);
             }
         });
         self.tracks.add(&tracks, truth, &self.settings.detector);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use thresher_kernels::mu3e::pixels::reference::PlacedChunk;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate};
+use thresher_kernels::mu3e::reference::PlacedChunk;
 use thresher_kernels::reference::{Step, Track};
 use thresher_kernels::selection::{Configuration, SelectionOutput, Selector};
 use thresher_layout::{Chunk, Histogram, KeepReason};

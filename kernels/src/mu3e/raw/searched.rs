@@ -5,8 +5,8 @@ use std::ops::Range;
 use thresher_layout::Reason;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use super::lines::MAX_OF_A_KIND;
 use crate::mu3e::candidate::{Candidate, Kept};
+use crate::mu3e::settings::lines::MAX_OF_A_KIND;
 
 #[derive(Default)]
 pub(crate) struct Searched {

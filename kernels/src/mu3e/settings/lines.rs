@@ -1,12 +1,8 @@
 //! Trigger lines: each is a reason to keep frames, with a name, cuts and a prescale of its own.
 
 use serde::{Deserialize, Serialize};
-use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::searched::Note;
-use super::settings::PixelSettings;
 use crate::compute::schema::{Key, Section};
-use crate::mu3e::formulas::lines::{TrackWindow, VertexWindow};
 
 /// A stored frame has a bit for each, and one may be the implied line of the signal.
 const MAX_LINES: usize = 31;
@@ -121,13 +117,13 @@ pub(super) fn usual() -> Vec<Line> {
 }
 
 /// The lines as they are given, and then one of the signal if there is none.
-pub(super) fn with_signal(lines: &[Line]) -> Vec<Line> {
+pub(crate) fn with_signal(lines: &[Line]) -> Vec<Line> {
     let lacks_signal = lines.iter().all(|line| line.kind != LineKind::Signal);
     lines.iter().cloned().chain(lacks_signal.then(|| Line::new(SIGNAL, LineKind::Signal, 1))).collect()
 }
 
 /// Says what is wrong with them.
-pub(super) fn check(lines: &[Line]) -> Result<(), String> {
+pub(crate) fn check(lines: &[Line]) -> Result<(), String> {
     let is_plain = |letter: u8| matches!(letter, b'a'..=b'z' | b'0'..=b'9' | b'_');
     if lines.len() > MAX_LINES {
         return Err(format!("there are {} lines, and the most is {MAX_LINES}", lines.len()));
@@ -147,12 +143,7 @@ pub(super) fn check(lines: &[Line]) -> Result<(), String> {
         if let Some(cut) = line.cut_of_another_kind() {
             return Err(format!("line {name} is of kind \"{kind}\", which has no cut {cut}"));
         }
-        let windows = [
-            line.track_window(1.0).momentum,
-            line.track_window(1.0).tan_dip,
-            line.vertex_window(0.0).missing_energy,
-        ];
-        if windows.iter().any(|[least, greatest]| least >= greatest) {
+        if line.ranges().iter().any(|[least, greatest]| least >= greatest) {
             return Err(format!("line {name} can never fire, as a least value is not under the greatest"));
         }
         let alike = lines.iter().filter(|other| other.kind == *kind).count();
@@ -165,74 +156,17 @@ pub(super) fn check(lines: &[Line]) -> Result<(), String> {
     Ok(())
 }
 
-fn window(least: Option<f32>, greatest: Option<f32>) -> [f32; 2] {
+fn range(least: Option<f32>, greatest: Option<f32>) -> [f32; 2] {
     [least.unwrap_or(f32::MIN), greatest.unwrap_or(f32::MAX)]
 }
 
 impl Line {
-    fn track_window(&self, positron_turn: f32) -> TrackWindow<f32> {
-        TrackWindow {
-            momentum: window(self.min_momentum_mev, self.max_momentum_mev),
-            tan_dip: window(self.min_tan_dip, self.max_tan_dip),
-            max_chi2: self.max_chi2.unwrap_or(f32::MAX),
-            turn: self.charge.unwrap_or(0) as f32 * positron_turn,
-        }
-    }
-
-    fn vertex_window(&self, threshold: f32) -> VertexWindow<f32> {
-        let missing_energy = window(self.min_missing_mev, self.max_missing_mev);
-        VertexWindow { missing_energy, max_score: self.max_score.unwrap_or(threshold) }
-    }
-}
-
-/// What the backends evaluate. As `LineCuts` in `pixels.cuh`.
-#[derive(Clone, Copy, Default, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub(crate) struct LineCuts {
-    pub michel: TrackWindow<f32>,
-    track_count: u32,
-    tracks: [TrackWindow<f32>; MAX_OF_A_KIND],
-    vertex_count: u32,
-    vertices: [VertexWindow<f32>; MAX_OF_A_KIND],
-}
-
-impl LineCuts {
-    /// Also gives each line's flag in a [`Note`], which is empty if the backends do not evaluate it.
-    pub fn of(settings: &PixelSettings, lines: &[Line]) -> (Self, Vec<Note>) {
-        let (michel, turn) = (&settings.michel, settings.space.detector.positron_turn());
-        let momentum = [michel.min_momentum_mev, michel.max_momentum_mev];
-        let michel = TrackWindow {
-            momentum,
-            tan_dip: [michel.min_tan_dip, f32::MAX],
-            max_chi2: michel.max_chi2,
-            turn,
-        };
-        let mut cuts = Self { michel, ..Self::default() };
-        let flag = |line: &Line| match line.kind {
-            LineKind::Track => {
-                cuts.tracks[cuts.track_count as usize] = line.track_window(turn);
-                cuts.track_count += 1;
-                Note::of_track_line(cuts.track_count as usize - 1)
-            }
-            LineKind::MissingEnergy => {
-                cuts.vertices[cuts.vertex_count as usize] =
-                    line.vertex_window(settings.space.score.threshold);
-                cuts.vertex_count += 1;
-                Note::of_vertex_line(cuts.vertex_count as usize - 1)
-            }
-            _ => Note::default(),
-        };
-        let flags = lines.iter().map(flag).collect();
-        (cuts, flags)
-    }
-
-    #[inline(always)]
-    pub fn of_tracks(&self) -> impl Iterator<Item = (Note, &TrackWindow<f32>)> {
-        (0..).map(Note::of_track_line).zip(&self.tracks[..self.track_count as usize])
-    }
-
-    #[inline(always)]
-    pub fn of_vertices(&self) -> impl Iterator<Item = (Note, &VertexWindow<f32>)> {
-        (0..).map(Note::of_vertex_line).zip(&self.vertices[..self.vertex_count as usize])
+    /// The least and the greatest momentum, tan(dip) and missing energy.
+    pub(crate) fn ranges(&self) -> [[f32; 2]; 3] {
+        [
+            range(self.min_momentum_mev, self.max_momentum_mev),
+            range(self.min_tan_dip, self.max_tan_dip),
+            range(self.min_missing_mev, self.max_missing_mev),
+        ]
     }
 }

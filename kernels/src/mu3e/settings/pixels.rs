@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::keys::{self, MichelSettings, TargetSettings, TimeSettings};
+use super::keys::{self, Settings};
 use super::lines::{self, Line};
+use super::pixel_keys::{self, MichelSettings, TargetSettings, TimeSettings};
 use crate::compute::schema::Section;
-use crate::mu3e::settings::{self, Settings};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PixelSettings {
@@ -22,12 +22,12 @@ pub struct PixelSettings {
 }
 
 /// There is no `[thesis]`.
-pub(super) const SECTIONS: &[Section] = &{
+pub(crate) const SECTIONS: &[Section] = &{
     const fn copy(section: &Section) -> Section {
         Section { ..*section }
     }
     let ([selection, detector, limits, seed, track, vertex, score, _thesis, cuda], [time, target, michel]) =
-        (settings::SECTIONS, keys::SECTIONS)
+        (keys::SECTIONS, pixel_keys::SECTIONS)
     else {
         panic!("every section is named here")
     };

@@ -29,7 +29,7 @@ impl Mask {
 }
 
 /// A mask in a form that is quick to ask.
-pub(super) struct MaskIndex {
+pub(crate) struct MaskIndex {
     mask: Mask,
     /// By sensor id: whether the mask hides any of its pixels.
     is_touched: Vec<bool>,

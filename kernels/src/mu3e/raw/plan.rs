@@ -4,15 +4,14 @@ use thresher_layout::{Chunk, LAYERS};
 use zerocopy::FromZeros;
 
 use super::hit::{FRAME_NS, SortKey, hit_counts, hits_of};
-use super::lines::{self, Line, LineCuts, LineKind};
+use super::line_cuts::LineCuts;
 use super::mask::{Mask, MaskIndex};
 use super::searched::Note;
 use super::sensors::{Placement, SENSOR_IDS, Sensors};
-use super::settings::PixelSettings;
 use crate::compute::lane::Lane;
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::timing::Clock;
-use crate::mu3e::settings::Settings;
+use crate::mu3e::settings::{Line, LineKind, PixelSettings, Settings, lines};
 
 /// The greatest [`Extras::reach`] that the backends have room for.
 pub(crate) const MAX_REACH: usize = 4;
@@ -23,8 +22,8 @@ pub struct Plan {
     pub space: Settings,
     pub(crate) extras: Extras,
     /// Each with its flag in a frame's note.
-    pub(super) lines: Vec<(Line, Note)>,
-    pub(super) mask: MaskIndex,
+    pub(crate) lines: Vec<(Line, Note)>,
+    pub(crate) mask: MaskIndex,
     /// By sensor id. That of an unknown sensor is NaN.
     pub(crate) placements: Box<[Placement<f32>; SENSOR_IDS]>,
 }

@@ -4,15 +4,14 @@ use std::ops::Range;
 
 use thresher_layout::{Chunk, Hit, LAYERS, PointFrame, Reason};
 
-use super::hit::{FRAME_NS, RawHit, SortKey, hit_counts, hits_of};
-use super::plan::Plan;
-use super::searched::{Note, Searched};
+use super::search::{FrameResult, Search, Times};
+use super::step::{Step, Track};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::candidate::Kept;
-use crate::mu3e::cut::Ending;
+use crate::mu3e::cut::Cut;
 use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::formulas::timing::TrackTime;
-use crate::mu3e::reference::{Judgement, Search, Step, Times, Track};
+use crate::mu3e::raw::{FRAME_NS, Note, Plan, RawHit, Searched, SortKey, hit_counts, hits_of};
 use crate::mu3e::tally::Tally;
 
 /// A chunk's hits with their places and times. In each layer they run through the frames, in the order of their
@@ -79,14 +78,14 @@ impl<'a> PlacedChunk<'a> {
     }
 
     /// Tells `observe` of every step, and of the frame that it belongs to.
-    pub fn observe(&self, observe: impl FnMut(usize, Step, Option<Ending>)) {
+    pub fn observe(&self, observe: impl FnMut(usize, Step, Option<Cut>)) {
         self.search(&mut Tally::default(), observe);
     }
 
     pub(crate) fn search(
         &self,
         tally: &mut Tally,
-        mut observe: impl FnMut(usize, Step, Option<Ending>),
+        mut observe: impl FnMut(usize, Step, Option<Cut>),
     ) -> Searched {
         let (settings, reach) = (&self.plan.space, self.plan.extras.reach);
         let frames = 0..self.screened.len();
@@ -109,7 +108,7 @@ impl<'a> PlacedChunk<'a> {
                     Some(self.times($frame)),
                     settings,
                     &mut budgets[$frame],
-                    &mut |step, ending| observe($frame, step, ending),
+                    &mut |step, cut| observe($frame, step, cut),
                 )
             };
         }
@@ -139,7 +138,7 @@ impl<'a> PlacedChunk<'a> {
             });
             match judgement {
                 Err(reason) => searched.keep(Kept::new(frame, reason, None)),
-                Ok(Judgement { reason: Some(reason), best }) => {
+                Ok(FrameResult { reason: Some(reason), best }) => {
                     searched.keep(Kept::new(
                         frame,
                         reason,
