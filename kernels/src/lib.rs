@@ -13,7 +13,7 @@ pub use compute::gpu::gpu_report;
 pub use compute::lane;
 pub use compute::profile::{Stage, StageProfile};
 pub use compute::simd::SimdLevel;
-pub use mu3e::candidate::{Candidate, CandidateTrack, Kept};
+pub use mu3e::candidate::{Candidate, CandidateTrack, KeptFrame};
 pub use mu3e::settings::{Preset, Settings, SettingsError};
 pub use mu3e::tally::Tally;
 pub use mu3e::{cut, formulas, reference, settings, tally};

@@ -13,9 +13,9 @@ struct Budget {
         return {int(hits * (limits.combinations + limits.triplets + limits.candidates)), 1};
     }
 
-    DEVICE static Budget of_stretch(u32 own, u32 near, u32 reach, const Limits& limits) {
-        const u32 frames = 2 * reach + 1, parts = 2 * STRETCH_DIVISOR * frames;
-        return {of((own * frames + near + parts - 1) / parts, limits).left, STRETCH_SURCHARGE};
+    DEVICE static Budget of_raw_frame(u32 own, u32 near, u32 reach, const Limits& limits) {
+        const u32 frames = 2 * reach + 1, parts = 2 * RAW_HIT_DIVISOR * frames;
+        return {of((own * frames + near + parts - 1) / parts, limits).left, RAW_HIT_SURCHARGE};
     }
 
     DEVICE bool is_spent() const { return left < 0; }

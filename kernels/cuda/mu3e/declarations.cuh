@@ -29,8 +29,8 @@ constexpr u32 TRACK_PAIR = 4;
 constexpr u32 TRIPLE_TEST = 5;
 constexpr u32 VERTEX_FIT = 640;
 constexpr u32 THESIS_VERTEX_FIT = 280;
-constexpr u32 STRETCH_DIVISOR = 2;
-constexpr u32 STRETCH_SURCHARGE = 2;
+constexpr u32 RAW_HIT_DIVISOR = 2;
+constexpr u32 RAW_HIT_SURCHARGE = 2;
 constexpr float UNMATCHED_CHI2 = 1000.0f;
 
 enum class Method : u32 {

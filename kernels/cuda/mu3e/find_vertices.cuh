@@ -4,12 +4,12 @@
 #include "fit_tracks.cuh"
 
 // Takes one electron after another. Lanes hold the tracks, and then the pairs that they make with it.
-template <class F, class Company>
-DEVICE void find_track_triples(const Rules& rules, const Company& company, List<TrackPairRow> pairs, Budget& budget,
+template <class F, class TrackSet>
+DEVICE void find_track_triples(const Rules& rules, const TrackSet& track_set, List<TrackPairRow> pairs, Budget& budget,
                                List<TrackTriple>& triples) {
     const Constants& k = rules.k;
-    const List<Track> tracks = {company.tracks.rows, company.partners().end};
-    for (u32 row = company.own().first; row < company.own().end; ++row) {
+    const List<Track> tracks = {track_set.tracks.rows, track_set.partners().end};
+    for (u32 row = track_set.own().first; row < track_set.own().end; ++row) {
         if (!is_electron(k, tracks.rows[row].helix)) continue;
         const Helix electron = tracks.rows[row].helix;
         if (F::COMPARES_TRACKS && !is_worth_pairing(k, electron)) continue;
@@ -17,9 +17,9 @@ DEVICE void find_track_triples(const Rules& rules, const Company& company, List<
         // The last electron's pairs must have been read before these take their place.
         __syncwarp();
         pairs.count = 0;
-        for (u32 first = company.partners().first; first < tracks.count; first += LANES) {
+        for (u32 first = track_set.partners().first; first < tracks.count; first += LANES) {
             const Helix other = tracks.at(first).helix;
-            const bool in_time = tracks.has(first) && company.coincide(first + lane(), row);
+            const bool in_time = tracks.has(first) && track_set.coincide(first + lane(), row);
             const bool passed = in_time & !is_electron(k, other) & F::track_pair(k, other, electron);
             pairs.push(passed, {pair_with(k, other, electron), first + lane()});
         }
@@ -30,7 +30,7 @@ DEVICE void find_track_triples(const Rules& rules, const Company& company, List<
             const TrackPairRow one = pairs.rows[next - 1];
             for (u32 first = next; first < pairs.count; first += LANES) {
                 const TrackPairRow other = pairs.at(first);
-                const bool in_time = company.coincide(one.positron, other.positron);
+                const bool in_time = track_set.coincide(one.positron, other.positron);
                 const bool passed = pairs.has(first) & in_time & F::track_triple(k, one.sums, other.sums);
                 const bool swap = passed && tracks.rows[other.positron].hits() < tracks.rows[one.positron].hits();
                 const IndexPair positrons = swap ? IndexPair::of(other.positron, one.positron) : IndexPair::of(one.positron, other.positron);
@@ -69,32 +69,32 @@ DEVICE bool beats(const Best& one, const Best& other, const List<Track>& tracks)
 }
 
 template <class Frame>
-DEVICE Contender contender_of(const Constants& k, const Frame& frame, const List<Track>& tracks, TrackTriple triple) {
-    Contender contender;
+DEVICE VertexInput vertex_input_of(const Constants& k, const Frame& frame, const List<Track>& tracks, TrackTriple triple) {
+    VertexInput input;
     u32 most_shared = 0;
 #pragma unroll
     for (int place = 0; place < 3; ++place) {
         const Track& track = track_of(tracks, triple, place);
-        contender.helices[place] = track.helix;
-        contender.chords[place] = chord_between(k, frame.hit(0, track.inner.first()), frame.hit(1, track.inner.second()));
+        input.helices[place] = track.helix;
+        input.chords[place] = chord_between(k, frame.hit(0, track.inner.first()), frame.hit(1, track.inner.second()));
         most_shared = max(most_shared, shared_hits(track, track_of(tracks, triple, (place + 1) % 3)));
     }
-    contender.shared_hits = float(most_shared);
-    return contender;
+    input.shared_hits = float(most_shared);
+    return input;
 }
 
 // Lanes hold triples. The best of all exists in one lane only, if in any.
-template <class F, class Frame, class Company>
-DEVICE Best fit_vertices(const Frame& frame, const Rules& rules, const Company& company, const List<TrackTriple>& triples) {
-    const List<Track>& tracks = company.tracks;
+template <class F, class Frame, class TrackSet>
+DEVICE Best fit_vertices(const Frame& frame, const Rules& rules, const TrackSet& track_set, const List<TrackTriple>& triples) {
+    const List<Track>& tracks = track_set.tracks;
     Best best = {};
     for (u32 row = lane(); row < triples.count; row += LANES) {
         const TrackTriple triple = triples.rows[row];
         Vertex vertex;
         float score;
-        const Contender contender = contender_of(rules.k, frame, tracks, triple);
-        if (!F::vertex(rules.k, contender, vertex, score)) continue;
-        const Best found = {true, company.finish_vertex(score, triple, contender, vertex), triple, vertex.point, vertex.chi2};
+        const VertexInput input = vertex_input_of(rules.k, frame, tracks, triple);
+        if (!F::vertex(rules.k, input, vertex, score)) continue;
+        const Best found = {true, track_set.finish_vertex(score, triple, input, vertex), triple, vertex.point, vertex.chi2};
         if (beats(found, best, tracks)) best = found;
     }
 
@@ -110,18 +110,18 @@ DEVICE Best fit_vertices(const Frame& frame, const Rules& rules, const Company& 
 }
 
 // From tracks to the best candidate. Returns the work limit that the frame is past, if any.
-template <class F, class Frame, class Company>
-DEVICE Reason find_vertex(const Frame& frame, const Rules& rules, const Company& company, Budget& budget,
+template <class F, class Frame, class TrackSet>
+DEVICE Reason find_vertex(const Frame& frame, const Rules& rules, const TrackSet& track_set, Budget& budget,
                           Workspace& workspace, Best& best) {
-    const u32 tracks = company.tracks.count;
+    const u32 tracks = track_set.tracks.count;
     if (tracks < 3) return Reason::None;
-    if (F::COMPARES_TRACKS) penalise_tracks(rules, workspace.take<OrbitRow>(tracks).rows, company);
+    if (F::COMPARES_TRACKS) penalise_tracks(rules, workspace.take<OrbitRow>(tracks).rows, track_set);
     const List<TrackPairRow> pairs = workspace.take<TrackPairRow>(tracks);
     // Tracks make fewer triples than an eighth of their cube, and 256 of them more than any limit.
     const u32 few = min(tracks, 256u);
     List<TrackTriple> triples = workspace.take<TrackTriple>(min(rules.limits.candidates, few * few * few / 8));
-    find_track_triples<F>(rules, company, pairs, budget, triples);
+    find_track_triples<F>(rules, track_set, pairs, budget, triples);
     if (triples.count > rules.limits.candidates || budget.is_spent()) return Reason::TooManyCandidates;
-    best = fit_vertices<F>(frame, rules, company, triples);
+    best = fit_vertices<F>(frame, rules, track_set, triples);
     return Reason::None;
 }

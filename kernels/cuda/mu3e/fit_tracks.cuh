@@ -73,30 +73,30 @@ DEVICE Reason find_tracks(const Frame& frame, const Rules& rules, Budget& budget
     return tracks.count > limits.tracks || !budget.affords_tracks(tracks.count) ? Reason::TooManyTracks : Reason::None;
 }
 
-template <class Company>
-DEVICE void penalise_tracks(const Rules& rules, OrbitRow* orbits, const Company& company) {
-    const List<Track>& tracks = company.tracks;
+template <class TrackSet>
+DEVICE void penalise_tracks(const Rules& rules, OrbitRow* orbits, const TrackSet& track_set) {
+    const List<Track>& tracks = track_set.tracks;
     for (u32 row = lane(); row < tracks.count; row += LANES) {
         const Helix helix = tracks.rows[row].helix;
         orbits[row] = {orbit_of(rules.k, helix), is_electron(rules.k, helix)};
     }
     __syncwarp();
 
-    for (u32 row = company.partners().first + lane(); row < company.partners().end; row += LANES) {
+    for (u32 row = track_set.partners().first + lane(); row < track_set.partners().end; row += LANES) {
         const OrbitRow own = orbits[row];
         float least = UNMATCHED_CHI2;
         u32 met = 0;
         for (u32 other_row = 0; other_row < tracks.count; ++other_row) {
             const OrbitRow other = orbits[other_row];
             if (other.is_electron == own.is_electron) continue;
-            if (!company.are_neighbours(row, other_row) || !company.coincide(row, other_row)) continue;
+            if (!track_set.are_neighbours(row, other_row) || !track_set.coincide(row, other_row)) continue;
             const float chi2 = own.is_electron ? continuation_chi2(rules.k, other.orbit, own.orbit)
                                                : continuation_chi2(rules.k, own.orbit, other.orbit);
             least = lesser(chi2, least);
             ++met;
         }
         Helix& helix = tracks.rows[row].helix;
-        helix.penalty = company.with_time(penalty_of(rules.k, helix, least, float(company.crowd(met))), row);
+        helix.penalty = track_set.with_time(penalty_of(rules.k, helix, least, float(track_set.crowd(met))), row);
     }
     __syncwarp();
 }

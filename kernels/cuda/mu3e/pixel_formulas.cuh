@@ -187,7 +187,7 @@ DEVICE static float penalise_vertex(const Constants& k, const float& score, cons
     return result;
 }
 
-DEVICE static PartialDecay partial_decay(const Constants& k, const Contender& contender, const Vertex& vertex, const float (&times)[3]) {
+DEVICE static PartialDecay partial_decay(const Constants& k, const VertexInput& input, const Vertex& vertex, const float (&times)[3]) {
     PartialDecay result;
     const float v1 = lesser(fmaf(vertex.chi2, 0.16666667f, 1.0f), 1e30f);
     const float v2 = fmaf(float(__float_as_int(greater(v1, 1.0f))), 1.1920929e-7f, (-127.0f));
@@ -201,12 +201,12 @@ DEVICE static PartialDecay partial_decay(const Constants& k, const Contender& co
     const float v10 = fmaf(v9, 1.1920929e-7f, (-127.0f));
     const float v11 = v10 - floorf(v10);
     const float v12 = fmaf(fmaf(v11, (-v11), v11), 0.346607f, v10) * 0.6931472f;
-    const float v13 = contender.helices[0].momentum + contender.helices[1].momentum;
-    const float v14 = (-(v13 + contender.helices[2].momentum)) + 105.658f;
-    const float v15 = contender.helices[0].penalty + contender.helices[1].penalty;
-    const float v16 = fmaf(v4, k.vertex_chi2, (v15 + contender.helices[2].penalty));
+    const float v13 = input.helices[0].momentum + input.helices[1].momentum;
+    const float v14 = (-(v13 + input.helices[2].momentum)) + 105.658f;
+    const float v15 = input.helices[0].penalty + input.helices[1].penalty;
+    const float v16 = fmaf(v4, k.vertex_chi2, (v15 + input.helices[2].penalty));
     const float v17 = fmaf(0.0f, k.momentum_sum, fmaf(0.0f, k.energy_sum, v16));
-    const float v18 = fmaf(v12, k.target_distance, fmaf(contender.shared_hits, k.shared_hit, v17));
+    const float v18 = fmaf(v12, k.target_distance, fmaf(input.shared_hits, k.shared_hit, v17));
     const float v19 = times[0] - times[2];
     const float v20 = times[1] - times[2];
     const float v21 = fmaf(v19, (v19 - v20), (v20 * v20)) * k.resolution_ns_and_step_ns_2;

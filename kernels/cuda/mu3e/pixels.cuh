@@ -30,7 +30,7 @@ struct FrameState {
     int granted, left;
 };
 
-// The host zeroes it, and the note of each judged frame, which follow it.
+// The host zeroes it, and the summary of each judged frame, which follow it.
 struct Progress {
     u32 next_frame;
     // If they are more than the pool holds, the host launches again with a larger one.
@@ -45,7 +45,7 @@ struct Sizes {
 
 static_assert(sizeof(PooledTrack) == WORDS_PER_POOLED_TRACK * sizeof(u32), "the pool");
 static_assert(sizeof(FrameState) == WORDS_PER_FRAME_STATE * sizeof(u32), "the states");
-static_assert(sizeof(Track) + sizeof(TimeRow) + sizeof(OrbitRow) + sizeof(TrackPairRow) == WORDS_PER_NEAR_TRACK * sizeof(u32), "a company");
+static_assert(sizeof(Track) + sizeof(TimeRow) + sizeof(OrbitRow) + sizeof(TrackPairRow) == WORDS_PER_NEAR_TRACK * sizeof(u32), "a track_set");
 
 struct Launch {
     const RawHit* raw;
@@ -113,7 +113,7 @@ struct Launch {
         frame.first[0] = frame.own[0];
         frame.end[0] = frame.own[LAYERS];
 
-        Budget budget = Budget::of_stretch(own, near, rules.reach, rules.space.limits);
+        Budget budget = Budget::of_raw_frame(own, near, rules.reach, rules.space.limits);
         const int granted = budget.left;
         List<Track> tracks = {};
         const Reason reason = find_tracks<Pointing>(frame, rules.space, budget, workspace, tally, tracks);
@@ -141,40 +141,40 @@ struct Launch {
             near_tracks += states[other].tracks.end - states[other].tracks.first;
         }
         const List<Track> tracks = workspace.take<Track>(near_tracks);
-        TimedCompany company = {tracks, workspace.take<TimeRow>(near_tracks).rows, {}, {}, rules, progress.note(judged)};
+        TimedTrackSet track_set = {tracks, workspace.take<TimeRow>(near_tracks).rows, {}, {}, rules, progress.note(judged)};
         for (u32 other = around(index, 2).first; other < around(index, 2).end; ++other) {
             const Rows rows = states[other].tracks;
-            u32& count = company.tracks.count;
+            u32& count = track_set.tracks.count;
             for (u32 row = lane(); row < rows.end - rows.first; row += LANES) {
                 const PooledTrack pooled = pool[rows.first + row];
-                company.tracks.rows[count + row] = frame.recounted(pooled.track, -1);
-                company.times[count + row] = {pooled.time, other};
+                track_set.tracks.rows[count + row] = frame.recounted(pooled.track, -1);
+                track_set.times[count + row] = {pooled.time, other};
             }
             count += rows.end - rows.first;
-            if (other + 1 < index) company.partner_rows.first = count;
-            if (other < index) company.own_rows.first = count;
-            if (other <= index) company.own_rows.end = count;
-            if (other <= index + 1) company.partner_rows.end = count;
+            if (other + 1 < index) track_set.partner_rows.first = count;
+            if (other < index) track_set.own_rows.first = count;
+            if (other <= index) track_set.own_rows.end = count;
+            if (other <= index + 1) track_set.partner_rows.end = count;
         }
         __syncwarp();
-        company.note_tracks();
+        track_set.summarise_tracks();
         // No lane may write a penalty while another still reads that track.
         __syncwarp();
 
-        Budget budget = {states[index].left, STRETCH_SURCHARGE};
+        Budget budget = {states[index].left, RAW_HIT_SURCHARGE};
         Best best = {};
-        const Reason reason = find_vertex<Pointing>(frame, rules.space, company, budget, workspace, best);
+        const Reason reason = find_vertex<Pointing>(frame, rules.space, track_set, budget, workspace, best);
         if (best.exists) {
             const bool is_kept = best.score < Pointing::threshold(rules.space.k);
-            const VertexSums sums = report(best, is_kept, frame, judged, company.tracks, rules.space.k, tally, results);
+            const VertexSums sums = report(best, is_kept, frame, judged, track_set.tracks, rules.space.k, tally, results);
             const float values[] = {best.chi2, best.score, sums.energy};
             float means[3], slots[8];
-            company.means_of(best.triple, means);
+            track_set.means_of(best.triple, means);
             pixels::vertex_slots(rules.k, best.point, values, means, slots);
             tally.fill(slots);
         }
         const u32 spent = states[index].granted - max(budget.left, 0);
-        if (lane() == 0) atomicAdd(&company.note, (spent + UNITS_A_STEP - 1) / UNITS_A_STEP * ONE_STEP_OF_WORK);
+        if (lane() == 0) atomicAdd(&track_set.summary, (spent + UNITS_A_STEP - 1) / UNITS_A_STEP * ONE_STEP_OF_WORK);
         return reason;
     }
 };

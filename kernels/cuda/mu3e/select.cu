@@ -33,11 +33,11 @@ template <class F>
 DEVICE Reason search(const Frame& frame, u32 index, const Rules& rules, Workspace& workspace, Tally tally,
                      Results& results) {
     Budget budget = Budget::of(frame.starts[LAYERS] - frame.starts[0], rules.limits);
-    Company company = {};
+    TrackSet track_set = {};
     Best best = {};
-    Reason reason = find_tracks<F>(frame, rules, budget, workspace, tally, company.tracks);
-    if (reason == Reason::None) reason = find_vertex<F>(frame, rules, company, budget, workspace, best);
-    if (best.exists) report(best, best.score < F::threshold(rules.k), frame, index, company.tracks, rules.k, tally, results);
+    Reason reason = find_tracks<F>(frame, rules, budget, workspace, tally, track_set.tracks);
+    if (reason == Reason::None) reason = find_vertex<F>(frame, rules, track_set, budget, workspace, best);
+    if (best.exists) report(best, best.score < F::threshold(rules.k), frame, index, track_set.tracks, rules.k, tally, results);
     return reason;
 }
 

@@ -1,4 +1,4 @@
-// What stands for `Frame` and `Company` when hits have times.
+// What stands for `Frame` and `TrackSet` when hits have times.
 #pragma once
 
 #include "pixel_formulas.cuh"
@@ -76,13 +76,13 @@ struct TimeRow {
 };
 
 // The tracks of a frame and of two more on either side, in the order of their frames.
-struct TimedCompany {
+struct TimedTrackSet {
     List<Track> tracks;
     TimeRow* times;
     // Those of the frame, and those of its neighbours too.
     Rows own_rows, partner_rows;
     const PixelRules& rules;
-    u32& note;
+    u32& summary;
 
     DEVICE Rows own() const { return own_rows; }
     DEVICE Rows partners() const { return partner_rows; }
@@ -99,27 +99,27 @@ struct TimedCompany {
     }
 
     // Fires the lines that take a vertex, and returns its score with the term for its times.
-    DEVICE float finish_vertex(float score, TrackTriple triple, const Contender& contender, const Vertex& vertex) const {
+    DEVICE float finish_vertex(float score, TrackTriple triple, const VertexInput& input, const Vertex& vertex) const {
         float means[3];
         means_of(triple, means);
-        const pixels::PartialDecay decay = pixels::partial_decay(rules.k, contender, vertex, means);
+        const pixels::PartialDecay decay = pixels::partial_decay(rules.k, input, vertex, means);
 #pragma unroll
         for (u32 line = 0; line < MAX_OF_A_KIND; ++line) {
             if (line < rules.lines.vertex_count && pixels::holds(rules.k, rules.lines.vertices[line], decay)) {
-                atomicOr(&note, 1u << (MAX_OF_A_KIND + line));
+                atomicOr(&summary, 1u << (MAX_OF_A_KIND + line));
             }
         }
         return pixels::penalise_vertex(rules.k, score, means);
     }
 
     // Fires the lines that take one track, and counts the Michel tracks. Lanes hold the frame's tracks.
-    DEVICE void note_tracks() const {
+    DEVICE void summarise_tracks() const {
         for (u32 row = own_rows.first + lane(); row < own_rows.end; row += LANES) {
             const Track track = tracks.rows[row];
 #pragma unroll
             for (u32 line = 0; line < MAX_OF_A_KIND; ++line) {
                 if (line < rules.lines.track_count && pixels::holds(rules.k, rules.lines.tracks[line], track.helix)) {
-                    atomicOr(&note, 1u << line);
+                    atomicOr(&summary, 1u << line);
                 }
             }
             bool counts = pixels::holds(rules.k, rules.lines.michel, track.helix);
@@ -128,7 +128,7 @@ struct TimedCompany {
                 if (shared_hits(track, other) == 0 || !pixels::holds(rules.k, rules.lines.michel, other.helix)) continue;
                 counts = other.helix.chi2 == track.helix.chi2 ? track.hits() <= other.hits() : track.helix.chi2 < other.helix.chi2;
             }
-            if (counts) atomicAdd(&note, ONE_MICHEL_TRACK);
+            if (counts) atomicAdd(&summary, ONE_MICHEL_TRACK);
         }
     }
 };

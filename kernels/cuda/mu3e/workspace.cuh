@@ -78,8 +78,8 @@ struct Rows {
     u32 first, end;
 };
 
-// A frame's tracks, which all meet each other. The stages take it or `TimedCompany`.
-struct Company {
+// A frame's tracks, which all meet each other. The stages take it or `TimedTrackSet`.
+struct TrackSet {
     List<Track> tracks;
 
     // Those whose electrons are the frame's own, and those that may be their partners.
@@ -90,7 +90,7 @@ struct Company {
     DEVICE bool coincide(u32, u32) const { return true; }
     DEVICE u32 crowd(u32) const { return tracks.count; }
     DEVICE float with_time(float penalty, u32) const { return penalty; }
-    DEVICE float finish_vertex(float score, TrackTriple, const Contender&, const Vertex&) const { return score; }
+    DEVICE float finish_vertex(float score, TrackTriple, const VertexInput&, const Vertex&) const { return score; }
 };
 
 // The host's `workspace_words` allows for every `take` of one frame.

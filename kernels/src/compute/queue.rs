@@ -174,12 +174,12 @@ impl FrameRows {
 
 /// Remembers which rows a stage passed on, so that it can run across frames without looking at them.
 #[derive(FromZeros)]
-pub struct Sieve {
+pub struct Compaction {
     /// For each vector of the input: the rows passed on before it, and its mask.
     steps: [[u32; 2]; CAPACITY / 4 + 1],
 }
 
-impl Sieve {
+impl Compaction {
     #[inline(always)]
     pub fn note<V: Vector>(&mut self, place: usize, len: usize, mask: V::Mask) {
         self.steps[place % CAPACITY / V::LANES] = [len as u32, V::bits(mask)];

@@ -21,9 +21,9 @@ pub const VERTEX_FIT: u32 = 640;
 pub const THESIS_VERTEX_FIT: u32 = 280;
 
 /// A raw hit brings this much less than a point: a chunk holds more of them, and stored frames are judged again.
-pub const STRETCH_DIVISOR: u32 = 2;
+pub const RAW_HIT_DIVISOR: u32 = 2;
 /// Its tracks meet those of three frames, and its vertices are tried against the lines too.
-pub const STRETCH_SURCHARGE: u32 = 2;
+pub const RAW_HIT_SURCHARGE: u32 = 2;
 
 /// Each method spends the work that follows from a list, and returns whether the frame may go on.
 #[derive(Clone, Copy, FromZeros)]
@@ -44,10 +44,10 @@ impl Budget {
     /// For a frame of raw hits, whose tracks take hits from so many frames on either side. `near` counts the hits of
     /// all these frames. Half of a hit's allowance goes to its own frame, and half to all of them alike.
     #[inline(always)]
-    pub fn of_stretch(own: usize, near: usize, reach: usize, limits: &LimitsSettings) -> Self {
+    pub fn of_raw_frame(own: usize, near: usize, reach: usize, limits: &LimitsSettings) -> Self {
         let frames = 2 * reach as u32 + 1;
-        let share = (own as u32 * frames + near as u32).div_ceil(2 * STRETCH_DIVISOR * frames) as usize;
-        Self { surcharge: STRETCH_SURCHARGE, ..Self::of(share, limits) }
+        let share = (own as u32 * frames + near as u32).div_ceil(2 * RAW_HIT_DIVISOR * frames) as usize;
+        Self { surcharge: RAW_HIT_SURCHARGE, ..Self::of(share, limits) }
     }
 
     pub fn granted(&self) -> u64 {

@@ -11,7 +11,7 @@ use crate::mu3e::settings::DetectorSettings;
 
 /// A frame that is kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Kept {
+pub struct KeptFrame {
     /// Its place in the chunk.
     pub index: usize,
     pub reason: Reason,
@@ -71,7 +71,7 @@ pub struct CandidateTrack {
     pub chi2: f32,
 }
 
-impl Kept {
+impl KeptFrame {
     pub(crate) fn new(index: usize, reason: Reason, best: Option<Candidate>) -> Self {
         Self { index, reason, candidate: best.filter(|_| reason == Reason::Vertex) }
     }
@@ -117,7 +117,7 @@ impl Candidate {
     }
 
     /// Takes the place of `best` if it is better. Ties go by hit index, so the order of finding does not matter.
-    pub(crate) fn challenge(self, best: &mut Option<Self>) {
+    pub(crate) fn replace_if_better(self, best: &mut Option<Self>) {
         let rank = |candidate: &Self| (candidate.score, candidate.tracks.map(|track| track.hits));
         if best.is_none_or(|best| rank(&self) < rank(&best)) {
             *best = Some(self);

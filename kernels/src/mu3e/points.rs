@@ -3,7 +3,7 @@
 use thresher_layout::{Chunk, ChunkShape, FrameId};
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::candidate::Kept;
+use super::candidate::KeptFrame;
 use super::cpu::CpuSelector;
 use super::cuda::{OnGpu, PointLauncher};
 use super::reference;
@@ -16,7 +16,7 @@ use crate::selection::{
 };
 
 /// A larger chunk is judged in stretches, which bounds the memory for its verdicts.
-const STRETCH_FRAMES: usize = 1 << 16;
+const FRAMES_PER_PASS: usize = 1 << 16;
 
 pub static POINTS: Description = Description {
     presets: &["default", "thesis", "commissioning"],
@@ -113,7 +113,7 @@ impl Backends {
         Self { settings, backend }
     }
 
-    fn select(&mut self, chunk: &Chunk, tally: &mut Tally) -> Vec<Kept> {
+    fn select(&mut self, chunk: &Chunk, tally: &mut Tally) -> Vec<KeptFrame> {
         match &mut self.backend {
             Backend::Reference => reference::select(chunk, &self.settings, tally),
             Backend::Cpu(cpu) => cpu.select(chunk, &self.settings, tally),
@@ -130,9 +130,9 @@ impl Backends {
 impl Selector for Backends {
     fn select(&mut self, chunk: &Chunk, _: FrameId, output: &mut SelectionOutput) {
         let (mut tally, frames) = (Tally::default(), chunk.frame_count());
-        for start in (0..frames).step_by(STRETCH_FRAMES) {
-            let stretch = chunk.stretch(start..frames.min(start + STRETCH_FRAMES));
-            for Kept { index, reason, candidate, .. } in self.select(&stretch, &mut tally) {
+        for start in (0..frames).step_by(FRAMES_PER_PASS) {
+            let stretch = chunk.stretch(start..frames.min(start + FRAMES_PER_PASS));
+            for KeptFrame { index, reason, candidate, .. } in self.select(&stretch, &mut tally) {
                 output.keep(start + index, reason);
                 if let Some(candidate) = candidate {
                     let words = <[u32]>::ref_from_bytes(candidate.as_bytes()).expect("it is made of words");

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use libloading::Library;
 use thresher_kernels::mu3e::points::POINTS;
 use thresher_kernels::selection::{Devices, SelectionOutput};
-use thresher_kernels::{Backend, BackendOptions, Candidate, Kept, Settings, SimdLevel, Tally};
+use thresher_kernels::{Backend, BackendOptions, Candidate, KeptFrame, Settings, SimdLevel, Tally};
 use thresher_layout::{ChunkShape, ChunkWriter, FrameId, PointFrame, Reason};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -27,7 +27,7 @@ pub static EMULATOR: LazyLock<Option<Library>> = LazyLock::new(|| {
 #[derive(Debug, PartialEq)]
 pub struct Answer {
     /// For each chunk.
-    pub kept: Vec<Vec<Kept>>,
+    pub kept: Vec<Vec<KeptFrame>>,
     pub tally: Tally,
 }
 
@@ -52,7 +52,7 @@ pub fn answer(chunks: &[&[Hits]], settings: &Settings, backend: Backend, simd: O
         frames.iter().for_each(|hits| writer.push(PointFrame::of(hits)));
         output.select(&mut *selector, &writer.as_chunk(), FrameId::default());
         tally.add(&Tally::of(&output.histograms));
-        Vec::from_iter(output.kept().map(|kept| Kept {
+        Vec::from_iter(output.kept().map(|kept| KeptFrame {
             index: kept.frame,
             reason: kept.reason.as_common().unwrap(),
             candidate: Candidate::read_from_bytes(kept.candidate.as_bytes()).ok(),

@@ -10,7 +10,7 @@ use crate::compute::simd::{MAX_LANES, Register, Vector};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::timing::Span;
-use crate::mu3e::raw::{Extras, FRAME_NS, Note};
+use crate::mu3e::raw::{FRAME_NS, FrameSummary, PixelParams};
 
 const ADDRESSABLE: usize = 1 << 16;
 /// `homes` is filled in steps of this many.
@@ -44,11 +44,11 @@ pub(crate) struct Batch<const TIMED: bool> {
     /// The frames whose hits are there. For raw hits, they go on past `end`.
     pub loaded: usize,
     /// Only raw hits have these.
-    pub extras: Extras,
+    pub params: PixelParams,
     /// For each layer and tick, the first hit whose stamp is no earlier.
     pub(super) first_hits: [[u16; TICKS_A_FRAME * MAX_FRAMES + 1]; LAYERS],
     /// What the lines and the count of Michel tracks make of each frame.
-    pub notes: [Note; MAX_FRAMES],
+    pub summaries: [FrameSummary; MAX_FRAMES],
 }
 
 /// One hit in each lane. The time of a point means nothing.
@@ -71,7 +71,7 @@ impl<const TIMED: bool> Batch<TIMED> {
     /// How many hits of a layer the frame's tracks could take.
     #[inline(always)]
     pub fn hits_in_reach(&self, frame: usize, layer: usize) -> usize {
-        let reach = if TIMED { self.extras.reach } else { 0 };
+        let reach = if TIMED { self.params.reach } else { 0 };
         let last = (frame + reach).min(self.loaded - 1);
         self.layer(last, layer).end - self.layer(frame.saturating_sub(reach), layer).start
     }
@@ -95,7 +95,7 @@ impl<const TIMED: bool> Batch<TIMED> {
             return self.layer(frame, layer);
         }
         let (present, never) = (R::first(simd, count), R::splat(simd, f32::MAX));
-        let (offsets, first_hits) = (self.extras.offsets, &self.first_hits);
+        let (offsets, first_hits) = (self.params.offsets, &self.first_hits);
         let earliest = R::select(present, spans.earliest, never).least() + offsets[0];
         let latest = offsets[1] - R::select(present, -spans.latest, never).least();
         let [first, last] = [earliest, latest].map(|stamp| (stamp / TICK_NS as f32) as u16 as usize);

@@ -4,7 +4,7 @@ use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
 use super::batch::Batch;
-use crate::compute::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
+use crate::compute::queue::{CAPACITY, Columns, Compaction, FrameRows, Half};
 use crate::compute::simd::{Double, MAX_LANES, Register, Vector};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::cut::Passed;
@@ -70,7 +70,7 @@ pub fn find_hit_pairs<R: Register, F: Formulas, const TIMED: bool>(
     batch: &mut Batch<TIMED>,
     pairs: &mut HitPairs,
 ) {
-    let (clock, mut len) = (batch.extras.clock, 0);
+    let (timing, mut len) = (batch.params.timing, 0);
     pairs.rows.begin(batch.first, 0);
     for frame in batch.searched() {
         let inner = batch.layer(frame, 0);
@@ -79,7 +79,7 @@ pub fn find_hit_pairs<R: Register, F: Formulas, const TIMED: bool>(
         while first < inner.end && len <= most && batch.is_open(frame) {
             let (mut a, time) = batch.consecutive::<R>(simd, first);
             a.xy.x = a.xy.x.only_first(simd, inner.end - first);
-            let span = clock.span_after([time]);
+            let span = timing.span_after([time]);
             let outer = batch.hits_for(simd, (frame, 1), span, inner.end - first);
             let mut ids = R::counting(simd, first + (outer.start << 16));
             for (b, time) in batch.each::<R>(simd, outer) {
@@ -107,10 +107,10 @@ pub fn open_windows<R: Register, F: Formulas, const TIMED: bool>(
     settings: &Settings,
     batch: &Batch<TIMED>,
     pairs: &HitPairs,
-    sieve: &mut Sieve,
+    compaction: &mut Compaction,
     out: &mut Windows,
 ) {
-    let (clock, count, mut len) = (batch.extras.clock, pairs.rows.before(batch.end), 0);
+    let (timing, count, mut len) = (batch.params.timing, pairs.rows.before(batch.end), 0);
     for place in (0..count).step_by(Double::<R>::LANES) {
         let hits = pairs.hits.words(0, place);
         let (a, a_time) = batch.gather::<Double<R>>(
@@ -125,15 +125,15 @@ pub fn open_windows<R: Register, F: Formulas, const TIMED: bool>(
         );
         let mut passed = Passed(Double::<R>::first(simd, count - place));
         let window = F::window(a, b, settings, &mut passed);
-        sieve.note::<Double<R>>(place, len, passed.0);
+        compaction.note::<Double<R>>(place, len, passed.0);
         out.pairs.hits.push(&mut { len }, passed.0, [Double::<R>::load(simd, hits)]);
         if TIMED {
-            out.spans.push(&mut { len }, passed.0, clock.span_after([a_time, b_time]).to_row());
+            out.spans.push(&mut { len }, passed.0, timing.span_after([a_time, b_time]).to_row());
         }
         out.windows.push(&mut len, passed.0, window.to_row());
     }
     out.pairs.rows = pairs.rows;
-    sieve.map::<Double<R>>(batch.end, len, &mut out.pairs.rows);
+    compaction.map::<Double<R>>(batch.end, len, &mut out.pairs.rows);
 }
 
 /// Lanes hold windows, and each hit of layer 2 is tried against them.

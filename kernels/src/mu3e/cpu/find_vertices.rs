@@ -13,7 +13,7 @@ use crate::compute::queue::{CAPACITY, Columns, MAX_FRAMES, high, low};
 use crate::compute::simd::{MAX_LANES, Register};
 use crate::mu3e::candidate::Candidate;
 use crate::mu3e::cut::Passed;
-use crate::mu3e::formulas::combine::{Contender, TrackPair, most_shared_hits};
+use crate::mu3e::formulas::combine::{TrackPair, VertexInput, most_shared_hits};
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::lines::PartialDecay;
@@ -51,7 +51,7 @@ pub struct TrackTriples {
 
 impl TrackPairs {
     /// Makes them fail every cut, or a frame that is past its limit would go on yielding triples.
-    pub fn spoil_those_of_kept_frames<const TIMED: bool>(&mut self, found: &Found<TIMED>) {
+    pub fn invalidate_those_of_kept_frames<const TIMED: bool>(&mut self, found: &BatchTracks<TIMED>) {
         for row in 0..self.count {
             if !found.batch.is_open(found.frame_of(high(self.ids.word(0, row)))) {
                 self.sums.set_row(row, [f32::NAN; _]);
@@ -94,12 +94,12 @@ impl Best {
 }
 
 /// Each frame's best triple so far, and how many it has had.
-pub struct Contest {
+pub struct BestTriples {
     pub best: [Option<Best>; MAX_FRAMES],
     pub triples: [u32; MAX_FRAMES],
 }
 
-impl Default for Contest {
+impl Default for BestTriples {
     fn default() -> Self {
         Self { best: [None; MAX_FRAMES], triples: [0; MAX_FRAMES] }
     }
@@ -107,19 +107,19 @@ impl Default for Contest {
 
 /// Triples that wait for the vertex fit, a lane each.
 #[derive(FromZeros)]
-struct Waiting {
+struct PendingTriples {
     rows: [[u16; MAX_LANES]; 3],
     hits: [[[u16; LAYERS]; 3]; MAX_LANES],
     count: usize,
 }
 
 /// A batch and its tracks.
-pub struct Found<'a, const TIMED: bool> {
+pub struct BatchTracks<'a, const TIMED: bool> {
     pub batch: &'a mut Batch<TIMED>,
     pub tracks: &'a Tracks,
 }
 
-impl<const TIMED: bool> Found<'_, TIMED> {
+impl<const TIMED: bool> BatchTracks<'_, TIMED> {
     #[inline(always)]
     fn frame_of(&self, row: u16) -> usize {
         self.tracks.frame_of(row, self.batch)
@@ -150,11 +150,11 @@ pub fn list_electrons<R: Register>(
 pub fn find_track_pairs<R: Register, F: Formulas, const TIMED: bool>(
     simd: R::Simd,
     settings: &Settings,
-    found: &mut Found<TIMED>,
+    found: &mut BatchTracks<TIMED>,
     (electrons, mut done): (&Electrons, usize),
     out: &mut TrackPairs,
 ) -> usize {
-    let (clock, mut len) = (found.batch.extras.clock, 0);
+    let (timing, mut len) = (found.batch.params.timing, 0);
     while done < electrons.count && len < FULL {
         let row = low(electrons.tracks.word(0, done));
         done += 1;
@@ -169,13 +169,13 @@ pub fn find_track_pairs<R: Register, F: Formulas, const TIMED: bool>(
             let mut passed = Passed(R::first(simd, rows.end - first));
             let other_time = TrackTime::from_row(found.tracks.times.load::<R>(simd, first)).mean;
             if TIMED {
-                passed.0 = passed.0 & clock.coincide(other_time, time);
+                passed.0 = passed.0 & timing.coincide(other_time, time);
                 if R::bits(passed.0) == 0 {
                     continue;
                 }
             }
             let other = Helix::from_row(found.tracks.helices.load::<R>(simd, first));
-            F::couple(&other, &electron, settings, &mut passed);
+            F::track_pair(&other, &electron, settings, &mut passed);
             if TIMED {
                 out.times.push(&mut { len }, passed.0, [other_time]);
             }
@@ -200,11 +200,11 @@ pub fn find_track_pairs<R: Register, F: Formulas, const TIMED: bool>(
 pub fn find_track_triples<R: Register, F: Formulas, const TIMED: bool>(
     simd: R::Simd,
     settings: &Settings,
-    found: &Found<TIMED>,
+    found: &BatchTracks<TIMED>,
     (pairs, (mut first, mut offset)): (&TrackPairs, (usize, usize)),
     out: &mut TrackTriples,
 ) -> Option<(usize, usize)> {
-    let (clock, mut len) = (found.batch.extras.clock, 0);
+    let (timing, mut len) = (found.batch.params.timing, 0);
     while first < pairs.count {
         let ([id], present) = (pairs.ids.load::<R>(simd, first), R::first(simd, pairs.count - first));
         let one = TrackPair::from_row(pairs.sums.load(simd, first));
@@ -220,7 +220,7 @@ pub fn find_track_triples<R: Register, F: Formulas, const TIMED: bool>(
             if TIMED {
                 let ([time], [other]) =
                     (pairs.times.load::<R>(simd, first), pairs.times.load(simd, first + offset));
-                passed.0 = passed.0 & clock.coincide(time, other);
+                passed.0 = passed.0 & timing.coincide(time, other);
             }
             out.ids.push(&mut len, passed.0, [id, other_id]);
             if len >= FULL {
@@ -238,16 +238,16 @@ pub fn find_track_triples<R: Register, F: Formulas, const TIMED: bool>(
 pub fn fit_vertices<R: Register, F: Formulas, const TIMED: bool>(
     simd: R::Simd,
     settings: &Settings,
-    found: &mut Found<TIMED>,
+    found: &mut BatchTracks<TIMED>,
     triples: &TrackTriples,
-    contest: &mut Contest,
+    best_triples: &mut BestTriples,
 ) {
-    let mut waiting = Waiting::new_zeroed();
+    let mut pending = PendingTriples::new_zeroed();
     for place in 0..triples.count {
         let (one, other) = (triples.ids.word(0, place), triples.ids.word(1, place));
         let frame = found.frame_of(high(one));
-        contest.triples[frame] += 1;
-        if contest.triples[frame] > settings.limits.candidates
+        best_triples.triples[frame] += 1;
+        if best_triples.triples[frame] > settings.limits.candidates
             || !found.batch.budgets[frame].affords_vertex_fits(1, settings.selection.method)
         {
             found.batch.keep(frame, Reason::TooManyCandidates);
@@ -259,15 +259,15 @@ pub fn fit_vertices<R: Register, F: Formulas, const TIMED: bool>(
                 rows.swap(0, 1);
                 hits.swap(0, 1);
             }
-            for (lanes, row) in waiting.rows.iter_mut().zip(rows) {
-                lanes[waiting.count] = row;
+            for (lanes, row) in pending.rows.iter_mut().zip(rows) {
+                lanes[pending.count] = row;
             }
-            waiting.hits[waiting.count] = hits;
-            waiting.count += 1;
+            pending.hits[pending.count] = hits;
+            pending.count += 1;
         }
-        if waiting.count == R::LANES || (waiting.count > 0 && place + 1 == triples.count) {
-            fit_lanes::<R, F, _>(simd, settings, found, &waiting, contest);
-            waiting.count = 0;
+        if pending.count == R::LANES || (pending.count > 0 && place + 1 == triples.count) {
+            fit_lanes::<R, F, _>(simd, settings, found, &pending, best_triples);
+            pending.count = 0;
         }
     }
 }
@@ -276,48 +276,49 @@ pub fn fit_vertices<R: Register, F: Formulas, const TIMED: bool>(
 fn fit_lanes<R: Register, F: Formulas, const TIMED: bool>(
     simd: R::Simd,
     settings: &Settings,
-    found: &mut Found<TIMED>,
-    waiting: &Waiting,
-    contest: &mut Contest,
+    found: &mut BatchTracks<TIMED>,
+    pending: &PendingTriples,
+    best_triples: &mut BestTriples,
 ) {
     let zero = R::splat(simd, 0.0);
-    let mut contender = Contender {
+    let mut input = VertexInput {
         helices: [Helix::from_row([zero; _]); 3],
         chords: [Point::new(zero, zero, zero); 3],
         shared_hits: R::from_fn(
             simd,
             #[inline(always)]
-            |lane| most_shared_hits(&waiting.hits[lane]).to_bits(),
+            |lane| most_shared_hits(&pending.hits[lane]).to_bits(),
         ),
     };
     let mut times = [zero; 3];
-    for (track, rows) in waiting.rows.iter().enumerate() {
+    for (track, rows) in pending.rows.iter().enumerate() {
         if TIMED {
             times[track] = TrackTime::from_row(found.tracks.times.gather(simd, rows)).mean;
         }
-        contender.helices[track] = Helix::from_row(found.tracks.helices.gather(simd, rows));
+        input.helices[track] = Helix::from_row(found.tracks.helices.gather(simd, rows));
         let (a, _) = found.batch.gather(
             simd,
             #[inline(always)]
-            |lane| waiting.hits[lane][track][0],
+            |lane| pending.hits[lane][track][0],
         );
         let (b, _) = found.batch.gather(
             simd,
             #[inline(always)]
-            |lane| waiting.hits[lane][track][1],
+            |lane| pending.hits[lane][track][1],
         );
-        contender.chords[track] = b - a;
+        input.chords[track] = b - a;
     }
-    let mut passed = Passed(R::first(simd, waiting.count));
-    let (vertex @ Vertex { point, chi2, .. }, mut scores) = F::vertex(&contender, settings, &mut passed);
+    let mut passed = Passed(R::first(simd, pending.count));
+    let (vertex @ Vertex { point, chi2, .. }, mut scores) = F::vertex(&input, settings, &mut passed);
     if TIMED {
-        let extras = found.batch.extras;
-        scores = extras.clock.penalise_vertex(scores, times);
-        let decay = PartialDecay::of(&contender, &vertex, times, settings, &extras.clock);
-        for (flag, window) in extras.lines.of_vertices() {
+        let params = found.batch.params;
+        scores = params.timing.penalise_vertex(scores, times);
+        let decay = PartialDecay::of(&input, &vertex, times, settings, &params.timing);
+        for (flag, window) in params.lines.of_vertices() {
             let fired = R::bits(passed.0 & window.holds(&decay));
-            for lane in (0..waiting.count).take_while(|lane| fired >> lane != 0) {
-                found.batch.notes[found.frame_of(waiting.rows[2][lane])].raise(flag, fired >> lane & 1 != 0);
+            for lane in (0..pending.count).take_while(|lane| fired >> lane != 0) {
+                found.batch.summaries[found.frame_of(pending.rows[2][lane])]
+                    .raise(flag, fired >> lane & 1 != 0);
             }
         }
     }
@@ -326,13 +327,13 @@ fn fit_lanes<R: Register, F: Formulas, const TIMED: bool>(
     while lanes != 0 {
         let lane = lanes.trailing_zeros() as usize;
         lanes &= lanes - 1;
-        let (frame, score) = (found.frame_of(waiting.rows[2][lane]), scores.lane(lane));
-        let hits = waiting.hits[lane];
+        let (frame, score) = (found.frame_of(pending.rows[2][lane]), scores.lane(lane));
+        let hits = pending.hits[lane];
         // Ties go by hit index, so the order of finding does not matter.
-        if contest.best[frame].is_none_or(|best| (score, hits) < (best.score, best.hits)) {
+        if best_triples.best[frame].is_none_or(|best| (score, hits) < (best.score, best.hits)) {
             let point = Point::new(point.xy.x.lane(lane), point.xy.y.lane(lane), point.z.lane(lane));
-            let rows = [waiting.rows[0][lane], waiting.rows[1][lane], waiting.rows[2][lane]];
-            contest.best[frame] = Some(Best { score, hits, rows, point, chi2: chi2.lane(lane) });
+            let rows = [pending.rows[0][lane], pending.rows[1][lane], pending.rows[2][lane]];
+            best_triples.best[frame] = Some(Best { score, hits, rows, point, chi2: chi2.lane(lane) });
         }
     }
 }

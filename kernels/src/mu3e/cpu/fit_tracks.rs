@@ -6,7 +6,7 @@ use zerocopy::FromZeros;
 use super::batch::{Batch, Hits};
 use super::find_seeds::{HitPairs, HitTriplets};
 use super::tracks::room_for_tracks;
-use crate::compute::queue::{CAPACITY, Columns, FrameRows, Half, Sieve};
+use crate::compute::queue::{CAPACITY, Columns, Compaction, FrameRows, Half};
 use crate::compute::simd::{Double, Register, Vector};
 use crate::mu3e::cut::Passed;
 use crate::mu3e::formulas::method::Formulas;
@@ -74,24 +74,24 @@ pub fn predict<R: Register, F: Formulas, const TIMED: bool>(
     settings: &Settings,
     batch: &Batch<TIMED>,
     (pairs, triplets): (&HitPairs, &HitTriplets),
-    sieve: &mut Sieve,
+    compaction: &mut Compaction,
     out: &mut Seeds,
 ) {
-    let (clock, count, mut len) = (batch.extras.clock, triplets.rows.before(batch.end), 0);
+    let (timing, count, mut len) = (batch.params.timing, triplets.rows.before(batch.end), 0);
     for place in (0..count).step_by(Double::<R>::LANES) {
         let ids = triplets.ids.words(0, place);
         let [a, b, c] = gather_triplets::<Double<R>, _, _>(simd, batch, pairs, &triplets.ids, place);
         let mut passed = Passed(Double::<R>::first(simd, count - place));
         let prediction = F::seed([a.0, b.0, c.0], settings, &mut passed);
-        sieve.note::<Double<R>>(place, len, passed.0);
+        compaction.note::<Double<R>>(place, len, passed.0);
         out.triplets.ids.push(&mut { len }, passed.0, [Double::<R>::load(simd, ids)]);
         if TIMED {
-            out.spans.push(&mut { len }, passed.0, clock.span_after([a.1, b.1, c.1]).to_row());
+            out.spans.push(&mut { len }, passed.0, timing.span_after([a.1, b.1, c.1]).to_row());
         }
         out.predictions.push(&mut len, passed.0, prediction.to_row());
     }
     out.triplets.rows = triplets.rows;
-    sieve.map::<Double<R>>(batch.end, len, &mut out.triplets.rows);
+    compaction.map::<Double<R>>(batch.end, len, &mut out.triplets.rows);
 }
 
 /// Lanes hold seeds, and each hit of layer 3 is tried against them.
@@ -152,10 +152,10 @@ pub fn fit_tracks<R: Register, F: Formulas, const TIMED: bool>(
     settings: &Settings,
     batch: &Batch<TIMED>,
     (pairs, quadruplets): (&HitPairs, &HitQuadruplets),
-    sieve: &mut Sieve,
+    compaction: &mut Compaction,
     out: &mut FittedTracks,
 ) {
-    let (extras, count, mut len) = (batch.extras, quadruplets.rows.before(batch.end), 0);
+    let (params, count, mut len) = (batch.params, quadruplets.rows.before(batch.end), 0);
     for place in (0..count).step_by(Double::<R>::LANES) {
         let [a, b, c] = gather_triplets::<Double<R>, _, _>(simd, batch, pairs, &quadruplets.ids, place);
         let d = batch.gather(
@@ -166,16 +166,16 @@ pub fn fit_tracks<R: Register, F: Formulas, const TIMED: bool>(
         let mut passed = Passed(Double::<R>::first(simd, count - place));
         let mut hits = [a.0, b.0, c.0, d.0];
         for hit in &mut hits[..if TIMED { 4 } else { 0 }] {
-            *hit = extras.around_target(*hit);
+            *hit = params.around_target(*hit);
         }
         let helix = F::track(hits, settings, &mut passed);
-        sieve.note::<Double<R>>(place, len, passed.0);
+        compaction.note::<Double<R>>(place, len, passed.0);
         out.hits.ids.push(&mut { len }, passed.0, quadruplets.ids.load::<Double<R>>(simd, place));
         if TIMED {
-            out.times.push(&mut { len }, passed.0, extras.clock.track_time([a.1, b.1, c.1, d.1]).to_row());
+            out.times.push(&mut { len }, passed.0, params.timing.track_time([a.1, b.1, c.1, d.1]).to_row());
         }
         out.helices.push(&mut len, passed.0, helix.to_row());
     }
     out.hits.rows = quadruplets.rows;
-    sieve.map::<Double<R>>(batch.end, len, &mut out.hits.rows);
+    compaction.map::<Double<R>>(batch.end, len, &mut out.hits.rows);
 }

@@ -18,7 +18,6 @@ mod batch;
 mod find_seeds;
 mod find_vertices;
 mod fit_tracks;
-mod note_tracks;
 mod penalise_tracks;
 mod pixels;
 mod place_hits;
@@ -26,6 +25,7 @@ mod points;
 mod rows;
 mod settle_tracks;
 mod stages;
+mod summarise_tracks;
 mod tracks;
 
 pub use stages::CpuSelector;

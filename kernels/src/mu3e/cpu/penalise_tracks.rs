@@ -11,7 +11,7 @@ use crate::compute::simd::Register;
 use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::looper::{Orbit, UNMATCHED_CHI2, continuation_chi2};
 use crate::mu3e::formulas::score::TrackTerms;
-use crate::mu3e::formulas::timing::{Clock, TrackTime};
+use crate::mu3e::formulas::timing::{TimeCuts, TrackTime};
 use crate::mu3e::settings::Settings;
 
 const PENALTY_COLUMN: usize = 10;
@@ -33,8 +33,8 @@ pub fn penalise_tracks<R: Register, const TIMED: bool>(
     orbits: &mut Orbits,
     tracks: &mut Tracks,
 ) {
-    let ([positrons, electrons], clock) = (tracks.of_all(0..batch.end), batch.extras.clock);
-    let clock = TIMED.then_some(&clock);
+    let ([positrons, electrons], timing) = (tracks.of_all(0..batch.end), batch.params.timing);
+    let timing = TIMED.then_some(&timing);
     for rows in [&positrons, &electrons] {
         for place in rows.clone().step_by(R::LANES) {
             let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
@@ -45,18 +45,18 @@ pub fn penalise_tracks<R: Register, const TIMED: bool>(
     for row in electrons.clone() {
         let frame = tracks.frame_of(row as u16, batch);
         let near = tracks.positrons.of_all(batch.around(frame));
-        let (least, met) = match_electron::<R>(simd, clock, (row, near), tracks, orbits);
+        let (least, met) = match_electron::<R>(simd, timing, (row, near), tracks, orbits);
         orbits.matches.set_row(row, [least, if TIMED { 1 + met } else { tracks.count(frame) as u32 } as f32]);
     }
-    add_up::<R>(simd, (settings, clock), positrons, !R::all(simd), orbits, tracks);
-    add_up::<R>(simd, (settings, clock), electrons, R::all(simd), orbits, tracks);
+    add_up::<R>(simd, (settings, timing), positrons, !R::all(simd), orbits, tracks);
+    add_up::<R>(simd, (settings, timing), electrons, R::all(simd), orbits, tracks);
 }
 
 /// Lanes hold positrons, and an electron is tried against them. Returns the least chi2, and how many are in time.
 #[inline(always)]
 fn match_electron<R: Register>(
     simd: R::Simd,
-    clock: Option<&Clock>,
+    timing: Option<&TimeCuts>,
     (row, positrons): (usize, Range<usize>),
     tracks: &Tracks,
     orbits: &mut Orbits,
@@ -66,8 +66,8 @@ fn match_electron<R: Register>(
     let (mut least, mut met) = (R::splat(simd, UNMATCHED_CHI2), 0);
     for first in positrons.clone().step_by(R::LANES) {
         let mut meets = R::first(simd, positrons.end - first);
-        if let Some(clock) = clock {
-            meets = meets & clock.coincide(time, TrackTime::from_row(tracks.times.load(simd, first)).mean);
+        if let Some(timing) = timing {
+            meets = meets & timing.coincide(time, TrackTime::from_row(tracks.times.load(simd, first)).mean);
             met += R::bits(meets).count_ones();
         }
         let chi2 = continuation_chi2(&Orbit::from_row(orbits.orbits.load(simd, first)), &electron);
@@ -82,7 +82,7 @@ fn match_electron<R: Register>(
 #[inline(always)]
 fn add_up<R: Register>(
     simd: R::Simd,
-    (settings, clock): (&Settings, Option<&Clock>),
+    (settings, timing): (&Settings, Option<&TimeCuts>),
     rows: Range<usize>,
     is_electron: R::Mask,
     orbits: &Orbits,
@@ -92,8 +92,9 @@ fn add_up<R: Register>(
         let helix = Helix::from_row(tracks.helices.load::<R>(simd, place));
         let [continuation, crowd] = orbits.matches.load(simd, place);
         let mut penalty = TrackTerms::of(&helix, continuation, crowd).penalty(is_electron, &settings.score);
-        if let Some(clock) = clock {
-            penalty = clock.penalise_track(penalty, TrackTime::from_row(tracks.times.load(simd, place)).chi2);
+        if let Some(timing) = timing {
+            penalty =
+                timing.penalise_track(penalty, TrackTime::from_row(tracks.times.load(simd, place)).chi2);
         }
         penalty.store(tracks.helices.words_mut(PENALTY_COLUMN, place));
     }

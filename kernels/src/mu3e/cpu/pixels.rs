@@ -10,22 +10,22 @@
 use thresher_layout::Chunk;
 
 use super::batch::{CARRIED_FRAMES, LAG};
-use super::note_tracks::note_tracks;
 use super::stages::{CpuSelector, Lists};
+use super::summarise_tracks::summarise_tracks;
 use crate::compute::profile::Stage;
 use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{Register, SimdWork};
 use crate::mu3e::formulas::pointing::Pointing;
-use crate::mu3e::raw::{Plan, Searched, hit_counts};
+use crate::mu3e::raw::{Plan, SearchOutput, hit_counts};
 use crate::mu3e::tally::Tally;
 
 impl CpuSelector<true> {
-    pub(crate) fn search(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> Searched {
+    pub(crate) fn search(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> SearchOutput {
         struct Work<'a, 'c>(&'a mut CpuSelector<true>, &'a Chunk<'c>, &'a Plan, &'a mut Tally);
         impl SimdWork for Work<'_, '_> {
-            type Output = Searched;
+            type Output = SearchOutput;
 
-            fn run<R: Register>(self, simd: R::Simd) -> Searched {
+            fn run<R: Register>(self, simd: R::Simd) -> SearchOutput {
                 self.0.search_with::<R>(simd, self.1, self.2, self.3)
             }
         }
@@ -38,16 +38,16 @@ impl CpuSelector<true> {
         chunk: &Chunk,
         plan: &Plan,
         tally: &mut Tally,
-    ) -> Searched {
-        let (settings, frames, mut found) = (&plan.space, chunk.frame_count(), Searched::default());
-        self.lists.batch.extras = plan.extras;
+    ) -> SearchOutput {
+        let (settings, frames, mut found) = (&plan.space, chunk.frame_count(), SearchOutput::default());
+        self.lists.batch.params = plan.params;
         self.lists.tracks.clear();
         // These count in the chunk: the batch's first frame, the first to search, and the first to judge.
         let (mut origin, mut searched, mut judged) = (0, 0usize, 0);
         let mut wanted = MAX_FRAMES;
         while searched < frames {
             let Lists { batch, tracks, keys, .. } = &mut *self.lists;
-            let dropped = searched.saturating_sub(CARRIED_FRAMES + plan.extras.reach) - origin;
+            let dropped = searched.saturating_sub(CARRIED_FRAMES + plan.params.reach) - origin;
             origin += dropped;
             self.profiler.run::<R, _>(
                 simd,
@@ -70,18 +70,18 @@ impl CpuSelector<true> {
             let ripe = judged..if searched == frames { frames } else { searched.saturating_sub(LAG) };
             judged = ripe.end;
             let ripe = ripe.start - origin..ripe.end - origin;
-            let Lists { batch, tracks, sieves: [sieve, _], michels, .. } = &mut *self.lists;
+            let Lists { batch, tracks, compactions: [compaction, _], michels, .. } = &mut *self.lists;
             self.profiler.run::<R, _>(
                 simd,
                 Stage::Histograms,
                 #[inline(always)]
-                || note_tracks::<R>(simd, batch, (tracks, ripe.clone()), sieve, michels),
+                || summarise_tracks::<R>(simd, batch, (tracks, ripe.clone()), compaction, michels),
             );
             self.find_vertices::<R, Pointing>(simd, settings, ripe.clone());
             for frame in ripe {
-                found
-                    .notes
-                    .push(self.lists.batch.notes[frame].with_work(self.lists.batch.budgets[frame].spent()));
+                found.summaries.push(
+                    self.lists.batch.summaries[frame].with_work(self.lists.batch.budgets[frame].spent()),
+                );
                 tally.fill_hits(hit_counts(chunk, origin + frame));
                 if let Some(kept) = self.verdict::<R>(simd, settings, (origin, frame), tally) {
                     found.keep(kept);

@@ -53,7 +53,7 @@ impl Batch<true> {
         wanted: Range<usize>,
         keys: &mut Keys,
     ) {
-        let (first, left, reach) = (wanted.start - origin, chunk.frame_count() - origin, plan.extras.reach);
+        let (first, left, reach) = (wanted.start - origin, chunk.frame_count() - origin, plan.params.reach);
         let most = (wanted.end - origin + reach).min(left).min(MAX_FRAMES);
         let mut ends: [_; LAYERS] = std::array::from_fn(|layer| layer * LAYER_ROOM);
         let (mut frame, mut are_sound) = (0, true);
@@ -88,12 +88,12 @@ impl Batch<true> {
             are_sound &= self.place(plan, layer, &keys.sorted[layer * LAYER_ROOM..end]);
         }
         if !are_sound {
-            self.spoil_damaged_frames(chunk, plan, origin);
+            self.invalidate_damaged_frames(chunk, plan, origin);
         }
         for frame in self.searched() {
             let own = (0..LAYERS).map(|layer| self.layer(frame, layer).len()).sum();
             let near = (0..LAYERS).map(|layer| self.hits_in_reach(frame, layer)).sum();
-            self.budgets[frame] = Budget::of_stretch(own, near, reach, &plan.space.limits);
+            self.budgets[frame] = Budget::of_raw_frame(own, near, reach, &plan.space.limits);
         }
         for place in (3 * LAYER_ROOM..ends[3]).step_by(R::LANES) {
             self.consecutive::<R>(simd, place).0.norm2().store(&mut self.norms2[place..]);
@@ -130,7 +130,7 @@ impl Batch<true> {
 
     /// Makes their hits fail every cut.
     #[cold]
-    fn spoil_damaged_frames(&mut self, chunk: &Chunk, plan: &Plan, origin: usize) {
+    fn invalidate_damaged_frames(&mut self, chunk: &Chunk, plan: &Plan, origin: usize) {
         for frame in 0..self.loaded {
             if self.reason(frame) != Some(Reason::TooManyHits)
                 && plan.fault_of(chunk, origin + frame).is_some()

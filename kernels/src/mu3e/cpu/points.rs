@@ -9,7 +9,7 @@ use crate::compute::profile::Stage;
 use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{Register, SimdWork};
 use crate::mu3e::budget::Budget;
-use crate::mu3e::candidate::Kept;
+use crate::mu3e::candidate::KeptFrame;
 use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::formulas::screen::{Shell, screen};
 use crate::mu3e::formulas::thesis::Thesis;
@@ -20,12 +20,12 @@ use crate::mu3e::tally::Tally;
 const MAX_HITS: usize = LAYERS * 1024;
 
 impl CpuSelector<false> {
-    pub fn select(&mut self, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<Kept> {
+    pub fn select(&mut self, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<KeptFrame> {
         struct Work<'a, 'c>(&'a mut CpuSelector<false>, &'a Chunk<'c>, &'a Settings, &'a mut Tally);
         impl SimdWork for Work<'_, '_> {
-            type Output = Vec<Kept>;
+            type Output = Vec<KeptFrame>;
 
-            fn run<R: Register>(self, simd: R::Simd) -> Vec<Kept> {
+            fn run<R: Register>(self, simd: R::Simd) -> Vec<KeptFrame> {
                 self.0.select_with::<R>(simd, self.1, self.2, self.3)
             }
         }
@@ -38,7 +38,7 @@ impl CpuSelector<false> {
         chunk: &Chunk,
         settings: &Settings,
         tally: &mut Tally,
-    ) -> Vec<Kept> {
+    ) -> Vec<KeptFrame> {
         let mut kept = Vec::new();
         let mut first = 0;
         while first < chunk.frame_count() {
@@ -53,7 +53,7 @@ impl CpuSelector<false> {
                 // Too large for a batch, and so for any setting of the hit limit.
                 let frame = chunk.frame(first).points();
                 tally.fill_hits(frame.layers.map(<[_]>::len));
-                kept.extend(screen(frame, settings).map(|reason| Kept::new(first, reason, None)));
+                kept.extend(screen(frame, settings).map(|reason| KeptFrame::new(first, reason, None)));
                 first += 1;
                 continue;
             }

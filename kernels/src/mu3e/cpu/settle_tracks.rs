@@ -7,7 +7,7 @@ use super::batch::Batch;
 use super::find_seeds::HitPairs;
 use super::fit_tracks::FittedTracks;
 use super::tracks::Tracks;
-use crate::compute::queue::{CAPACITY, Sieve, high, low};
+use crate::compute::queue::{CAPACITY, Compaction, high, low};
 use crate::compute::simd::{MAX_LANES, Register};
 use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::method::Formulas;
@@ -33,7 +33,7 @@ pub fn settle_tracks<R: Register, F: Formulas, const TIMED: bool>(
     settings: &Settings,
     batch: &Batch<TIMED>,
     (pairs, fitted): (&HitPairs, &FittedTracks),
-    (rivals, sieves): (&mut Rivals, &mut [Sieve; 2]),
+    (rivals, compactions): (&mut Rivals, &mut [Compaction; 2]),
     out: &mut Tracks,
 ) {
     let count = fitted.hits.rows.before(batch.end);
@@ -70,7 +70,7 @@ pub fn settle_tracks<R: Register, F: Formulas, const TIMED: bool>(
         );
         let is_electron = Helix::from_row(helix).is_electron(&settings.detector);
         for (charge, mask) in [stays & !is_electron, stays & is_electron].into_iter().enumerate() {
-            sieves[charge].note::<R>(place, lens[charge], mask);
+            compactions[charge].note::<R>(place, lens[charge], mask);
             out.hits.push(&mut { lens[charge] }, mask, [inner, outer]);
             if TIMED {
                 out.times.push(&mut { lens[charge] }, mask, fitted.times.load::<R>(simd, place));
@@ -80,7 +80,7 @@ pub fn settle_tracks<R: Register, F: Formulas, const TIMED: bool>(
     }
     for (charge, settled) in [&mut out.positrons, &mut out.electrons].into_iter().enumerate() {
         let mut rows = fitted.hits.rows;
-        sieves[charge].map::<R>(batch.end, lens[charge], &mut rows);
+        compactions[charge].map::<R>(batch.end, lens[charge], &mut rows);
         settled.copy_from(&rows, batch.searched());
     }
 }

@@ -8,19 +8,19 @@ use zerocopy::FromZeros;
 use super::batch::Batch;
 use super::find_seeds::{HitPairs, HitTriplets, Windows, find_hit_pairs, find_hit_triplets, open_windows};
 use super::find_vertices::{
-    Contest, Electrons, Found, TrackPairs, TrackTriples, find_track_pairs, find_track_triples, fit_vertices,
-    list_electrons,
+    BatchTracks, BestTriples, Electrons, TrackPairs, TrackTriples, find_track_pairs, find_track_triples,
+    fit_vertices, list_electrons,
 };
 use super::fit_tracks::{FittedTracks, HitQuadruplets, Seeds, find_outer_hits, fit_tracks, predict};
-use super::note_tracks::Michels;
 use super::penalise_tracks::{Orbits, penalise_tracks};
 use super::place_hits::Keys;
 use super::settle_tracks::{Rivals, count_tracks, settle_tracks};
+use super::summarise_tracks::Michels;
 use super::tracks::Tracks;
 use crate::compute::profile::{Profiler, Stage, StageProfile};
-use crate::compute::queue::Sieve;
+use crate::compute::queue::Compaction;
 use crate::compute::simd::{Proof, Register, SimdLevel};
-use crate::mu3e::candidate::Kept;
+use crate::mu3e::candidate::KeptFrame;
 use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::formulas::thesis::Thesis;
@@ -33,7 +33,7 @@ use crate::mu3e::tally::Tally;
 pub struct Lists<const TIMED: bool> {
     pub(super) batch: Batch<TIMED>,
     pub(super) keys: Keys,
-    pub(super) sieves: [Sieve; 2],
+    pub(super) compactions: [Compaction; 2],
     pairs: HitPairs,
     windows: Windows,
     triplets: HitTriplets,
@@ -52,7 +52,7 @@ pub struct Lists<const TIMED: bool> {
 pub struct CpuSelector<const TIMED: bool> {
     pub(super) proof: Proof,
     pub(super) lists: Box<Lists<TIMED>>,
-    contest: Box<Contest>,
+    best_triples: Box<BestTriples>,
     pub(super) profiler: Profiler,
 }
 
@@ -82,7 +82,7 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
         Self {
             proof: level.proof().expect("the level has been checked"),
             lists: Lists::new_box_zeroed().expect("out of memory"),
-            contest: Box::default(),
+            best_triples: Box::default(),
             profiler: Profiler::default(),
         }
     }
@@ -100,7 +100,7 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
     ) {
         let Lists {
             batch,
-            sieves,
+            compactions,
             pairs,
             windows,
             triplets,
@@ -112,14 +112,23 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
             orbits,
             ..
         } = &mut *self.lists;
-        let sieve = &mut sieves[0];
+        let compaction = &mut compactions[0];
         stages!(self.profiler, simd, settings);
 
         stage!(Pairs, |settings| find_hit_pairs::<R, F, _>(simd, settings, batch, pairs));
-        stage!(Windows, |settings| open_windows::<R, F, _>(simd, settings, batch, pairs, sieve, windows));
+        stage!(Windows, |settings| open_windows::<R, F, _>(
+            simd, settings, batch, pairs, compaction, windows
+        ));
         stage!(Triplets, |settings| find_hit_triplets::<R, _>(simd, settings, batch, windows, triplets));
         let (all_pairs, pairs) = (&*pairs, &windows.pairs);
-        stage!(Seeds, |settings| predict::<R, F, _>(simd, settings, batch, (pairs, triplets), sieve, seeds));
+        stage!(Seeds, |settings| predict::<R, F, _>(
+            simd,
+            settings,
+            batch,
+            (pairs, triplets),
+            compaction,
+            seeds
+        ));
         stage!(OuterHits, |settings| find_outer_hits::<R, _>(
             simd,
             settings,
@@ -133,7 +142,7 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
             settings,
             batch,
             (pairs, quadruplets),
-            sieve,
+            compaction,
             fitted
         ));
         stage!(Rivals, |settings| settle_tracks::<R, F, _>(
@@ -141,7 +150,7 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
             settings,
             batch,
             (pairs, fitted),
-            (rivals, sieves),
+            (rivals, compactions),
             tracks
         ));
         for (stage, rows) in [
@@ -170,12 +179,12 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
         frames: Range<usize>,
     ) {
         let Lists { batch, tracks, electrons, track_pairs, triples, .. } = &mut *self.lists;
-        let (contest, mut found) = (&mut *self.contest, Found { batch, tracks });
+        let (best_triples, mut found) = (&mut *self.best_triples, BatchTracks { batch, tracks });
         stages!(self.profiler, simd, settings);
 
         stage!(Penalties, |settings| list_electrons::<R>(simd, settings, tracks, frames, electrons));
         self.profiler.count(Stage::Penalties, electrons.count);
-        contest.triples.fill(0);
+        best_triples.triples.fill(0);
         let mut done = 0;
         while done < electrons.count {
             done = stage!(Couples, |settings| find_track_pairs::<R, F, _>(
@@ -197,10 +206,14 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
                 ));
                 self.profiler.count(Stage::Triples, triples.count);
                 stage!(VertexFit, |settings| fit_vertices::<R, F, _>(
-                    simd, settings, &mut found, triples, contest
+                    simd,
+                    settings,
+                    &mut found,
+                    triples,
+                    best_triples
                 ));
                 if resume.is_some() {
-                    track_pairs.spoil_those_of_kept_frames(&found);
+                    track_pairs.invalidate_those_of_kept_frames(&found);
                 }
             }
         }
@@ -214,11 +227,11 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
         settings: &Settings,
         (origin, frame): (usize, usize),
         tally: &mut Tally,
-    ) -> Option<Kept> {
-        let (Lists { batch, tracks, .. }, best) = (&*self.lists, &mut self.contest.best[frame]);
+    ) -> Option<KeptFrame> {
+        let (Lists { batch, tracks, .. }, best) = (&*self.lists, &mut self.best_triples.best[frame]);
         if let Some(reason) = batch.reason(frame) {
             *best = None;
-            return Some(Kept::new(origin + frame, reason, None));
+            return Some(KeptFrame::new(origin + frame, reason, None));
         }
         // Most frames have none, and `take` would copy it all the same.
         best.as_ref()?;
@@ -235,13 +248,13 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
                 best.point,
                 values,
                 best.times(tracks),
-                (&batch.extras, &settings.detector),
+                (&batch.params, &settings.detector),
             ));
         }
         let threshold = match settings.selection.method {
             Method::Thesis => Thesis::threshold(settings),
             _ => Pointing::threshold(settings),
         };
-        (candidate.score < threshold).then(|| Kept::new(origin + frame, Reason::Vertex, Some(candidate)))
+        (candidate.score < threshold).then(|| KeptFrame::new(origin + frame, Reason::Vertex, Some(candidate)))
     }
 }

@@ -8,7 +8,7 @@ use thresher_layout::LAYERS;
 use crate::compute::lane::Lane;
 use crate::compute::trace::{Constants, Function, Program, Symbol, Traced, traced_structs};
 use crate::mu3e::cut::{Cut, Cuts};
-use crate::mu3e::formulas::combine::{Contender, TrackPair};
+use crate::mu3e::formulas::combine::{TrackPair, VertexInput};
 use crate::mu3e::formulas::geometry::{Point, Xy};
 use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::looper::{Orbit, continuation_chi2};
@@ -33,7 +33,7 @@ traced_structs! {
     Helix { centre, radius, tan_dip, momentum, relative_variance, chi2, perigee_z, lead, z_spread, penalty }
     Orbit { side, perigee, tan_dip, perigee_z, momentum, transverse_weight, longitudinal_weight, momentum_weight }
     TrackPair { energy, pz, balance, penalty, perigee_z, z_spread }
-    Contender { helices, chords, shared_hits }
+    VertexInput { helices, chords, shared_hits }
     Vertex { point, chi2, variance }
     VertexSums { target_distance, energy, momentum }
 }
@@ -144,11 +144,12 @@ fn method<F: Formulas>(program: &mut Program, name: &str, settings: &Settings) {
         let helix = F::track(f.input("hits"), settings, f);
         f.output("helix", helix);
     });
-    program.function("track_pair", |f| F::couple(&f.input("positron"), &f.input("electron"), settings, f));
+    program
+        .function("track_pair", |f| F::track_pair(&f.input("positron"), &f.input("electron"), settings, f));
     program.function("track_triple", |f| F::triple(&f.input("one"), &f.input("other"), settings, f));
     program.function("vertex", |f| {
         f.exit_early();
-        let (vertex, score) = F::vertex(&f.input("contender"), settings, f);
+        let (vertex, score) = F::vertex(&f.input("input"), settings, f);
         f.output("vertex", vertex);
         f.output("score", score);
     });

@@ -9,11 +9,11 @@ use super::pixels::{WORDS_PER_FRAME_STATE, WORDS_PER_NEAR_TRACK, WORDS_PER_POOLE
 use super::stream::{Record, WORDS_PER_CANDIDATE, WORDS_PER_COMBINATION, WORDS_PER_TRACK, WORDS_PER_TRIPLET};
 use crate::compute::trace::{assert_current, whole_numbers};
 use crate::mu3e::budget::{
-    HIT_TEST, SEED, STRETCH_DIVISOR, STRETCH_SURCHARGE, THESIS_VERTEX_FIT, TRACK_FIT, TRACK_PAIR,
+    HIT_TEST, RAW_HIT_DIVISOR, RAW_HIT_SURCHARGE, SEED, THESIS_VERTEX_FIT, TRACK_FIT, TRACK_PAIR,
     TRIPLE_TEST, VERTEX_FIT, WINDOW,
 };
 use crate::mu3e::formulas::looper::UNMATCHED_CHI2;
-use crate::mu3e::raw::{FRAME_NS, GROUPS, Note};
+use crate::mu3e::raw::{FRAME_NS, FrameSummary, GROUPS};
 use crate::mu3e::settings::{Method, SECTIONS};
 use crate::mu3e::tally::{ALL_SLOTS, BINS, Plot, SLOTS, SLOTS_PER_PLOT};
 
@@ -26,10 +26,10 @@ fn lines(entries: impl IntoIterator<Item = String>) -> String {
 
 fn declarations() -> String {
     const RECORD_BYTES: usize = size_of::<Record>();
-    const MAX_OF_A_KIND: u32 = Note::ONE_MICHEL_TRACK.ilog2() / 2;
-    const ONE_MICHEL_TRACK: u32 = Note::ONE_MICHEL_TRACK;
-    const ONE_STEP_OF_WORK: u32 = Note::ONE_STEP_OF_WORK;
-    const UNITS_A_STEP: u32 = Note::UNITS_A_STEP;
+    const MAX_OF_A_KIND: u32 = FrameSummary::ONE_MICHEL_TRACK.ilog2() / 2;
+    const ONE_MICHEL_TRACK: u32 = FrameSummary::ONE_MICHEL_TRACK;
+    const ONE_STEP_OF_WORK: u32 = FrameSummary::ONE_STEP_OF_WORK;
+    const UNITS_A_STEP: u32 = FrameSummary::UNITS_A_STEP;
     let sizes = whole_numbers!(
         LAYERS,
         GROUPS,
@@ -61,8 +61,8 @@ fn declarations() -> String {
         TRIPLE_TEST,
         VERTEX_FIT,
         THESIS_VERTEX_FIT,
-        STRETCH_DIVISOR,
-        STRETCH_SURCHARGE
+        RAW_HIT_DIVISOR,
+        RAW_HIT_SURCHARGE
     );
     let methods =
         lines([Method::None, Method::Pointing, Method::Thesis].map(|it| format!("{it:?} = {},", it as u32)));

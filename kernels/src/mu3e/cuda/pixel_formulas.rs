@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use crate::compute::trace::{Constants, Program, Symbol, Traced, traced_structs};
 use crate::mu3e::formulas::lines::{PartialDecay, TrackWindow, VertexWindow};
 use crate::mu3e::formulas::timing::{Span, TrackTime};
-use crate::mu3e::raw::{Extras, LineCuts, Placement, plots};
+use crate::mu3e::raw::{LineCuts, PixelParams, Placement, plots};
 use crate::mu3e::settings::PixelSettings;
 
 pub static PIXEL_CONSTANTS: LazyLock<Constants<PixelSettings>> = LazyLock::new(|| Constants::of(program));
@@ -20,18 +20,19 @@ traced_structs! {
 }
 
 fn program(settings: &PixelSettings) -> Program {
-    let (mut program, extras) = (Program::default(), Extras::of(settings, [0.0; 2], LineCuts::default()));
+    let (mut program, params) =
+        (Program::default(), PixelParams::of(settings, [0.0; 2], LineCuts::default()));
     program.text(struct_declarations());
-    for_hits(&mut program, &extras);
-    for_tracks(&mut program, &extras);
-    for_vertices(&mut program, settings, &extras);
+    for_hits(&mut program, &params);
+    for_tracks(&mut program, &params);
+    for_vertices(&mut program, settings, &params);
     program
 }
 
-fn for_hits(program: &mut Program, extras: &Extras) {
-    fn span_after<const N: usize>(program: &mut Program, extras: &Extras) {
+fn for_hits(program: &mut Program, params: &PixelParams) {
+    fn span_after<const N: usize>(program: &mut Program, params: &PixelParams) {
         program.function("span_after", |f| {
-            let span = extras.clock.span_after::<Symbol, N>(f.input("times"));
+            let span = params.timing.span_after::<Symbol, N>(f.input("times"));
             f.returns(span);
         });
     }
@@ -40,22 +41,22 @@ fn for_hits(program: &mut Program, extras: &Extras) {
         let hit = placement.place(f.input("row"), f.input("column"), f.input("stamp"));
         f.output("hit", hit);
     });
-    span_after::<1>(program, extras);
-    span_after::<2>(program, extras);
-    span_after::<3>(program, extras);
+    span_after::<1>(program, params);
+    span_after::<2>(program, params);
+    span_after::<3>(program, params);
     program.function("holds", |f| {
         let (span, time): (Span<Symbol>, _) = (f.input("span"), f.input("time"));
         f.returns(span.holds(time));
     });
     program.function("around_target", |f| {
-        let hit = extras.around_target::<Symbol>(f.input("hit"));
+        let hit = params.around_target::<Symbol>(f.input("hit"));
         f.returns(hit);
     });
 }
 
-fn for_tracks(program: &mut Program, Extras { clock, .. }: &Extras) {
+fn for_tracks(program: &mut Program, PixelParams { timing, .. }: &PixelParams) {
     program.function("track_time", |f| {
-        let time = clock.track_time::<Symbol>(f.input("times"));
+        let time = timing.track_time::<Symbol>(f.input("times"));
         f.returns(time);
     });
     program.function("track_slots", |f| {
@@ -63,11 +64,11 @@ fn for_tracks(program: &mut Program, Extras { clock, .. }: &Extras) {
         f.output("slots", slots);
     });
     program.function("coincide", |f| {
-        let coincide = clock.coincide::<Symbol>(f.input("one"), f.input("other"));
+        let coincide = timing.coincide::<Symbol>(f.input("one"), f.input("other"));
         f.returns(coincide);
     });
     program.function("penalise_track", |f| {
-        let penalty = clock.penalise_track::<Symbol>(f.input("penalty"), f.input("chi2"));
+        let penalty = timing.penalise_track::<Symbol>(f.input("penalty"), f.input("chi2"));
         f.returns(penalty);
     });
     program.function("holds", |f| {
@@ -76,14 +77,14 @@ fn for_tracks(program: &mut Program, Extras { clock, .. }: &Extras) {
     });
 }
 
-fn for_vertices(program: &mut Program, settings: &PixelSettings, extras: &Extras) {
+fn for_vertices(program: &mut Program, settings: &PixelSettings, params: &PixelParams) {
     program.function("penalise_vertex", |f| {
-        let score = extras.clock.penalise_vertex::<Symbol>(f.input("score"), f.input("times"));
+        let score = params.timing.penalise_vertex::<Symbol>(f.input("score"), f.input("times"));
         f.returns(score);
     });
     program.function("partial_decay", |f| {
-        let (contender, vertex, times) = (f.input("contender"), f.input("vertex"), f.input("times"));
-        f.returns(PartialDecay::<Symbol>::of(&contender, &vertex, times, &settings.space, &extras.clock));
+        let (input, vertex, times) = (f.input("input"), f.input("vertex"), f.input("times"));
+        f.returns(PartialDecay::<Symbol>::of(&input, &vertex, times, &settings.space, &params.timing));
     });
     program.function("holds", |f| {
         let (window, decay): (VertexWindow<Symbol>, _) = (f.input("window"), f.input("decay"));
@@ -94,7 +95,7 @@ fn for_vertices(program: &mut Program, settings: &PixelSettings, extras: &Extras
             f.input("vertex"),
             f.input("chi2_score_energy"),
             f.input("times"),
-            (extras, &settings.space.detector),
+            (params, &settings.space.detector),
         );
         f.output("slots", slots);
     });

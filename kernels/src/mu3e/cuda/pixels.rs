@@ -9,8 +9,8 @@ use zerocopy::IntoBytes;
 use super::pixel_formulas::PIXEL_CONSTANTS;
 use super::stream::{FRAMES_PER_LAUNCH, LANES, LaunchStream, WORDS_PER_CANDIDATE, rules, workspace_words};
 use crate::compute::gpu::{DeviceBuffer, DriverError, Gpu, HostBuffer, Kernel, make_room};
-use crate::mu3e::candidate::Kept;
-use crate::mu3e::raw::{GROUPS, MAX_REACH, Note, Plan, Searched};
+use crate::mu3e::candidate::KeptFrame;
+use crate::mu3e::raw::{FrameSummary, GROUPS, MAX_REACH, Plan, SearchOutput};
 use crate::mu3e::tally::Tally;
 
 /// A launch takes the frames that it judges, and all that their verdicts can depend on.
@@ -20,7 +20,7 @@ const MAX_FRAMES: usize = FRAMES_PER_LAUNCH + 2 * (MAX_REACH + 2);
 pub(super) const WORDS_PER_POOLED_TRACK: u32 = 16;
 pub(super) const WORDS_PER_NEAR_TRACK: u32 = 35;
 pub(super) const WORDS_PER_FRAME_STATE: u32 = 5;
-/// The counter of frames and that of pooled tracks, which the notes follow.
+/// The counter of frames and that of pooled tracks, which the summaries follow.
 const PROGRESS_WORDS: usize = 2;
 
 /// The pool starts with room for so many tracks, and grows when a launch finds more.
@@ -55,8 +55,8 @@ impl PixelLauncher {
                 .into_iter()
                 .map(f32::to_bits),
         );
-        rules.push(plan.extras.reach as u32);
-        rules.extend(plan.extras.lines.as_bytes().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)));
+        rules.push(plan.params.reach as u32);
+        rules.extend(plan.params.lines.as_bytes().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)));
         let placements: Vec<_> =
             plan.placements.iter().flat_map(|it| [it.origin, it.row, it.column]).flatten().collect();
         let table_words = (GROUPS + LAYERS) * (MAX_FRAMES + 1);
@@ -82,7 +82,12 @@ impl PixelLauncher {
     }
 
     /// After an error `tally` is as it was. Either way, nothing reads the chunk once this has returned.
-    pub fn search(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> Result<Searched, DriverError> {
+    pub fn search(
+        &mut self,
+        chunk: &Chunk,
+        plan: &Plan,
+        tally: &mut Tally,
+    ) -> Result<SearchOutput, DriverError> {
         let mut own = Tally::default();
         // A copy may have been queued before the call that failed.
         let searched = self.run(chunk, plan, &mut own).inspect_err(|_| self.stream.commands.drain())?;
@@ -90,8 +95,8 @@ impl PixelLauncher {
         Ok(searched)
     }
 
-    fn run(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> Result<Searched, DriverError> {
-        let (frames, mut searched) = (chunk.frame_count(), Searched::default());
+    fn run(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> Result<SearchOutput, DriverError> {
+        let (frames, mut searched) = (chunk.frame_count(), SearchOutput::default());
         // SAFETY: where there are hits there are frames, so `fetch` waits before the chunk is given back.
         unsafe { self.stream.copy_hits_in(chunk.words().as_bytes()) }?;
         let mut first = 0;
@@ -99,7 +104,7 @@ impl PixelLauncher {
             let judged = first..frames.min(first + FRAMES_PER_LAUNCH);
             self.launch(chunk, plan, judged.clone())?;
             let (counts, verdicts) = self.stream.fetch(judged.len())?;
-            let [_, tracks, ref notes @ ..] = self.host_progress[..PROGRESS_WORDS + judged.len()] else {
+            let [_, tracks, ref summaries @ ..] = self.host_progress[..PROGRESS_WORDS + judged.len()] else {
                 unreachable!()
             };
             if tracks as usize > self.pool.len {
@@ -107,8 +112,10 @@ impl PixelLauncher {
                 continue;
             }
             tally.add_counts(counts);
-            verdicts.into_iter().for_each(|kept| searched.keep(Kept { index: first + kept.index, ..kept }));
-            searched.notes.extend(notes.iter().copied().map(Note));
+            verdicts
+                .into_iter()
+                .for_each(|kept| searched.keep(KeptFrame { index: first + kept.index, ..kept }));
+            searched.summaries.extend(summaries.iter().copied().map(FrameSummary));
             first = judged.end;
         }
         Ok(searched)
@@ -124,7 +131,7 @@ impl PixelLauncher {
         let hits =
             lay_out(placed.as_chunks_mut().0, frames.clone().map(|frame| plan.searched_counts(chunk, frame)));
 
-        let (stream, notes) = (&mut self.stream, PROGRESS_WORDS + judged.len());
+        let (stream, summaries) = (&mut self.stream, PROGRESS_WORDS + judged.len());
         make_room(&stream.commands, &mut self.placed, hits)?;
         stream.clear_results()?;
         let sizes =
@@ -134,7 +141,7 @@ impl PixelLauncher {
         // frame, and the kernels are told the size of the pool.
         unsafe {
             stream.commands.copy_in(tables, &mut self.tables)?;
-            stream.commands.clear(&mut self.progress, notes)?;
+            stream.commands.clear(&mut self.progress, summaries)?;
             let arguments = [
                 stream.hits.address(),
                 self.placements.address(),
@@ -152,7 +159,7 @@ impl PixelLauncher {
             self.kernels.iter().try_for_each(|kernel| {
                 stream.commands.launch(kernel, stream.grid(frames.len()), arguments)
             })?;
-            stream.commands.copy_out(&self.progress, &mut self.host_progress[..notes])
+            stream.commands.copy_out(&self.progress, &mut self.host_progress[..summaries])
         }
     }
 }

@@ -7,7 +7,7 @@ use zerocopy::IntoBytes;
 
 use super::stream::{FRAMES_PER_LAUNCH, LaunchStream, rules, workspace_words};
 use crate::compute::gpu::{DeviceBuffer, DriverError, Gpu, HostBuffer, Kernel};
-use crate::mu3e::candidate::Kept;
+use crate::mu3e::candidate::KeptFrame;
 use crate::mu3e::settings::{Method, Settings};
 use crate::mu3e::tally::Tally;
 
@@ -36,7 +36,7 @@ impl PointLauncher {
     }
 
     /// After an error `tally` is as it was. Either way, nothing reads the chunk once this has returned.
-    pub fn select(&mut self, chunk: &Chunk, tally: &mut Tally) -> Result<Vec<Kept>, DriverError> {
+    pub fn select(&mut self, chunk: &Chunk, tally: &mut Tally) -> Result<Vec<KeptFrame>, DriverError> {
         let mut own = Tally::default();
         // A copy may have been queued before the call that failed.
         let kept = self.run(chunk, &mut own).inspect_err(|_| self.stream.commands.drain())?;
@@ -44,7 +44,7 @@ impl PointLauncher {
         Ok(kept)
     }
 
-    fn run(&mut self, chunk: &Chunk, tally: &mut Tally) -> Result<Vec<Kept>, DriverError> {
+    fn run(&mut self, chunk: &Chunk, tally: &mut Tally) -> Result<Vec<KeptFrame>, DriverError> {
         let mut kept = Vec::new();
         // SAFETY: where there are hits there are frames, so `fetch` waits before the chunk is given back.
         unsafe { self.stream.copy_hits_in(chunk.words().as_bytes()) }?;
@@ -53,7 +53,7 @@ impl PointLauncher {
             self.launch(&chunk.starts()[LAYERS * first..][..=LAYERS * frames])?;
             let (counts, verdicts) = self.stream.fetch(frames)?;
             tally.add_counts(counts);
-            kept.extend(verdicts.into_iter().map(|kept| Kept { index: first + kept.index, ..kept }));
+            kept.extend(verdicts.into_iter().map(|kept| KeptFrame { index: first + kept.index, ..kept }));
         }
         Ok(kept)
     }

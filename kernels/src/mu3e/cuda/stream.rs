@@ -11,7 +11,7 @@ use crate::compute::gpu::DriverError::{self, Garbled};
 use crate::compute::gpu::{
     Commands, DeviceBuffer, Gpu, Grid, HostBuffer, WorkspaceWords, Workspaces, make_room,
 };
-use crate::mu3e::candidate::{Candidate, Kept};
+use crate::mu3e::candidate::{Candidate, KeptFrame};
 use crate::mu3e::settings::{CudaSettings, LimitsSettings, Settings};
 use crate::mu3e::tally::ALL_SLOTS;
 
@@ -126,7 +126,7 @@ impl LaunchStream {
     }
 
     /// Waits for a launch that judges so many frames. Returns its counts, and its verdicts in order.
-    pub fn fetch(&mut self, frames: usize) -> Result<(&[u32], Vec<Kept>), DriverError> {
+    pub fn fetch(&mut self, frames: usize) -> Result<(&[u32], Vec<KeptFrame>), DriverError> {
         self.copy_back(USUAL_RECORDS)?;
         let (results, _) = Results::ref_from_prefix(self.host_results.as_bytes()).map_err(|_| Garbled)?;
         let kept = results.kept as usize;
@@ -146,7 +146,7 @@ impl LaunchStream {
         let (results, records) = Results::ref_from_prefix(bytes).map_err(|_| Garbled)?;
         let verdict = |&Record { frame, reason, candidate }: &Record| {
             let reason = Reason::from_code(reason).filter(|_| (frame as usize) < frames).ok_or(Garbled)?;
-            Ok(Kept::new(frame as usize, reason, Some(candidate)))
+            Ok(KeptFrame::new(frame as usize, reason, Some(candidate)))
         };
         let records = <[Record]>::ref_from_bytes(records).map_err(|_| Garbled)?;
         let mut kept = records.iter().map(verdict).collect::<Result<Vec<_>, DriverError>>()?;

@@ -39,7 +39,7 @@ impl<L: Lane> TrackPair<L> {
 }
 
 /// What the vertex fit is given: two positrons, in the order of their hits, and then an electron.
-pub struct Contender<L> {
+pub struct VertexInput<L> {
     pub helices: [Helix<L>; 3],
     /// From each track's hit in layer 0 to its hit in layer 1.
     pub chords: [Point<L>; 3],

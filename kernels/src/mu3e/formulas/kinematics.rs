@@ -4,7 +4,7 @@
 //! momenta is known far better across the decay plane than within it, and a cut on its plain length
 //! wastes most of what the tracks tell.
 
-use super::combine::{Contender, MUON_MASS_MEV};
+use super::combine::{MUON_MASS_MEV, VertexInput};
 use super::geometry::Point;
 use super::vertex_fit::{Symmetric, Vertex, momentum_sum};
 use crate::compute::lane::Lane;
@@ -19,7 +19,7 @@ pub struct Kinematics<L> {
 
 #[inline(always)]
 pub fn kinematics<L: Lane>(
-    contender: &Contender<L>,
+    input: &VertexInput<L>,
     vertex: &Vertex<L>,
     detector: &DetectorSettings,
 ) -> Kinematics<L> {
@@ -28,7 +28,7 @@ pub fn kinematics<L: Lane>(
     let turning = vertex.variance * (detector.mev_per_mm().squared() / 3.0);
     let mut covariance = Symmetric { diagonal: Point::new(turning, turning, zero), ..Symmetric::zero(zero) };
     let (mut with_energy, mut energy_variance, mut energy) = (Point::new(zero, zero, zero), zero, zero);
-    for (helix, &chord) in contender.helices.iter().zip(&contender.chords) {
+    for (helix, &chord) in input.helices.iter().zip(&input.chords) {
         // The inner hits pin the direction of their chord, so an error in momentum lies along it.
         let inverse_chord = chord.norm2().sqrt().inverse();
         let direction = chord * inverse_chord;
@@ -41,7 +41,7 @@ pub fn kinematics<L: Lane>(
         energy = energy + helix.momentum;
     }
 
-    let momentum = momentum_sum(&contender.helices, vertex.point.xy, detector);
+    let momentum = momentum_sum(&input.helices, vertex.point.xy, detector);
     let stiffness = covariance.inverse();
     let lever = stiffness.times(with_energy);
     let excess = energy - MUON_MASS_MEV - lever.dot(momentum);

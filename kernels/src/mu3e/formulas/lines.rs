@@ -4,10 +4,10 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::combine::{Contender, MUON_MASS_MEV};
+use super::combine::{MUON_MASS_MEV, VertexInput};
 use super::helix::Helix;
 use super::score::VertexTerms;
-use super::timing::Clock;
+use super::timing::TimeCuts;
 use super::vertex_fit::Vertex;
 use crate::compute::lane::{Lane, With};
 use crate::mu3e::settings::Settings;
@@ -66,21 +66,21 @@ impl<T: Copy> VertexWindow<T> {
 impl<L: Lane> PartialDecay<L> {
     #[inline(always)]
     pub fn of(
-        contender: &Contender<L>,
+        input: &VertexInput<L>,
         vertex: &Vertex<L>,
         times: [L; 3],
         settings: &Settings,
-        clock: &Clock,
+        timing: &TimeCuts,
     ) -> Self {
-        let ([one, other, electron], zero) = (&contender.helices, vertex.chi2.constant(0.0));
+        let ([one, other, electron], zero) = (&input.helices, vertex.chi2.constant(0.0));
         let terms = VertexTerms {
             momentum: zero,
             energy: zero,
-            ..VertexTerms::of(contender, vertex, &settings.detector)
+            ..VertexTerms::of(input, vertex, &settings.detector)
         };
         Self {
             missing_energy: -(one.momentum + other.momentum + electron.momentum) + MUON_MASS_MEV,
-            score: clock.penalise_vertex(terms.score(&contender.helices, &settings.score), times),
+            score: timing.penalise_vertex(terms.score(&input.helices, &settings.score), times),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a method of search must provide.
 
-use super::combine::{Contender, TrackPair};
+use super::combine::{TrackPair, VertexInput};
 use super::geometry::Point;
 use super::helix::Helix;
 use super::seed::{Prediction, Window};
@@ -26,7 +26,7 @@ pub trait Formulas {
     fn track<L: Lane>(hits: [Point<L>; 4], settings: &Settings, cuts: &mut impl Cuts<L>) -> Helix<L>;
 
     /// The cuts on a positron and an electron.
-    fn couple<L: Lane>(
+    fn track_pair<L: Lane>(
         positron: &Helix<L>,
         electron: &Helix<L>,
         settings: &Settings,
@@ -43,7 +43,7 @@ pub trait Formulas {
 
     /// The vertex and its score. Lower is better.
     fn vertex<L: Lane>(
-        contender: &Contender<L>,
+        input: &VertexInput<L>,
         settings: &Settings,
         cuts: &mut impl Cuts<L>,
     ) -> (Vertex<L>, L);

@@ -4,7 +4,7 @@
 //! along z. Asking early for a track from the target, and then for three at one z, removes their passes
 //! before they multiply.
 
-use super::combine::{Contender, MUON_MASS_MEV, TrackPair};
+use super::combine::{MUON_MASS_MEV, TrackPair, VertexInput};
 use super::geometry::{Point, Xy};
 use super::helix::{Helix, fit_helix};
 use super::method::Formulas;
@@ -191,7 +191,7 @@ impl Formulas for Pointing {
     }
 
     #[inline(always)]
-    fn couple<L: Lane>(
+    fn track_pair<L: Lane>(
         positron: &Helix<L>,
         electron: &Helix<L>,
         settings: &Settings,
@@ -234,15 +234,15 @@ impl Formulas for Pointing {
 
     #[inline(always)]
     fn vertex<L: Lane>(
-        contender: &Contender<L>,
+        input: &VertexInput<L>,
         settings: &Settings,
         cuts: &mut impl Cuts<L>,
     ) -> (Vertex<L>, L) {
-        cuts.below(Cut::SharedHits, contender.shared_hits, 2.0);
-        let vertex = fit_vertex(&contender.helices, &settings.detector);
-        vertex.cut(&contender.helices, settings, cuts);
-        let terms = VertexTerms::of(contender, &vertex, &settings.detector);
-        (vertex, terms.score(&contender.helices, &settings.score))
+        cuts.below(Cut::SharedHits, input.shared_hits, 2.0);
+        let vertex = fit_vertex(&input.helices, &settings.detector);
+        vertex.cut(&input.helices, settings, cuts);
+        let terms = VertexTerms::of(input, &vertex, &settings.detector);
+        (vertex, terms.score(&input.helices, &settings.score))
     }
 
     fn threshold(settings: &Settings) -> f32 {

@@ -4,7 +4,7 @@
 //! None reads a track's momentum other than through an error, so no way of sharing the energy is favoured.
 //! Terms and weights are never negative, so the tracks' part can reject a triple before its fit.
 
-use super::combine::Contender;
+use super::combine::VertexInput;
 use super::helix::Helix;
 use super::kinematics::kinematics;
 use super::vertex_fit::Vertex;
@@ -68,15 +68,15 @@ pub struct VertexTerms<L> {
 
 impl<L: Lane> VertexTerms<L> {
     #[inline(always)]
-    pub fn of(contender: &Contender<L>, vertex: &Vertex<L>, detector: &DetectorSettings) -> Self {
-        let kinematics = kinematics(contender, vertex, detector);
+    pub fn of(input: &VertexInput<L>, vertex: &Vertex<L>, detector: &DetectorSettings) -> Self {
+        let kinematics = kinematics(input, vertex, detector);
         let target_variance = vertex.variance + 0.05;
         Self {
             chi2: softened(vertex.chi2, 6.0),
             momentum: softened(kinematics.momentum_chi2, 6.0),
             energy: softened(kinematics.energy_chi2, 3.0),
             target: softened(detector.target_distance(vertex.point).squared() / target_variance, 2.0),
-            shared_hit: contender.shared_hits,
+            shared_hit: input.shared_hits,
         }
     }
 

@@ -1,7 +1,7 @@
 //! The published method: F. V. Henkys, "Online Event Selection using GPUs for the Mu3e Experiment"
 //! (Mainz, 2022), chapters 3 and 4. Four cuts make the seeds, and the vertex is where circles cross.
 
-use super::combine::{Contender, TrackPair};
+use super::combine::{TrackPair, VertexInput};
 use super::geometry::{Point, Xy};
 use super::helix::{Helix, fit_helix};
 use super::method::Formulas;
@@ -100,7 +100,7 @@ impl Formulas for Thesis {
     }
 
     #[inline(always)]
-    fn couple<L: Lane>(_: &Helix<L>, _: &Helix<L>, _: &Settings, _: &mut impl Cuts<L>) {}
+    fn track_pair<L: Lane>(_: &Helix<L>, _: &Helix<L>, _: &Settings, _: &mut impl Cuts<L>) {}
 
     #[inline(always)]
     fn triple<L: Lane>(
@@ -114,11 +114,11 @@ impl Formulas for Thesis {
 
     #[inline(always)]
     fn vertex<L: Lane>(
-        contender: &Contender<L>,
+        input: &VertexInput<L>,
         settings: &Settings,
         cuts: &mut impl Cuts<L>,
     ) -> (Vertex<L>, L) {
-        let tracks = &contender.helices;
+        let tracks = &input.helices;
         let mut crossings = [[None; 2]; 3];
         for (first, both) in crossings.iter_mut().enumerate() {
             for (crossing, side) in both.iter_mut().zip([1.0, -1.0]) {

@@ -9,7 +9,7 @@ use crate::mu3e::settings::TimeSettings;
 
 /// What follows from the settings in `[time]`.
 #[derive(Clone, Copy, Debug, zerocopy::FromZeros)]
-pub struct Clock {
+pub struct TimeCuts {
     /// Of one hit, with the rounding to a step.
     pub error: f32,
     /// How far a hit may be from the mean of the one, two or three hits before it.
@@ -33,7 +33,7 @@ pub struct TrackTime<L> {
     pub chi2: L,
 }
 
-impl Clock {
+impl TimeCuts {
     pub fn of(settings: &TimeSettings) -> Self {
         let TimeSettings { resolution_ns, step_ns, track_weight, vertex_weight, .. } = *settings;
         // Hits of one instant may be a whole step apart, however good the sensor.

@@ -6,9 +6,9 @@ use std::ops::Range;
 use thresher_layout::{Chunk, FrameId, KeepReason, Reason};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::locate::{Located, distinct};
+use super::locate::{LocatedCandidate, distinct};
 use crate::mu3e::budget::Budget;
-use crate::mu3e::raw::{Fault, Note, Plan, Searched, hit_counts};
+use crate::mu3e::raw::{Fault, FrameSummary, Plan, SearchOutput, hit_counts};
 use crate::mu3e::settings::Method;
 use crate::mu3e::settings::lines::{LineKind, line_counters};
 use crate::selection::Prescale;
@@ -45,27 +45,27 @@ pub(super) enum Agreement {
 pub(super) struct Decisions {
     pub frames: Vec<Decision>,
     /// Those that a line keeps, by their frames.
-    pub candidates: BTreeMap<usize, Located>,
+    pub candidates: BTreeMap<usize, LocatedCandidate>,
     /// For each line, the frames that fire it and those that it keeps.
     line_counts: Vec<[u64; 2]>,
     /// The bits of the lines that keep a frame for itself, and not for its candidate.
     frame_lines: u32,
     faults: Vec<Fault>,
     live_frames: usize,
-    notes: Vec<Note>,
+    summaries: Vec<FrameSummary>,
 }
 
 impl Decisions {
     /// `first` is the chunk's first frame.
-    pub fn of(mut searched: Searched, chunk: &Chunk, first: FrameId, plan: &Plan) -> Self {
+    pub fn of(mut searched: SearchOutput, chunk: &Chunk, first: FrameId, plan: &Plan) -> Self {
         let (mut frames, mut faults) = (vec![Decision::default(); chunk.frame_count()], Vec::new());
         for &(frame, reason) in &searched.unjudged {
             let fault = plan.fault_of(chunk, frame);
             frames[frame].keep(if fault.is_some() { Reason::Damaged } else { reason });
             faults.extend(fault);
             let hits = plan.searched_counts(chunk, frame).map_or(0, |counts| counts.iter().sum());
-            let budget = Budget::of_stretch(hits, hits, 0, &plan.space.limits);
-            searched.notes[frame] = Note::default().with_work(budget.granted() as u32);
+            let budget = Budget::of_raw_frame(hits, hits, 0, &plan.space.limits);
+            searched.summaries[frame] = FrameSummary::default().with_work(budget.granted() as u32);
         }
         for frame in Prescale(plan.space.selection.prescale).chosen(first, frames.len()) {
             frames[frame].keep(Reason::Prescale);
@@ -73,7 +73,7 @@ impl Decisions {
         let is_live = plan.space.selection.method != Method::None;
         let mut decisions = Self {
             live_frames: if is_live { frames.len() - searched.unjudged.len() } else { 0 },
-            notes: Vec::new(),
+            summaries: Vec::new(),
             frames,
             candidates: BTreeMap::new(),
             line_counts: Vec::new(),
@@ -81,12 +81,12 @@ impl Decisions {
             faults,
         };
         decisions.run_lines(&searched, chunk, first, plan);
-        Self { notes: searched.notes, ..decisions }
+        Self { summaries: searched.summaries, ..decisions }
     }
 
-    fn run_lines(&mut self, searched: &Searched, chunk: &Chunk, first: FrameId, plan: &Plan) {
+    fn run_lines(&mut self, searched: &SearchOutput, chunk: &Chunk, first: FrameId, plan: &Plan) {
         let located: Vec<_> =
-            searched.candidates.iter().map(|found| Located::of(found, chunk, plan)).collect();
+            searched.candidates.iter().map(|found| LocatedCandidate::of(found, chunk, plan)).collect();
         let candidates: Vec<_> = distinct(&located).collect();
         for (place, (line, flag)) in plan.lines.iter().enumerate() {
             let (bit, mut counts) = (1 << place, [0; 2]);
@@ -112,11 +112,11 @@ impl Decisions {
                         && counts.iter().filter(|&&count| count > 0).count()
                             >= line.min_layers.unwrap_or(0) as usize
                 };
-                for (frame, note) in searched.notes.iter().enumerate() {
+                for (frame, summary) in searched.summaries.iter().enumerate() {
                     let fires = match line.kind {
                         LineKind::Random => true,
                         LineKind::Hits => has_the_hits(hit_counts(chunk, frame)),
-                        _ => note.has(*flag),
+                        _ => summary.has(*flag),
                     };
                     take(&mut self.frames, frame, fires);
                 }
@@ -139,7 +139,7 @@ impl Decisions {
 
     /// What it took to judge these frames, in units of the budget.
     pub fn work(&self, frames: Range<usize>) -> u64 {
-        self.notes[frames].iter().map(|note| u64::from(note.work())).sum()
+        self.summaries[frames].iter().map(|summary| u64::from(summary.work())).sum()
     }
 
     /// `alone` is for the frames from `start` on.
@@ -162,7 +162,7 @@ impl Decisions {
 
     pub fn count(&self, plan: &Plan, mut count: impl FnMut(&str, u64)) {
         count(LIVE_FRAMES, self.live_frames as u64);
-        count(MICHEL_TRACKS, self.notes.iter().map(|note| u64::from(note.michel_tracks())).sum());
+        count(MICHEL_TRACKS, self.summaries.iter().map(|summary| u64::from(summary.michel_tracks())).sum());
         self.faults.iter().for_each(|&fault| count(fault.into(), 1));
         for ((line, _), counts) in plan.lines.iter().zip(&self.line_counts) {
             line_counters(&line.name).iter().zip(counts).for_each(|(name, &frames)| count(name, frames));

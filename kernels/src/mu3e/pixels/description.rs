@@ -87,7 +87,7 @@ fn check(configuration: &Configuration) -> Result<(), SettingsError> {
     lines::check(&settings.line).or_else(|why| configuration.refuse("[[line]]", &why))?;
     configuration.table::<Mask>(MASK)?;
     let Some(sensors) = configuration.table::<Sensors>(SENSORS)? else { return Ok(()) };
-    if Plan::new(settings.clone(), &sensors, Mask::default()).extras.reach > MAX_REACH {
+    if Plan::new(settings.clone(), &sensors, Mask::default()).params.reach > MAX_REACH {
         let why = format!(
             "with this resolution and the sensors' offsets, a track could reach past {MAX_REACH} frames"
         );

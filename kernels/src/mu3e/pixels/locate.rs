@@ -14,7 +14,7 @@ const SHARING_FRAMES: usize = 2 * (1 + MAX_REACH);
 
 /// A candidate with its place in the chunk.
 #[derive(Clone)]
-pub(super) struct Located {
+pub(super) struct LocatedCandidate {
     /// The frame that holds its time.
     pub frame: usize,
     pub candidate: TimedCandidate,
@@ -24,10 +24,10 @@ pub(super) struct Located {
     found_in: usize,
 }
 
-impl Located {
+impl LocatedCandidate {
     pub fn of(&(found_in, mut vertex): &(usize, Candidate), chunk: &Chunk, plan: &Plan) -> Self {
-        let extras = &plan.extras;
-        vertex.position_mm = array::from_fn(|axis| vertex.position_mm[axis] + extras.target[axis]);
+        let params = &plan.params;
+        vertex.position_mm = array::from_fn(|axis| vertex.position_mm[axis] + params.target[axis]);
         let (mut frames, mut pixel_ids, mut times) = ([[0; LAYERS]; 3], [[0; LAYERS]; 3], [[0.0; LAYERS]; 3]);
         for (track, layer) in (0..3).flat_map(|track| (0..LAYERS).map(move |layer| (track, layer))) {
             let hit = &mut vertex.tracks[track].hits[layer];
@@ -38,14 +38,14 @@ impl Located {
             times[track][layer] =
                 plan.place(layer, SortKey::of(raw), 0)[3] + (offset * FRAME_NS as i32) as f32;
         }
-        let means = times.map(|times| extras.clock.track_time(times).mean);
+        let means = times.map(|times| params.timing.track_time(times).mean);
         let time = means.iter().sum::<f32>() / 3.0;
 
         // A stamp is the start of its step, and the hit may be anywhere in that.
         let settings = &plan.settings.time;
-        let (middle, margin) = (time + settings.step_ns / 2.0, settings.margin_sigmas * extras.clock.error);
+        let (middle, margin) = (time + settings.step_ns / 2.0, settings.margin_sigmas * params.timing.error);
         let ends =
-            [middle - margin + extras.offsets[0], middle + margin + settings.flight_ns + extras.offsets[1]];
+            [middle - margin + params.offsets[0], middle + margin + settings.flight_ns + params.offsets[1]];
         let frame_at = |time: f32| (time / FRAME_NS as f32).floor() as i32;
         let in_chunk =
             |offset: i32| found_in.saturating_add_signed(offset as isize).min(chunk.frame_count() - 1);
@@ -57,7 +57,7 @@ impl Located {
         let candidate = TimedCandidate {
             vertex,
             time_ns: time - (shift * FRAME_NS as i32) as f32,
-            time_chi2: extras.clock.vertex_chi2(means),
+            time_chi2: params.timing.vertex_chi2(means),
             frames: frames.map(|frames| frames.map(|offset| offset - shift)),
             pixel_ids,
         };
@@ -99,8 +99,8 @@ fn find_hit(chunk: &Chunk, plan: &Plan, mut frame: usize, layer: usize, mut rank
 }
 
 /// One for each decay: twin hits can give its electron a track in each of two frames.
-pub(super) fn distinct(candidates: &[Located]) -> impl Iterator<Item = &Located> {
-    let is_distinct = |&(place, candidate): &(usize, &Located)| {
+pub(super) fn distinct(candidates: &[LocatedCandidate]) -> impl Iterator<Item = &LocatedCandidate> {
+    let is_distinct = |&(place, candidate): &(usize, &LocatedCandidate)| {
         let near = place.saturating_sub(SHARING_FRAMES)..candidates.len().min(place + SHARING_FRAMES + 1);
         !candidates[near].iter().any(|other| other.displaces(candidate))
     };

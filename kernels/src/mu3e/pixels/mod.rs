@@ -4,7 +4,7 @@
 //! to the frame of its hit in layer 0, and a vertex to that of its electron, so each is found once.
 //!
 //! ```text
-//! chunk -> mask -> a backend -> Searched -> Decisions -> storage -> findings
+//! chunk -> mask -> a backend -> SearchOutput -> Decisions -> storage -> findings
 //! ```
 
 mod candidate;

@@ -13,7 +13,7 @@ use crate::compute::profile::StageProfile;
 use crate::mu3e::budget::Budget;
 use crate::mu3e::cpu::CpuSelector;
 use crate::mu3e::cuda::{OnGpu, PixelLauncher};
-use crate::mu3e::raw::{GROUPS, Plan, SHAPE, Searched, hit_counts, hits_of};
+use crate::mu3e::raw::{GROUPS, Plan, SHAPE, SearchOutput, hit_counts, hits_of};
 use crate::mu3e::reference::PlacedChunk;
 use crate::mu3e::settings::Method;
 use crate::mu3e::tally::Tally;
@@ -47,7 +47,7 @@ impl PixelSelector {
     }
 
     /// Searches all at once, with enough empty frames between them that none sees another.
-    fn search_each(&mut self, chunk: &Chunk, stretches: &[Stretch], tally: &mut Tally) -> Vec<Searched> {
+    fn search_each(&mut self, chunk: &Chunk, stretches: &[Stretch], tally: &mut Tally) -> Vec<SearchOutput> {
         if stretches.len() == 1 {
             return vec![self.search(chunk, tally)];
         }
@@ -67,13 +67,13 @@ impl PixelSelector {
         places.into_iter().map(|frames| searched.part(frames)).collect()
     }
 
-    fn search(&mut self, chunk: &Chunk, tally: &mut Tally) -> Searched {
+    fn search(&mut self, chunk: &Chunk, tally: &mut Tally) -> SearchOutput {
         let gpu = self.gpu.as_mut();
         let searched = gpu.and_then(|gpu| gpu.attempt(|launcher| launcher.search(chunk, &self.plan, tally)));
         searched.unwrap_or_else(|| self.search_on_host(chunk, tally))
     }
 
-    fn search_on_host(&mut self, chunk: &Chunk, tally: &mut Tally) -> Searched {
+    fn search_on_host(&mut self, chunk: &Chunk, tally: &mut Tally) -> SearchOutput {
         let (plan, frames) = (&self.plan, 0..chunk.frame_count());
         match &mut self.cpu {
             _ if plan.space.selection.method == Method::None => {
@@ -81,10 +81,10 @@ impl PixelSelector {
                 let damaged = frames
                     .clone()
                     .filter_map(|frame| plan.fault_of(chunk, frame).map(|_| (frame, Reason::Damaged)));
-                Searched {
+                SearchOutput {
                     unjudged: damaged.collect(),
                     candidates: Vec::new(),
-                    notes: vec![Default::default(); frames.len()],
+                    summaries: vec![Default::default(); frames.len()],
                 }
             }
             Some(cpu) => cpu.search(chunk, plan, tally),
@@ -100,7 +100,7 @@ impl PixelSelector {
         decisions: &Decisions,
         tally: &mut Tally,
     ) -> Vec<Range<usize>> {
-        let (mut runs, mut agreements, reach) = (Vec::new(), HashMap::new(), self.plan.extras.reach);
+        let (mut runs, mut agreements, reach) = (Vec::new(), HashMap::new(), self.plan.params.reach);
         let mut work_left = Budget::of(HITS_TO_JUDGE_AGAIN, &self.plan.space.limits).granted()
             * chunk.words().len().div_ceil(USUAL_WORDS) as u64;
         for wanted in [Agreement::OnReasons, Agreement::OnLinesToo] {

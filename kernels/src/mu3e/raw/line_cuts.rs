@@ -2,7 +2,7 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::searched::Note;
+use super::output::FrameSummary;
 use crate::mu3e::formulas::lines::{TrackWindow, VertexWindow};
 use crate::mu3e::settings::lines::MAX_OF_A_KIND;
 use crate::mu3e::settings::{Line, LineKind, PixelSettings};
@@ -32,8 +32,8 @@ pub(crate) struct LineCuts {
 }
 
 impl LineCuts {
-    /// Also gives each line's flag in a [`Note`], which is empty if the backends do not evaluate it.
-    pub fn of(settings: &PixelSettings, lines: &[Line]) -> (Self, Vec<Note>) {
+    /// Also gives each line's flag in a [`FrameSummary`], which is empty if the backends do not evaluate it.
+    pub fn of(settings: &PixelSettings, lines: &[Line]) -> (Self, Vec<FrameSummary>) {
         let (michel, turn) = (&settings.michel, settings.space.detector.positron_turn());
         let momentum = [michel.min_momentum_mev, michel.max_momentum_mev];
         let michel = TrackWindow {
@@ -47,27 +47,27 @@ impl LineCuts {
             LineKind::Track => {
                 cuts.tracks[cuts.track_count as usize] = line.track_window(turn);
                 cuts.track_count += 1;
-                Note::of_track_line(cuts.track_count as usize - 1)
+                FrameSummary::of_track_line(cuts.track_count as usize - 1)
             }
             LineKind::MissingEnergy => {
                 cuts.vertices[cuts.vertex_count as usize] =
                     line.vertex_window(settings.space.score.threshold);
                 cuts.vertex_count += 1;
-                Note::of_vertex_line(cuts.vertex_count as usize - 1)
+                FrameSummary::of_vertex_line(cuts.vertex_count as usize - 1)
             }
-            _ => Note::default(),
+            _ => FrameSummary::default(),
         };
         let flags = lines.iter().map(flag).collect();
         (cuts, flags)
     }
 
     #[inline(always)]
-    pub fn of_tracks(&self) -> impl Iterator<Item = (Note, &TrackWindow<f32>)> {
-        (0..).map(Note::of_track_line).zip(&self.tracks[..self.track_count as usize])
+    pub fn of_tracks(&self) -> impl Iterator<Item = (FrameSummary, &TrackWindow<f32>)> {
+        (0..).map(FrameSummary::of_track_line).zip(&self.tracks[..self.track_count as usize])
     }
 
     #[inline(always)]
-    pub fn of_vertices(&self) -> impl Iterator<Item = (Note, &VertexWindow<f32>)> {
-        (0..).map(Note::of_vertex_line).zip(&self.vertices[..self.vertex_count as usize])
+    pub fn of_vertices(&self) -> impl Iterator<Item = (FrameSummary, &VertexWindow<f32>)> {
+        (0..).map(FrameSummary::of_vertex_line).zip(&self.vertices[..self.vertex_count as usize])
     }
 }

@@ -3,17 +3,17 @@
 mod hit;
 mod line_cuts;
 mod mask;
+mod output;
 mod plan;
 pub(crate) mod plots;
-mod searched;
 mod sensors;
 
 pub use hit::{FRAME_NS, GROUPS, RawHit, SHAPE, UNJUDGED_GROUP, hits_of};
 pub(crate) use hit::{SortKey, hit_counts};
 pub(crate) use line_cuts::LineCuts;
 pub use mask::{MASK, Mask};
+pub(crate) use output::{FrameSummary, SearchOutput};
 pub use plan::Plan;
-pub(crate) use plan::{Extras, Fault, MAX_REACH};
-pub(crate) use searched::{Note, Searched};
+pub(crate) use plan::{Fault, MAX_REACH, PixelParams};
 pub(crate) use sensors::Placement;
 pub use sensors::{Sensor, Sensors};

@@ -6,23 +6,23 @@ use zerocopy::FromZeros;
 use super::hit::{FRAME_NS, SortKey, hit_counts, hits_of};
 use super::line_cuts::LineCuts;
 use super::mask::{Mask, MaskIndex};
-use super::searched::Note;
+use super::output::FrameSummary;
 use super::sensors::{Placement, SENSOR_IDS, Sensors};
 use crate::compute::lane::Lane;
 use crate::mu3e::formulas::geometry::Point;
-use crate::mu3e::formulas::timing::Clock;
+use crate::mu3e::formulas::timing::TimeCuts;
 use crate::mu3e::settings::{Line, LineKind, PixelSettings, Settings, lines};
 
-/// The greatest [`Extras::reach`] that the backends have room for.
+/// The greatest [`PixelParams::reach`] that the backends have room for.
 pub(crate) const MAX_REACH: usize = 4;
 
 pub struct Plan {
     pub settings: PixelSettings,
     /// What the stages go by. Their seeds allow for a target off the axis, and their threshold for every line.
     pub space: Settings,
-    pub(crate) extras: Extras,
-    /// Each with its flag in a frame's note.
-    pub(crate) lines: Vec<(Line, Note)>,
+    pub(crate) params: PixelParams,
+    /// Each with its flag in a frame's summary.
+    pub(crate) lines: Vec<(Line, FrameSummary)>,
     pub(crate) mask: MaskIndex,
     /// By sensor id. That of an unknown sensor is NaN.
     pub(crate) placements: Box<[Placement<f32>; SENSOR_IDS]>,
@@ -30,8 +30,8 @@ pub struct Plan {
 
 /// What the stages need for raw hits, beyond the settings that points have.
 #[derive(Clone, Copy, FromZeros)]
-pub(crate) struct Extras {
-    pub clock: Clock,
+pub(crate) struct PixelParams {
+    pub timing: TimeCuts,
     /// A track's hits lie within so many frames of its hit in layer 0.
     pub reach: usize,
     /// The least and the greatest of the sensors' time offsets.
@@ -42,11 +42,11 @@ pub(crate) struct Extras {
     pub lines: LineCuts,
 }
 
-impl Extras {
+impl PixelParams {
     pub fn of(settings: &PixelSettings, offsets: [f32; 2], lines: LineCuts) -> Self {
-        let clock = Clock::of(&settings.time);
-        let reach = ((clock.hit_gaps[0] + offsets[1] - offsets[0]) / FRAME_NS as f32).ceil() as usize;
-        Self { clock, reach, offsets, target: settings.target.centre_mm, lines }
+        let timing = TimeCuts::of(&settings.time);
+        let reach = ((timing.hit_gaps[0] + offsets[1] - offsets[0]) / FRAME_NS as f32).ceil() as usize;
+        Self { timing, reach, offsets, target: settings.target.centre_mm, lines }
     }
 
     /// A placed hit, as the track fit takes it.
@@ -92,8 +92,9 @@ impl Plan {
         let thresholds = of_signal.map(|line| line.max_score.unwrap_or(settings.space.score.threshold));
         space.score.threshold = thresholds.fold(0.0, f32::max);
 
-        let (extras, lines) = (Extras::of(&settings, offsets, cuts), lines.into_iter().zip(flags).collect());
-        Self { settings, space, extras, lines, mask: MaskIndex::of(mask), placements }
+        let (params, lines) =
+            (PixelParams::of(&settings, offsets, cuts), lines.into_iter().zip(flags).collect());
+        Self { settings, space, params, lines, mask: MaskIndex::of(mask), placements }
     }
 
     /// The words of the chunk without its masked hits, or `None` if there is no mask.
@@ -101,13 +102,13 @@ impl Plan {
         self.mask.apply(chunk)
     }
 
-    pub fn clock(&self) -> &Clock {
-        &self.extras.clock
+    pub fn timing(&self) -> &TimeCuts {
+        &self.params.timing
     }
 
     /// A frame's verdict depends on no frame further away than this.
     pub fn horizon(&self) -> usize {
-        self.extras.reach + 2
+        self.params.reach + 2
     }
 
     /// x, y, z, and the corrected time. `frame_ns` is when the hit's frame starts.

@@ -1,6 +1,6 @@
 //! Fills the histograms that only raw hits have.
 
-use super::plan::Extras;
+use super::plan::PixelParams;
 use crate::compute::lane::Lane;
 use crate::mu3e::formulas::combine::MUON_MASS_MEV;
 use crate::mu3e::formulas::geometry::Point;
@@ -19,13 +19,13 @@ pub fn vertex_slots<L: Lane>(
     vertex: Point<L>,
     [chi2, score, energy]: [L; 3],
     times: [L; 3],
-    (extras, detector): (&Extras, &DetectorSettings),
+    (params, detector): (&PixelParams, &DetectorSettings),
 ) -> [L; 8] {
-    let ([x, y, z], target) = (vertex.to_array(), extras.target);
+    let ([x, y, z], target) = (vertex.to_array(), params.target);
     // The mean of z would not do: it follows the acceptance more than the target.
     let shift = (detector.target_distance(vertex) * detector.target_slope().inverse()).times_sign_of(z);
     [
-        PixelPlot::VertexTimeChi2.slot(extras.clock.vertex_chi2(times)),
+        PixelPlot::VertexTimeChi2.slot(params.timing.vertex_chi2(times)),
         PixelPlot::VertexLogChi2.slot(logarithm(chi2 + 1.0)),
         PixelPlot::VertexScore.slot(score),
         PixelPlot::VertexMissingEnergy.slot(-energy + MUON_MASS_MEV),

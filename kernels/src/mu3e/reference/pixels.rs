@@ -7,11 +7,11 @@ use thresher_layout::{Chunk, Hit, LAYERS, PointFrame, Reason};
 use super::search::{FrameResult, Search, Times};
 use super::step::{Step, Track};
 use crate::mu3e::budget::Budget;
-use crate::mu3e::candidate::Kept;
+use crate::mu3e::candidate::KeptFrame;
 use crate::mu3e::cut::Cut;
 use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::formulas::timing::TrackTime;
-use crate::mu3e::raw::{FRAME_NS, Note, Plan, RawHit, Searched, SortKey, hit_counts, hits_of};
+use crate::mu3e::raw::{FRAME_NS, FrameSummary, Plan, RawHit, SearchOutput, SortKey, hit_counts, hits_of};
 use crate::mu3e::tally::Tally;
 
 /// A chunk's hits with their places and times. In each layer they run through the frames, in the order of their
@@ -70,7 +70,7 @@ impl<'a> PlacedChunk<'a> {
     }
 
     fn times(&self, frame: usize) -> Times<'_> {
-        Times { extras: &self.plan.extras, ns: &self.times_ns, origin: frame as i64 * i64::from(FRAME_NS) }
+        Times { params: &self.plan.params, ns: &self.times_ns, origin: frame as i64 * i64::from(FRAME_NS) }
     }
 
     fn around(&self, frame: usize, reach: usize) -> Range<usize> {
@@ -86,14 +86,14 @@ impl<'a> PlacedChunk<'a> {
         &self,
         tally: &mut Tally,
         mut observe: impl FnMut(usize, Step, Option<Cut>),
-    ) -> Searched {
-        let (settings, reach) = (&self.plan.space, self.plan.extras.reach);
+    ) -> SearchOutput {
+        let (settings, reach) = (&self.plan.space, self.plan.params.reach);
         let frames = 0..self.screened.len();
         let near_hits = |frame, layer| self.hits_in(self.around(frame, reach), layer);
         let hits =
             |frames: Range<usize>| (0..LAYERS).map(|layer| self.hits_in(frames.clone(), layer).len()).sum();
         let budget = |frame| {
-            Budget::of_stretch(
+            Budget::of_raw_frame(
                 hits(frame..frame + 1),
                 hits(self.around(frame, reach)),
                 reach,
@@ -129,17 +129,17 @@ impl<'a> PlacedChunk<'a> {
                 .penalised(tracks[frame].as_ref().map_err(|&why| why)?, &near_tracks(&tracks, frame)))
         };
         let tracks: Vec<_> = frames.clone().map(penalise).collect();
-        let mut searched = Searched::default();
+        let mut searched = SearchOutput::default();
         for frame in frames {
-            let (mut note, near) = (Note::default(), near_tracks(&tracks, frame));
+            let (mut summary, near) = (FrameSummary::default(), near_tracks(&tracks, frame));
             let judgement = tracks[frame].as_ref().map_err(|&why| why).and_then(|own| {
-                self.note_tracks(own, &near, &mut note);
-                search!(frame).judge(own, &near, tally, &mut note)
+                self.summarise_tracks(own, &near, &mut summary);
+                search!(frame).judge(own, &near, tally, &mut summary)
             });
             match judgement {
-                Err(reason) => searched.keep(Kept::new(frame, reason, None)),
+                Err(reason) => searched.keep(KeptFrame::new(frame, reason, None)),
                 Ok(FrameResult { reason: Some(reason), best }) => {
-                    searched.keep(Kept::new(
+                    searched.keep(KeptFrame::new(
                         frame,
                         reason,
                         best.map(|it| it.with_hits_counted_from(self.starts[frame])),
@@ -147,24 +147,24 @@ impl<'a> PlacedChunk<'a> {
                 }
                 Ok(_) => {}
             }
-            searched.notes.push(note.with_work(budgets[frame].spent()));
+            searched.summaries.push(summary.with_work(budgets[frame].spent()));
         }
         searched
     }
 
     /// Fires the lines that take one track, and counts the Michel tracks.
-    fn note_tracks(&self, own: &[Track], near: &[Track], note: &mut Note) {
-        let cuts = &self.plan.extras.lines;
+    fn summarise_tracks(&self, own: &[Track], near: &[Track], summary: &mut FrameSummary) {
+        let cuts = &self.plan.params.lines;
         let is_michel = |track: &Track| cuts.michel.holds(&track.helix);
         for track in own {
-            cuts.of_tracks().for_each(|(flag, window)| note.raise(flag, window.holds(&track.helix)));
+            cuts.of_tracks().for_each(|(flag, window)| summary.raise(flag, window.holds(&track.helix)));
             let beats = |other: &Track| {
                 let shares_a_hit = other.hits.iter().zip(track.hits).any(|(&one, other)| one == other);
                 is_michel(other)
                     && shares_a_hit
                     && (other.helix.chi2, other.hits) < (track.helix.chi2, track.hits)
             };
-            note.count_michel_track(is_michel(track) && !near.iter().any(beats));
+            summary.count_michel_track(is_michel(track) && !near.iter().any(beats));
         }
     }
 }

@@ -5,7 +5,7 @@ use thresher_layout::{Chunk, Frame, PointFrame, Reason};
 use super::search::{FrameResult, Search};
 use super::step::{Observer, Step};
 use crate::mu3e::budget::Budget;
-use crate::mu3e::candidate::Kept;
+use crate::mu3e::candidate::KeptFrame;
 use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::formulas::screen::screen;
@@ -13,10 +13,10 @@ use crate::mu3e::formulas::thesis::Thesis;
 use crate::mu3e::settings::{Method, Settings};
 use crate::mu3e::tally::Tally;
 
-pub(crate) fn select(chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<Kept> {
+pub(crate) fn select(chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<KeptFrame> {
     let keep = |(index, frame)| {
         let FrameResult { reason, best } = judge(frame, settings, tally, |_: Step, _| {});
-        Some(Kept::new(index, reason?, best))
+        Some(KeptFrame::new(index, reason?, best))
     };
     chunk.frames().map(Frame::points).enumerate().filter_map(keep).collect()
 }

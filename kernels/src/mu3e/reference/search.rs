@@ -12,7 +12,7 @@ use crate::compute::lane::Lane;
 use crate::mu3e::budget::Budget;
 use crate::mu3e::candidate::Candidate;
 use crate::mu3e::cut::{Cut, FirstFailure};
-use crate::mu3e::formulas::combine::{Contender, TrackPair, most_shared_hits};
+use crate::mu3e::formulas::combine::{TrackPair, VertexInput, most_shared_hits};
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::lines::PartialDecay;
 use crate::mu3e::formulas::looper::{Orbit, UNMATCHED_CHI2, continuation_chi2};
@@ -20,7 +20,7 @@ use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::score::TrackTerms;
 use crate::mu3e::formulas::seed::{Prediction, Window};
 use crate::mu3e::formulas::timing::TrackTime;
-use crate::mu3e::raw::{Extras, Note, plots};
+use crate::mu3e::raw::{FrameSummary, PixelParams, plots};
 use crate::mu3e::settings::Settings;
 use crate::mu3e::tally::{Plot, Tally};
 
@@ -33,12 +33,12 @@ pub struct FrameResult {
 }
 
 /// The first `N` hits of a track, and where the next may be.
-type Stub<const N: usize, Next> = ([u32; N], Next);
+type PartialTrack<const N: usize, Next> = ([u32; N], Next);
 
 /// What raw hits have beyond points: a time for each, and more settings.
 #[derive(Clone, Copy)]
 pub(crate) struct Times<'a> {
-    pub extras: &'a Extras,
+    pub params: &'a PixelParams,
     pub ns: &'a [Vec<i64>; LAYERS],
     /// Any time near the hits in question, so that theirs are small enough for an `f32`.
     pub origin: i64,
@@ -51,14 +51,14 @@ impl Times<'_> {
 
     /// Whether a hit in the next layer is in time with these.
     fn admit<const N: usize>(&self, hits: [u32; N], next: u32) -> bool {
-        self.extras
-            .clock
+        self.params
+            .timing
             .span_after::<f32, N>(array::from_fn(|layer| self.of(layer, hits[layer])))
             .holds(self.of(N, next))
     }
 
     pub fn of_track(&self, hits: [u32; LAYERS]) -> TrackTime<f32> {
-        self.extras.clock.track_time(array::from_fn(|layer| self.of(layer, hits[layer])))
+        self.params.timing.track_time(array::from_fn(|layer| self.of(layer, hits[layer])))
     }
 
     pub fn means(&self, hits: [[u32; LAYERS]; 3]) -> [f32; 3] {
@@ -148,7 +148,7 @@ impl<'a, F: Formulas> Search<'a, F> {
             track.terms = TrackTerms::of(&track.helix, least, crowd as f32);
             let penalty = track.terms.penalty(is_electron, &self.settings.score);
             let with_time =
-                |times: Times| times.extras.clock.penalise_track(penalty, times.of_track(track.hits).chi2);
+                |times: Times| times.params.timing.penalise_track(penalty, times.of_track(track.hits).chi2);
             track.helix.penalty = self.times.map_or(penalty, with_time);
             track
         };
@@ -161,10 +161,10 @@ impl<'a, F: Formulas> Search<'a, F> {
         own: &[Track],
         near: &[Track],
         tally: &mut Tally,
-        note: &mut Note,
+        summary: &mut FrameSummary,
     ) -> Result<FrameResult, Reason> {
         let triples = self.combine_tracks(own, near)?;
-        let best = self.fit_vertices(&triples, note);
+        let best = self.fit_vertices(&triples, summary);
         best.iter().for_each(|best| tally.fill_vertex(best));
         if let (Some(best), Some(times)) = (best, self.times) {
             let ([x, y, z], means) = (best.position_mm, times.means(best.tracks.map(|track| track.hits)));
@@ -172,7 +172,7 @@ impl<'a, F: Formulas> Search<'a, F> {
                 Point::new(x, y, z),
                 [best.chi2, best.score, best.energy_mev],
                 means,
-                (times.extras, &self.settings.detector),
+                (times.params, &self.settings.detector),
             ));
         }
         let reason =
@@ -193,7 +193,7 @@ impl<'a, F: Formulas> Search<'a, F> {
     }
 
     fn points_to_fit(&self, hits: [u32; LAYERS]) -> [Point<f32>; LAYERS] {
-        self.points(hits).map(|hit| self.times.map_or(hit, |times| times.extras.around_target(hit)))
+        self.points(hits).map(|hit| self.times.map_or(hit, |times| times.params.around_target(hit)))
     }
 
     fn hit_time_cut<const N: usize>(&self, hits: [u32; N], next: u32) -> Option<Cut> {
@@ -202,7 +202,7 @@ impl<'a, F: Formulas> Search<'a, F> {
 
     fn are_in_time(&self, one: &Track, other: &Track) -> bool {
         self.times.is_none_or(|times| {
-            times.extras.clock.coincide(times.of_track(one.hits).mean, times.of_track(other.hits).mean)
+            times.params.timing.coincide(times.of_track(one.hits).mean, times.of_track(other.hits).mean)
         })
     }
 
@@ -219,7 +219,7 @@ impl<'a, F: Formulas> Search<'a, F> {
     fn find_hit_pairs(
         &mut self,
         among: &[Range<usize>; LAYERS],
-    ) -> Result<Vec<Stub<2, Window<f32>>>, Reason> {
+    ) -> Result<Vec<PartialTrack<2, Window<f32>>>, Reason> {
         let (mut pairs, mut combinations) = (Vec::new(), 0);
         for (i, a) in self.hits_of(0, &among[0]) {
             for (j, b) in self.hits_of(1, &among[1]) {
@@ -244,9 +244,9 @@ impl<'a, F: Formulas> Search<'a, F> {
 
     fn find_seeds(
         &mut self,
-        pairs: &[Stub<2, Window<f32>>],
+        pairs: &[PartialTrack<2, Window<f32>>],
         among: &Range<usize>,
-    ) -> Result<Vec<Stub<3, Prediction<f32>>>, Reason> {
+    ) -> Result<Vec<PartialTrack<3, Prediction<f32>>>, Reason> {
         let (mut seeds, mut combinations) = (Vec::new(), 0);
         for &([i, j], window) in pairs {
             for (k, c) in self.hits_of(2, among) {
@@ -268,7 +268,7 @@ impl<'a, F: Formulas> Search<'a, F> {
         Ok(seeds)
     }
 
-    fn fit_tracks(&mut self, seeds: &[Stub<3, Prediction<f32>>], among: &Range<usize>) -> Vec<Track> {
+    fn fit_tracks(&mut self, seeds: &[PartialTrack<3, Prediction<f32>>], among: &Range<usize>) -> Vec<Track> {
         let mut tracks = Vec::new();
         for &([i, j, k], prediction) in seeds {
             let (mut nearest, mut least) = (None, prediction.max_remoteness);
@@ -314,7 +314,8 @@ impl<'a, F: Formulas> Search<'a, F> {
         for electron in own.iter().filter(is_electron) {
             let mut pairs = Vec::new();
             for positron in near.iter().filter(|track| !is_electron(track)) {
-                let (_, cut) = attempt(|cuts| F::couple(&positron.helix, &electron.helix, settings, cuts));
+                let (_, cut) =
+                    attempt(|cuts| F::track_pair(&positron.helix, &electron.helix, settings, cuts));
                 if self.passes(
                     Step::TrackPair([positron, electron]),
                     self.track_time_cut(positron, electron).or(cut),
@@ -342,31 +343,31 @@ impl<'a, F: Formulas> Search<'a, F> {
         Ok(triples)
     }
 
-    fn fit_vertices(&mut self, triples: &[[Track; 3]], note: &mut Note) -> Option<Candidate> {
+    fn fit_vertices(&mut self, triples: &[[Track; 3]], summary: &mut FrameSummary) -> Option<Candidate> {
         let (settings, mut best) = (self.settings, None);
         for tracks in triples {
             let (hits, helices) = (tracks.map(|track| track.hits), tracks.map(|track| track.helix));
             let chords = hits.map(|hits| self.points(hits)).map(|[a, b, ..]| b - a);
-            let contender = Contender { helices, chords, shared_hits: most_shared_hits(&hits) };
-            let ((vertex, score), cut) = attempt(|cuts| F::vertex(&contender, settings, cuts));
+            let input = VertexInput { helices, chords, shared_hits: most_shared_hits(&hits) };
+            let ((vertex, score), cut) = attempt(|cuts| F::vertex(&input, settings, cuts));
             let score = self
                 .times
-                .map_or(score, |times| times.extras.clock.penalise_vertex(score, times.means(hits)));
+                .map_or(score, |times| times.params.timing.penalise_vertex(score, times.means(hits)));
             if let (None, Some(times)) = (cut, self.times) {
                 let decay =
-                    PartialDecay::of(&contender, &vertex, times.means(hits), settings, &times.extras.clock);
+                    PartialDecay::of(&input, &vertex, times.means(hits), settings, &times.params.timing);
                 times
-                    .extras
+                    .params
                     .lines
                     .of_vertices()
-                    .for_each(|(flag, window)| note.raise(flag, window.holds(&decay)));
+                    .for_each(|(flag, window)| summary.raise(flag, window.holds(&decay)));
             }
             if cut.is_none() {
                 Candidate::new(hits, &helices, (vertex.point, vertex.chi2), score, &settings.detector)
-                    .challenge(&mut best);
+                    .replace_if_better(&mut best);
             }
             let cut = cut.or((score >= F::threshold(settings)).then_some(Cut::Score));
-            (self.observe)(Step::Vertex(&FittedTriple { tracks, contender, vertex, score }), cut);
+            (self.observe)(Step::Vertex(&FittedTriple { tracks, input, vertex, score }), cut);
         }
         best
     }

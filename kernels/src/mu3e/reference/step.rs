@@ -3,7 +3,7 @@
 use thresher_layout::LAYERS;
 
 use crate::mu3e::cut::Cut;
-use crate::mu3e::formulas::combine::Contender;
+use crate::mu3e::formulas::combine::VertexInput;
 use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::score::TrackTerms;
 use crate::mu3e::formulas::vertex_fit::Vertex;
@@ -20,7 +20,7 @@ pub struct Track {
 /// A triple after its fit.
 pub struct FittedTriple<'a> {
     pub tracks: &'a [Track; 3],
-    pub contender: Contender<f32>,
+    pub input: VertexInput<f32>,
     pub vertex: Vertex<f32>,
     pub score: f32,
 }

@@ -136,9 +136,9 @@ pub(crate) fn check(lines: &[Line]) -> Result<(), String> {
             ));
         }
         if lines[..place].iter().any(|earlier| earlier.name == *name) {
-            let note =
+            let summary =
                 if name == SIGNAL { ", which is the line of the signal unless another is given" } else { "" };
-            return Err(format!("two lines are named {name}{note}"));
+            return Err(format!("two lines are named {name}{summary}"));
         }
         if let Some(cut) = line.cut_of_another_kind() {
             return Err(format!("line {name} is of kind \"{kind}\", which has no cut {cut}"));

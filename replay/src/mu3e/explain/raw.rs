@@ -124,7 +124,7 @@ impl Surroundings<'_> {
                 Step::Vertex(fitted) => {
                     format!(
                         ", and a chi2 of {:.1} in time",
-                        plan.clock().vertex_chi2(fitted.tracks.map(|it| time_of(it.hits).mean))
+                        plan.timing().vertex_chi2(fitted.tracks.map(|it| time_of(it.hits).mean))
                     )
                 }
                 _ => String::new(),

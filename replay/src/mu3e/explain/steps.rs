@@ -97,12 +97,12 @@ fn describe(step: Step, settings: &Settings) -> String {
         }
         Step::TrackPair(tracks) => names(tracks),
         Step::Triple(tracks) => names(tracks),
-        Step::Vertex(FittedTriple { tracks, contender, vertex, score }) => {
+        Step::Vertex(FittedTriple { tracks, input, vertex, score }) => {
             let mut text =
                 format!("{}  at {:.1?} mm  chi2 {:.1}", names(*tracks), vertex.point.to_array(), vertex.chi2);
             if settings.selection.method == Method::Pointing {
                 let VertexTerms { chi2, momentum, energy, target, shared_hit } =
-                    VertexTerms::of(contender, vertex, &settings.detector);
+                    VertexTerms::of(input, vertex, &settings.detector);
                 text += &format!(
                     "\n      score {score:.2}, from the terms vertex_chi2 {chi2:.2}, momentum_sum {momentum:.2}, \
                      energy_sum {energy:.2}, target_distance {target:.2}, shared_hit {shared_hit}"

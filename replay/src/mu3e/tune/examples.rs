@@ -57,7 +57,7 @@ pub fn collect(set: &Set, configuration: &Configuration, is_beam: bool) -> Vec<E
 }
 
 fn vector(fitted: &FittedTriple, times: [f32; 2], settings: &Settings) -> Vector {
-    let terms = VertexTerms::of(&fitted.contender, &fitted.vertex, &settings.detector);
+    let terms = VertexTerms::of(&fitted.input, &fitted.vertex, &settings.detector);
     let mut terms = terms.with_tracks(fitted.tracks.map(|track| track.terms)).into_iter().chain(times);
     std::array::from_fn(|_| terms.next().map_or(-1.0, f64::from))
 }
@@ -88,7 +88,7 @@ fn of_raw_hits(chunk: &Chunk, frame: usize, plan: &Plan) -> Vec<Vector> {
         if let (Step::Vertex(fitted), None, 0..=1) = (step, ending, found_in.abs_diff(frame.min(2))) {
             let times = fitted.tracks.map(|track| placed.time_of(track.hits, found_in));
             let of_tracks = times.iter().map(|time| time_term(time.chi2)).sum();
-            let of_vertex = time_term(plan.clock().vertex_chi2(times.map(|time| time.mean)));
+            let of_vertex = time_term(plan.timing().vertex_chi2(times.map(|time| time.mean)));
             candidates.push(vector(fitted, [of_tracks, of_vertex], &plan.space));
         }
     });

@@ -4,7 +4,7 @@ use anyhow::Result;
 use thresher_kernels::cut::Cut;
 use thresher_kernels::reference::{self, Step, Track};
 use thresher_kernels::selection::{Configuration, SelectionOutput, Selector};
-use thresher_kernels::{Candidate, Kept, Settings, Tally};
+use thresher_kernels::{Candidate, KeptFrame, Settings, Tally};
 use thresher_layout::PointFrame;
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -42,7 +42,7 @@ impl Validation {
         sample.each_chunk(|chunk, first, truths, bytes| {
             self.output.select(&mut *self.selector, chunk, first);
             self.tally.add(&Tally::of(&self.output.histograms));
-            let kept = Vec::from_iter(self.output.kept().map(|kept| Kept {
+            let kept = Vec::from_iter(self.output.kept().map(|kept| KeptFrame {
                 index: kept.frame,
                 reason: kept.reason.as_common().expect("points have no reason of their own"),
                 candidate: Candidate::read_from_bytes(kept.candidate.as_bytes()).ok(),
@@ -55,7 +55,7 @@ impl Validation {
         })
     }
 
-    fn add_frame(&mut self, frame: PointFrame, truth: Option<&Truth>, kept: Option<&Kept>) {
+    fn add_frame(&mut self, frame: PointFrame, truth: Option<&Truth>, kept: Option<&KeptFrame>) {
         let (decay, reason) = (truth.and_then(Truth::decay), kept.map(|kept| kept.reason));
         if decay.is_none() {
             self.counts.beam.add(1, kept.is_some(), reason);
@@ -80,7 +80,7 @@ impl Validation {
         self.counts.efficiencies.add(&decay.particles, kept.is_some());
         match kept {
             None => self.counts.lose(if decay.has_every_hit() { follower.fate() } else { Fate::LacksHit }),
-            Some(Kept { candidate: Some(best), .. })
+            Some(KeptFrame { candidate: Some(best), .. })
                 if decay.is_whole(best.tracks.map(|track| track.hits)) =>
             {
                 self.counts.add_true_candidate(best, &decay.particles);

@@ -6,27 +6,27 @@ use zerocopy::FromZeros;
 
 use super::batch::Batch;
 use super::tracks::Tracks;
-use crate::compute::queue::{Columns, Sieve, high, low};
+use crate::compute::queue::{Columns, Compaction, high, low};
 use crate::compute::simd::Register;
 use crate::mu3e::formulas::helix::Helix;
-use crate::mu3e::raw::Note;
+use crate::mu3e::raw::FrameSummary;
 
 /// The positrons that pass the cuts of the count: their hits as (a, b) and (c, d), and their chi2.
 #[derive(FromZeros)]
 pub struct Michels(Columns<3>);
 
-/// Starts the notes of these frames.
+/// Starts the summaries of these frames.
 #[inline(always)]
-pub fn note_tracks<R: Register>(
+pub fn summarise_tracks<R: Register>(
     simd: R::Simd,
     batch: &mut Batch<true>,
     (tracks, frames): (&Tracks, Range<usize>),
-    sieve: &mut Sieve,
+    compaction: &mut Compaction,
     Michels(michels): &mut Michels,
 ) {
-    let cuts = batch.extras.lines;
+    let cuts = batch.params.lines;
     for frame in frames.clone() {
-        let mut note = Note::default();
+        let mut summary = FrameSummary::default();
         for (flag, window) in cuts.of_tracks() {
             let charges = tracks.of_all(frame..frame + 1);
             for (rows, _) in charges
@@ -36,11 +36,11 @@ pub fn note_tracks<R: Register>(
             {
                 for place in rows.clone().step_by(R::LANES) {
                     let holds = window.holds(&Helix::from_row(tracks.helices.load::<R>(simd, place)));
-                    note.raise(flag, R::bits(holds & R::first(simd, rows.end - place)) != 0);
+                    summary.raise(flag, R::bits(holds & R::first(simd, rows.end - place)) != 0);
                 }
             }
         }
-        batch.notes[frame] = note;
+        batch.summaries[frame] = summary;
     }
 
     let (mut rows, count, mut len) = (tracks.positrons, tracks.positrons.before(batch.end), 0);
@@ -48,14 +48,14 @@ pub fn note_tracks<R: Register>(
         let (helix, [inner, outer]) =
             (Helix::from_row(tracks.helices.load::<R>(simd, place)), tracks.hits.load(simd, place));
         let passes = R::first(simd, count - place) & cuts.michel.holds(&helix);
-        sieve.note::<R>(place, len, passes);
+        compaction.note::<R>(place, len, passes);
         michels.push(&mut len, passes, [inner, outer, helix.chi2]);
     }
-    sieve.map::<R>(batch.end, len, &mut rows);
+    compaction.map::<R>(batch.end, len, &mut rows);
     for row in rows.of_all(frames) {
         let frame = batch.frame_of(low(michels.word(0, row)));
         let is_beaten = is_beaten::<R>(simd, michels, row, rows.of_all(batch.around(frame)));
-        batch.notes[frame].count_michel_track(!is_beaten);
+        batch.summaries[frame].count_michel_track(!is_beaten);
     }
 }
 

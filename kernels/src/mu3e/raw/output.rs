@@ -5,23 +5,23 @@ use std::ops::Range;
 use thresher_layout::Reason;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use crate::mu3e::candidate::{Candidate, Kept};
+use crate::mu3e::candidate::{Candidate, KeptFrame};
 use crate::mu3e::settings::lines::MAX_OF_A_KIND;
 
 #[derive(Default)]
-pub(crate) struct Searched {
+pub(crate) struct SearchOutput {
     /// The frames that could not be judged, and why.
     pub unjudged: Vec<(usize, Reason)>,
     /// For the frames that hold its electron's first hit, each one's best candidate if that scores well enough. Its
     /// hits count in the order of the search from the first of that frame, and may be negative.
     pub candidates: Vec<(usize, Candidate)>,
     /// One for each frame. That of an unjudged one means nothing.
-    pub notes: Vec<Note>,
+    pub summaries: Vec<FrameSummary>,
 }
 
-impl Searched {
+impl SearchOutput {
     /// Takes them in the order of their frames.
-    pub fn keep(&mut self, Kept { index, reason, candidate, .. }: Kept) {
+    pub fn keep(&mut self, KeptFrame { index, reason, candidate, .. }: KeptFrame) {
         match candidate {
             Some(candidate) => self.candidates.push((index, candidate)),
             None => self.unjudged.push((index, reason)),
@@ -35,7 +35,7 @@ impl Searched {
             all[start..end].iter().map(|&(frame, found)| (frame - frames.start, found)).collect()
         }
         let (unjudged, candidates) = (among(&self.unjudged, &frames), among(&self.candidates, &frames));
-        Self { unjudged, candidates, notes: self.notes[frames].to_vec() }
+        Self { unjudged, candidates, summaries: self.summaries[frames].to_vec() }
     }
 }
 
@@ -43,9 +43,9 @@ impl Searched {
 /// above that the work that it took.
 #[derive(Clone, Copy, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(transparent)]
-pub(crate) struct Note(pub u32);
+pub(crate) struct FrameSummary(pub u32);
 
-impl Note {
+impl FrameSummary {
     pub const ONE_MICHEL_TRACK: u32 = 1 << (2 * MAX_OF_A_KIND);
     /// There are at most 1,024 tracks, and a budget is under 2^28 units.
     pub const ONE_STEP_OF_WORK: u32 = Self::ONE_MICHEL_TRACK << 11;
