@@ -13,7 +13,7 @@
 struct RawHit {
     u32 pixel_id, word;
 
-    // As `SortKey` in src/mu3e/pixels/hit.rs.
+    // As `SortKey` in src/mu3e/raw/hit.rs.
     DEVICE u32 key() const { return word << 26 | (pixel_id & 0x03ffffff); }
 };
 

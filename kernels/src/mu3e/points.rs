@@ -11,9 +11,7 @@ use super::settings::{Method, SECTIONS, Settings};
 use super::tally::Tally;
 use crate::compute::profile::StageProfile;
 use crate::compute::simd::SimdLevel;
-use crate::selection::{
-    Configuration, Description, Device, SelectionOutput, Selector, SettingsError, to_table,
-};
+use crate::selection::{Configuration, Description, Device, SelectionOutput, Selector, to_table};
 
 /// A larger chunk is judged in stretches, which bounds the memory for its verdicts.
 const FRAMES_PER_PASS: usize = 1 << 16;
@@ -35,41 +33,6 @@ pub static POINTS: Description = Description {
 impl Settings {
     pub fn configuration(&self) -> Configuration {
         Configuration::of(&POINTS, self)
-    }
-
-    /// Changes the settings that a TOML file names, and leaves the rest.
-    pub fn apply_toml(&mut self, text: &str) -> Result<(), SettingsError> {
-        self.change(|configuration| configuration.apply_toml(text))
-    }
-
-    /// Takes `section.key=value`. A name needs no quotes.
-    pub fn set(&mut self, assignment: &str) -> Result<(), SettingsError> {
-        self.change(|configuration| configuration.set(assignment))
-    }
-
-    /// Checks each setting's range, and those that depend on each other. Call it after the last change.
-    pub fn check(&self) -> Result<(), SettingsError> {
-        self.configuration().check()
-    }
-
-    /// Identifies everything that can change a verdict.
-    pub fn hash(&self) -> u64 {
-        self.configuration().hash()
-    }
-
-    /// A file that `apply_toml` reads back to the same settings.
-    pub fn to_commented_toml(&self) -> String {
-        self.configuration().to_commented_toml()
-    }
-
-    fn change(
-        &mut self,
-        change: impl FnOnce(&mut Configuration) -> Result<(), SettingsError>,
-    ) -> Result<(), SettingsError> {
-        let mut configuration = self.configuration();
-        let result = change(&mut configuration);
-        *self = configuration.settings();
-        result
     }
 }
 

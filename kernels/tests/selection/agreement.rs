@@ -49,7 +49,8 @@ fn at_many_times_the_beam_rate() {
 fn with_settings_drawn_at_random() {
     let (mut random, signal) = (Pcg64::seed_from_u64(64), geant4("signal"));
     for frames in signal.chunks(30).take(8) {
-        let mut settings = Settings::preset([Preset::Default, Preset::Thesis][random.random_range(0..2)]);
+        let mut settings =
+            Settings::preset([Preset::Default, Preset::Thesis][random.random_range(0..2)]).configuration();
         let table: toml::Table = settings.to_commented_toml().parse().unwrap();
         for (section, keys) in &table {
             for (key, value) in
@@ -59,6 +60,7 @@ fn with_settings_drawn_at_random() {
                 let _ = settings.set(&format!("{section}.{key}={}", value * random.random_range(0.8..1.25)));
             }
         }
+        let mut settings: Settings = settings.settings();
         // With another field no decay would have the muon's energy, and no vertex would be fitted.
         (settings.detector.field_tesla, settings.detector.target_radius_mm) = (-1.0, 19.0);
         assert_ne!(settings.vertex, Settings::default().vertex);

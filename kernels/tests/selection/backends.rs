@@ -83,8 +83,9 @@ pub fn reasons(frames: &[Hits], settings: &Settings) -> Vec<Option<Reason>> {
     agreed(&[frames], settings).reasons(frames.len())
 }
 
-pub fn with(mut settings: Settings, assignments: &[&str]) -> Settings {
-    assignments.iter().for_each(|assignment| settings.set(assignment).unwrap());
-    settings.check().unwrap();
-    settings
+pub fn with(settings: Settings, assignments: &[&str]) -> Settings {
+    let mut configuration = settings.configuration();
+    assignments.iter().for_each(|assignment| configuration.set(assignment).unwrap());
+    configuration.check().unwrap();
+    configuration.settings()
 }

@@ -12,9 +12,9 @@ use crate::frames::geant4;
 #[test]
 fn every_preset_is_valid_and_reads_back_from_its_printed_file() {
     for preset in Preset::ALL {
-        let (settings, mut read) = (with(Settings::preset(preset), &[]), Settings::default());
-        read.apply_toml(&settings.to_commented_toml()).unwrap();
-        assert_eq!(read, settings);
+        let (settings, mut read) = (with(Settings::preset(preset), &[]), Settings::default().configuration());
+        read.apply_toml(&settings.configuration().to_commented_toml()).unwrap();
+        assert_eq!(read.settings::<Settings>(), settings);
     }
 }
 
@@ -33,7 +33,7 @@ fn a_bad_setting_is_refused_by_name() {
         "detector.layer_radius_mm=[30,24,72,85]",
         "detector.field_tesla=0",
     ] {
-        let mut settings = Settings::default();
+        let mut settings = Settings::default().configuration();
         let error = settings.set(assignment).and_then(|()| settings.check()).unwrap_err().to_string();
         assert!(error.contains(assignment.split('=').next().unwrap()), "{error}");
     }
@@ -47,25 +47,25 @@ fn commissioning_needs_no_field() {
 
 #[test]
 fn the_hash_covers_what_can_change_a_verdict_and_nothing_else() {
-    let hash = |assignment| with(Settings::default(), &[assignment]).hash();
-    assert_ne!(hash("score.crowding=0.123"), Settings::default().hash());
-    assert_eq!(hash("cuda.streams=3"), Settings::default().hash());
+    let hash = |assignment| with(Settings::default(), &[assignment]).configuration().hash();
+    assert_ne!(hash("score.crowding=0.123"), Settings::default().configuration().hash());
+    assert_eq!(hash("cuda.streams=3"), Settings::default().configuration().hash());
 }
 
 #[test]
 fn a_setting_that_the_hash_leaves_out_changes_nothing() {
     let frames = [&geant4("signal")[..100], &geant4("beam")[..100]];
     for preset in Preset::ALL {
-        let settings = Settings::preset(preset);
-        let (mut changed, mut left_out) = (settings, 0);
-        for (section, key, value) in settings.configuration().values() {
+        let settings = Settings::preset(preset).configuration();
+        let (mut changed, mut left_out) = (settings.clone(), 0);
+        for (section, key, value) in settings.values() {
             let Some(least) = key.range.as_ref().map(|range| *range.start()) else { continue };
             let value =
                 value.as_array().map_or(least.to_string(), |list| format!("{:?}", vec![least; list.len()]));
             let assignment = format!("{}.{}={value}", section.name, key.name);
-            let mut alone = settings;
+            let mut alone = settings.clone();
             alone.set(&assignment).unwrap();
-            if alone != settings && alone.hash() == settings.hash() {
+            if alone.settings::<Settings>() != settings.settings() && alone.hash() == settings.hash() {
                 changed.set(&assignment).unwrap();
                 left_out += 1;
             }
@@ -73,7 +73,7 @@ fn a_setting_that_the_hash_leaves_out_changes_nothing() {
         assert!(left_out >= 6, "{preset} has only {left_out} unused settings");
         assert_eq!(changed.hash(), settings.hash());
         let [before, after] =
-            [settings, changed].map(|settings| answer(&frames, &settings, Backend::Cpu, None));
+            [settings, changed].map(|settings| answer(&frames, &settings.settings(), Backend::Cpu, None));
         assert_eq!(before, after, "{preset}");
     }
 }

@@ -17,7 +17,7 @@ use crate::loopback::{connect, listening};
 type Call = fn(&str) -> TcpStream;
 
 fn hello() -> Hello {
-    let mut settings = Settings::default();
+    let mut settings = Settings::default().configuration();
     settings.apply_toml(SETTINGS).unwrap();
     Hello::new(Payload::Chunks, settings.hash(), CHUNK_BYTES)
 }
