@@ -16,6 +16,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 # Contraction would round differently from the CPU. The driver compiles this PTX for any later GPU.
 OPTIONS = ["--gpu-architecture=compute_61", "--fmad=false", "--std=c++17", "--include-path=."]
+# With more, the 64 kB of a T4's multiprocessor hold fewer than its 32 warps.
+MAX_SHARED_BYTES_PER_WARP = 2048
 TARGETS = ["sm_61", "sm_86", "sm_90"]
 
 
@@ -46,7 +48,7 @@ def compile_to_ptx(source: Path) -> str:
 
 
 def report_resources(ptx: Path) -> bool:
-    """Prints a table, and returns whether every kernel keeps its variables in registers."""
+    """Prints a table, and returns whether every kernel keeps its variables in registers, and leaves room for others."""
     ptxas = packaged("nvidia-cuda-nvcc-cu12", "nvidia/cuda_nvcc/bin/ptxas")
     entry = re.compile(
         r"properties for (\w+)\s+(\d+) bytes stack frame, (\d+) bytes spill stores.*?"
@@ -63,7 +65,9 @@ def report_resources(ptx: Path) -> bool:
             sys.exit(f"cannot find every kernel in what ptxas says:\n{log}")
         for name, stack, spilled, registers, shared in kernels:
             print(f"| {target} | {name} | {registers} | {stack} | {spilled} | {shared or 0} |")
-            clean &= stack == spilled == "0"
+            threads = re.search(rf"\.entry {name}\(.*?\.maxntid (\d+)", ptx.read_text(), re.DOTALL)
+            warps = int(threads[1]) // 32 if threads else 1
+            clean &= stack == spilled == "0" and int(shared or 0) <= warps * MAX_SHARED_BYTES_PER_WARP
     return clean
 
 
@@ -76,7 +80,7 @@ def build(source: Path, check: bool) -> None:
     elif not path.exists() or path.read_text() != ptx:
         sys.exit(f"{path.name} is stale: run kernels/cuda/ptx.py")
     if not report_resources(path):
-        sys.exit("a kernel spills registers or uses the stack")
+        sys.exit("a kernel spills registers, uses the stack, or takes too much shared memory")
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ pub mod selection;
 pub mod tracking;
 pub mod xenon;
 
-pub use compute::gpu::gpu_report;
+pub use compute::gpu::{Pinned, shorten_gpu_timeouts};
 pub use compute::lane;
 pub use compute::profile::{Stage, StageProfile};
 pub use compute::simd::SimdLevel;

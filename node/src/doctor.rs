@@ -54,10 +54,10 @@ pub(crate) fn selection(flags: &SelectionFlags) -> CheckResult {
 }
 
 /// Also says whether a node would use a GPU.
-pub fn gpu(backend: Backend) -> (CheckResult, bool) {
+pub fn gpu(selection: &thresher_kernels::selection::Description, backend: Backend) -> (CheckResult, bool) {
     let mend = "install an NVIDIA driver for CUDA 12 or later and run `nvidia-modprobe -u -c 0` as root, or give \
                 --backend cpu";
-    match (thresher_kernels::gpu_report(), backend) {
+    match (thresher_kernels::selection::gpu_report(selection), backend) {
         (_, Backend::Cpu | Backend::Reference) => {
             (CheckResult::Fine(format!("not used by --backend {backend}")), false)
         }

@@ -35,6 +35,7 @@ impl Stop {
     }
 
     pub fn request(&self) {
+        thresher_kernels::shorten_gpu_timeouts();
         self.deadline.lock().unwrap().get_or_insert(Instant::now() + DRAIN);
     }
 

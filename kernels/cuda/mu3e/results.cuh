@@ -26,7 +26,7 @@ struct Record {
 };
 static_assert(sizeof(Record) == RECORD_BYTES, "the host reads records as they are");
 
-// The host zeroes all but the records, of which there is room for one a frame.
+// The host zeroes it, and the first records. There is room for one a frame.
 struct Results {
     u32 next_frame;
     u32 kept;
@@ -36,8 +36,8 @@ struct Results {
 
     DEVICE Record& keep(u32 frame, Reason reason) {
         Record& record = reinterpret_cast<Record*>(this + 1)[atomicAdd(&kept, 1u)];
-        record.frame = frame;
-        record.reason = reason;
+        // All of it is copied back, with a candidate or without.
+        record = {frame, reason, {}};
         return record;
     }
 };
@@ -78,13 +78,13 @@ DEVICE void for_each_frame(u32& next_frame, u32 frames, WorkspacePools pools, Re
     // No warp may fill a slot that is yet to be zeroed.
     __syncthreads();
 
-    u32 own = 0;
+    // First, so that no frame waits in the hands of a warp that cannot work on it.
+    const u32 own = pools.usual->borrow();
     while (true) {
         // The last frame's lists must have been read before this one's take their place.
         __syncwarp();
         const u32 index = __shfl_sync(ALL_LANES, lane() == 0 ? atomicAdd(&next_frame, 1u) : 0u, 0);
         if (index >= frames) break;
-        if (own == 0) own = pools.usual->borrow();
         Workspace workspace = {pools.usual->start_of(own), pools.usual->words, pools.large, 0};
         work(index, Tally{slots, true}, workspace);
         if (workspace.borrowed != 0) {
@@ -92,7 +92,7 @@ DEVICE void for_each_frame(u32& next_frame, u32 frames, WorkspacePools pools, Re
             if (lane() == 0) atomicAdd(&results.outgrown, 1u);
         }
     }
-    if (own != 0) pools.usual->give_back(own);
+    pools.usual->give_back(own);
 
     // Every warp must have made its last entry.
     __syncthreads();

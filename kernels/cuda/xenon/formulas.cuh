@@ -13,8 +13,8 @@ constexpr u32 SIDE = 8u;
 constexpr u32 NODES = 64u;
 constexpr u32 MAX_COVER = 1023u;
 constexpr u32 MAX_READOUTS = 4096u;
-constexpr u32 MAX_TOP_CHANNELS = 1024u;
-constexpr u32 WARPS_A_BLOCK = 4u;
+constexpr u32 TICKS_PER_WARP = 8u;
+constexpr u32 WARPS_PER_BLOCK = 4u;
 constexpr u32 NAN_BITS = 2143289344u;
 constexpr u32 TOP = 0u;
 constexpr u32 BOTTOM = 1u;
@@ -32,7 +32,8 @@ constexpr u32 TRACE_BYTES = 16u;
 constexpr u32 ISLAND_BYTES = 36u;
 constexpr u32 FIGURES_BYTES = 24u;
 constexpr u32 PULSE_BYTES = 112u;
-constexpr u32 MEMORY_BYTES = 112u;
+constexpr u32 COUNTS_BYTES = 20u;
+constexpr u32 MEMORY_BYTES = 120u;
 constexpr float NO_COST = 3.4028235e38f;
 
 DEVICE static u32 fraction_percent(u32 place) {

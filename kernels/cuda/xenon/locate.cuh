@@ -3,49 +3,46 @@
 
 #include "reduce.cuh"
 
-// In shared memory.
-struct Light {
-    // None is negative.
-    float signals[MAX_TOP_CHANNELS];
-    // The sensors within reach.
-    u16 near[MAX_TOP_CHANNELS];
-};
-
+// The sensors within reach.
 struct Nearby {
     const Sensor* sensors;
-    const Light& light;
+    const Light* light;
     u32 count;
 
     DEVICE Sums sums_at(float x, float y, bool for_chi2) const {
         Sums sums = {0, 0};
         for (u32 place = 0; place < count; ++place) {
-            const float log = log_light({}, sensors[light.near[place]], x, y), signal = light.signals[light.near[place]];
+            const Seen seen = light[place].seen;
+            const float log = log_light({}, sensors[seen.sensor], x, y), signal = seen.signal;
             sums = for_chi2 ? with_chi2({}, sums, log, signal) : with_poisson({}, sums, log, signal);
         }
         return sums;
     }
 };
 
-// Every lane gets the answer. The signals must be written, and the warp synchronised.
-DEVICE Position locate(const Sensor* sensors, u32 sensor_count, const Search& search, Light& light) {
+// Every lane gets the answer. `light` has a signal for each sensor, of which none is negative, and is used up.
+DEVICE Position locate(const Sensor* sensors, u32 sensor_count, const Search& search, Light* light) {
     float strongest = 0, moments[3] = {0, 0, 0};
-    for (u32 sensor = lane(); sensor < sensor_count; sensor += LANES) strongest = greater(light.signals[sensor], strongest);
+    for (u32 sensor = lane(); sensor < sensor_count; sensor += LANES) strongest = greater(light[sensor].seen.signal, strongest);
     strongest = warp_greatest(strongest);
     for (u32 sensor = 0; sensor < sensor_count; ++sensor) {
-        if (!is_bright({}, light.signals[sensor], strongest)) continue;
+        if (!is_bright({}, light[sensor].seen.signal, strongest)) continue;
         const float before[3] = {moments[0], moments[1], moments[2]};
-        weigh_in({}, before, sensors[sensor].x, sensors[sensor].y, light.signals[sensor], moments);
+        weigh_in({}, before, sensors[sensor].x, sensors[sensor].y, light[sensor].seen.signal, moments);
     }
     float x = moments[0] / moments[2], y = moments[1] / moments[2], total = 0;
 
-    List<u16> near = {light.near, 0};
+    // Those within reach move to the front.
+    List<Light> near = {light, 0};
     for (u32 first = 0; first < sensor_count; first += LANES) {
         const u32 sensor = first + lane();
-        near.push(sensor < sensor_count && distance_squared({}, sensors[sensor], x, y) < search.reach_squared, u16(sensor));
+        const Light own = light[min(sensor, sensor_count - 1)];
+        __syncwarp();
+        near.push(sensor < sensor_count && distance_squared({}, sensors[sensor], x, y) < search.reach_squared, own);
     }
     // Every lane reads the whole list.
     __syncwarp();
-    for (u32 place = 0; place < near.count; ++place) total += light.signals[light.near[place]];
+    for (u32 place = 0; place < near.count; ++place) total += light[place].seen.signal;
     if (total == 0) return Position::none();
 
     const Nearby nearby = {sensors, light, near.count};

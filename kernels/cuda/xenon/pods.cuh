@@ -53,26 +53,51 @@ DEVICE void for_each_piece(const Memory& memory, const Island& island, u32 own, 
     }
 }
 
-DEVICE void add_trace(const Memory& memory, const Island& island, u32 own) {
-    const Trace trace = memory.traces[own];
-    const u32 end_tick = (trace.end - island.start + TICK - 1) / TICK;
-    for (u32 tick = (trace.start - island.start) / TICK + lane(); tick < end_tick; tick += LANES) {
-        atomicAdd(&memory.ticks[island.first_tick + tick].cover, 1u);
-    }
-    for_each_piece(memory, island, own, trace.start, trace.end, [&](Range times, const u16* samples, Input input, int zero) {
-        for (u32 at = lane(); at < times.end - times.start; at += LANES) {
-            atomicAdd(&memory.sum(island, times.start - island.start + at), input.normalise(zero, samples[at]));
-        }
+// The first of an island's traces that may reach as far as this time.
+DEVICE u32 first_reaching(const Memory& memory, const Island& island, u32 time) {
+    return partition_point(island.traces[0], island.traces[1], [&](u32 place) {
+        return memory.traces[place].start + island.longest <= time;
     });
+}
+
+// Writes those of an island's ticks that are among these. Each lane keeps its samples' sums in registers.
+DEVICE void add_ticks(const Memory& memory, const Island& island, u32 first_tick, u32 end_tick) {
+    constexpr u32 ROUNDS = TICKS_PER_WARP * TICK / LANES;
+    first_tick = max(first_tick, island.first_tick);
+    const u32 from = island.start + (first_tick - island.first_tick) * TICK;
+    const u32 ticks = min(end_tick - first_tick, (island.end - from + TICK - 1) / TICK), end = from + ticks * TICK;
+    int sums[ROUNDS] = {};
+    u32 cover = 0;
+    for (u32 first = first_reaching(memory, island, from); first < island.traces[1]; first += LANES) {
+        if (memory.traces[first].start >= end) break;
+        const Trace candidate = memory.traces[min(first + lane(), island.traces[1] - 1)];
+        u32 waiting = lanes_where(first + lane() < island.traces[1] && candidate.start < end && candidate.end > from);
+        for (; waiting != 0; waiting &= waiting - 1) {
+            const u32 own = first + __ffs(waiting) - 1, tick_start = from + lane() * TICK;
+            cover += memory.traces[own].start < tick_start + TICK && memory.traces[own].end > tick_start;
+            for_each_piece(memory, island, own, from, end, [&](Range times, const u16* samples, Input input, int zero) {
+#pragma unroll
+                for (u32 round = 0; round < ROUNDS; ++round) {
+                    const u32 at = from + round * LANES + lane() - times.start;
+                    if (at < times.end - times.start) sums[round] += input.normalise(zero, samples[at]);
+                }
+            });
+        }
+    }
+    SummedTick* own = memory.ticks + first_tick;
+    if (lane() < ticks) own[lane()].cover = cover;
+#pragma unroll
+    for (u32 round = 0; round < ROUNDS; ++round) {
+        const u32 at = round * LANES + lane();
+        if (at < ticks * TICK) own[at / TICK].sum[at % TICK] = sums[round];
+    }
 }
 
 // Shares out among the lanes the traces that reach into a pulse, and calls `take(trace, area)` for each.
 template <class Take>
 DEVICE void for_each_share(const Memory& memory, const Island& island, Range pulse, Take take) {
     const u32 from = island.start + pulse.start, end = island.start + pulse.end;
-    const u32 first = partition_point(island.traces[0], island.traces[1], [&](u32 place) {
-        return memory.traces[place].start + island.longest <= from;
-    });
+    const u32 first = first_reaching(memory, island, from);
     for (u32 own = first + lane(); own < island.traces[1] && memory.traces[own].start < end; own += LANES) {
         if (memory.traces[own].end <= from) continue;
         i64 area = 0;

@@ -89,6 +89,20 @@ struct Span {
     Range range;
 };
 
+// A sensor's part of a pulse: first its area, and then its signal, with the sensor's number.
+struct Seen {
+    float signal;
+    u32 sensor;
+};
+union Light {
+    u64 area;
+    Seen seen;
+};
+
+struct Counts {
+    u32 traces, islands, ticks, pulses, sensors;
+};
+
 struct Memory {
     const Input* inputs;
     const int* thresholds;
@@ -102,12 +116,14 @@ struct Memory {
     Place* places;
     Span* spans;
     Pulse* pulses;
-    u32 trace_count, island_count, pulse_count, sensor_count;
+    Light* lights;
+    const float* patterns;
+    Position* positions;
 
     // `time` counts from the island's start.
-    DEVICE int& sum(const Island& island, u32 time) const { return ticks[island.first_tick + time / TICK].sum[time % TICK]; }
+    DEVICE int sum(const Island& island, u32 time) const { return ticks[island.first_tick + time / TICK].sum[time % TICK]; }
 };
 
 static_assert(sizeof(Input) == INPUT_BYTES && sizeof(Rules) == RULES_BYTES && sizeof(Search) == SEARCH_BYTES);
 static_assert(sizeof(Trace) == TRACE_BYTES && sizeof(Island) == ISLAND_BYTES && sizeof(Figures) == FIGURES_BYTES);
-static_assert(sizeof(Pulse) == PULSE_BYTES && sizeof(Memory) == MEMORY_BYTES);
+static_assert(sizeof(Pulse) == PULSE_BYTES && sizeof(Counts) == COUNTS_BYTES && sizeof(Memory) == MEMORY_BYTES);

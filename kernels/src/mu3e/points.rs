@@ -22,7 +22,7 @@ pub static POINTS: Description = Description {
     check: |configuration| configuration.settings::<Settings>().check_together(configuration),
     uses,
     histograms: |_| Tally::default().histograms(),
-    runs_on_gpu: true,
+    ptx: Some(crate::mu3e::cuda::PTX),
     frame_product: Some(|_| 0),
     joins_stretches: true,
     ..Description::new::<Settings>(&"mu3e", ChunkShape::POINTS, SECTIONS, |configuration, device| {

@@ -1,11 +1,12 @@
 //! Chooses a backend, and hands out one device for each worker thread.
 
+use std::any::Any;
 use std::num::NonZero;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Once};
 
 use super::{Configuration, Description};
-use crate::compute::gpu::{Gpu, GpuError, Gpus, Pinned};
+use crate::compute::gpu::{Gpu, GpuError, Gpus, Pinned, copy_limit};
 use crate::compute::simd::SimdLevel;
 
 /// A launch lasts as long as its slowest frame, so a large GPU needs many at once. It has 32 queues at most.
@@ -68,20 +69,25 @@ enum Kind {
     Cuda,
 }
 
+/// The name of each GPU that can run a selection's kernels, or why there is none.
+pub fn gpu_report(selection: &Description) -> Result<Vec<String>, GpuError> {
+    let (gpus, why_none) = Gpus::open(selection.ptx.ok_or(GpuError::NoKernel(selection.name))?);
+    why_none.map_or_else(|| Ok(gpus.working.iter().map(|gpu| gpu.name.clone()).collect()), Err)
+}
+
 impl Devices {
     pub fn open(configuration: &Configuration, options: BackendOptions) -> Result<Self, BackendError> {
-        let &Description { name, runs_on_gpu, .. } = configuration.description();
+        let &Description { name, ptx, .. } = configuration.description();
         let simd = options.simd.unwrap_or_else(SimdLevel::best);
         if !simd.is_available() {
             return Err(BackendError::NoSimd(simd));
         }
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        let (kind, gpus) = match options.backend {
-            Backend::Reference => (Kind::Reference, Gpus::default()),
-            Backend::Cpu => (Kind::Cpu, Gpus::default()),
-            Backend::Auto if !runs_on_gpu => (Kind::Cpu, Gpus::default()),
-            Backend::Cuda if !runs_on_gpu => return Err(BackendError::NoGpu(GpuError::NoKernel(name))),
-            Backend::Cuda | Backend::Auto => match Gpus::open() {
+        let (kind, gpus) = match (options.backend, ptx) {
+            (Backend::Reference, _) => (Kind::Reference, Gpus::default()),
+            (Backend::Cpu, _) | (Backend::Auto, None) => (Kind::Cpu, Gpus::default()),
+            (Backend::Cuda, None) => return Err(BackendError::NoGpu(GpuError::NoKernel(name))),
+            (Backend::Cuda | Backend::Auto, Some(ptx)) => match Gpus::open(ptx) {
                 (gpus, None) => (Kind::Cuda, gpus),
                 (_, Some(why)) if options.backend == Backend::Cuda => return Err(BackendError::NoGpu(why)),
                 (gpus, Some(why)) => {
@@ -141,14 +147,19 @@ impl Devices {
 
     /// Measures the bytes a second that can be copied to each GPU, one after another.
     pub fn copy_limits(&self) -> Result<Vec<f64>, BackendError> {
-        self.gpus.working.iter().map(|gpu| gpu.copy_limit().map_err(BackendError::NoGpu)).collect()
+        self.gpus.working.iter().map(|gpu| copy_limit(gpu).map_err(BackendError::NoGpu)).collect()
     }
 
     /// Lets the GPUs copy from this memory by DMA, for as long as the result lives.
     ///
     /// # Safety
-    /// The memory must stay mapped for as long.
-    pub unsafe fn pin(&self, start: *const u8, bytes: usize) -> Option<Pinned> {
+    /// The memory must stay mapped for as long as `owner` lives.
+    pub unsafe fn pin(
+        &self,
+        owner: Arc<dyn Any + Send + Sync>,
+        start: *const u8,
+        bytes: usize,
+    ) -> Option<Pinned> {
         let gpu = self.gpus.working.iter().find(|gpu| !gpu.is_retired())?;
         let warn = |why: &GpuError| {
             static SAID: Once = Once::new();
@@ -157,7 +168,7 @@ impl Devices {
             });
         };
         // SAFETY: the caller's promise is the same.
-        unsafe { gpu.pin(start, bytes) }.inspect_err(warn).ok()
+        unsafe { Pinned::new(gpu, owner, start, bytes) }.inspect_err(warn).ok()
     }
 
     pub fn device(&self, worker: usize) -> Device<'_> {

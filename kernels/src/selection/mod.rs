@@ -14,7 +14,7 @@ use thresher_layout::{Chunk, ChunkShape, FrameId, Histogram, KeepReason};
 pub use toml::Table;
 
 pub use configuration::{Configuration, SettingsError, Tables};
-pub use devices::{Backend, BackendError, BackendOptions, Device, Devices};
+pub use devices::{Backend, BackendError, BackendOptions, Device, Devices, gpu_report};
 pub use output::{KeepDecision, SelectionOutput, Stretch};
 pub(crate) use prescale::Prescale;
 
@@ -62,7 +62,8 @@ pub struct Description {
     pub uses: fn(&Configuration, &str, &str) -> bool,
     /// The tables that it takes beside its settings.
     pub tables: &'static [TableKind],
-    pub runs_on_gpu: bool,
+    /// Its kernels, if it runs on a GPU.
+    pub ptx: Option<&'static str>,
     /// Give it if what is found in a frame depends on neither its number nor its neighbours: the offload server
     /// then joins events into one chunk. It tells how many words of a product are those of its first frame.
     pub frame_product: Option<fn(&[u32]) -> usize>,
@@ -109,7 +110,7 @@ impl Description {
             check: |_| Ok(()),
             uses: |_, _, _| true,
             tables: &[],
-            runs_on_gpu: false,
+            ptx: None,
             frame_product: None,
             joins_stretches: false,
             selector,

@@ -15,7 +15,7 @@ use crate::selection::{Configuration, Description, Device, SettingsError};
 pub static VELO: Description = Description {
     counters: COUNTERS,
     frame_product: Some(|product| product[0] as usize),
-    runs_on_gpu: true,
+    ptx: Some(cuda::POINTS_PTX),
     histograms: |configuration| Plots::of(configuration).blank(),
     check,
     ..Description::new::<Settings>(
@@ -29,7 +29,7 @@ pub static VELO: Description = Description {
 pub static CALORIMETER: Description = Description {
     counters: COUNTERS,
     frame_product: Some(|product| product[0] as usize),
-    runs_on_gpu: true,
+    ptx: Some(cuda::POINTS_PTX),
     histograms: |configuration| Plots::of(configuration).blank(),
     check,
     ..Description::new::<ShowerSettings>(
@@ -46,7 +46,7 @@ pub static CALORIMETER: Description = Description {
 pub static VELO_STRIPS: Description = Description {
     counters: COUNTERS,
     frame_product: Some(|product| product[0] as usize),
-    runs_on_gpu: true,
+    ptx: Some(cuda::STRIPS_PTX),
     histograms: |configuration| Plots::of(configuration).blank(),
     check: check_strips,
     ..Description::new::<strips::settings::Settings>(

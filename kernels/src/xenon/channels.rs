@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Low-gain partners count too. Both limits are set by the shared memory of a warp.
+/// Low-gain partners count too. The limit is set by the shared memory of a warp.
 pub(super) const MAX_READOUTS: usize = 4096;
-pub(super) const MAX_TOP_CHANNELS: usize = 1024;
+const MAX_TOP_CHANNELS: usize = 1024;
 const GREATEST_GAIN: f32 = 1000.0;
 const FARTHEST_MM: f32 = 1e5;
 

@@ -47,7 +47,7 @@ pub static XENON: Description = Description {
     uses: |_, section, _| section != "alarms",
     tables: &[TableKind { name: CHANNELS, required: true }],
     chunk_bytes: 4 << 20,
-    runs_on_gpu: true,
+    ptx: Some(super::cuda::PTX),
     ..Description::new::<XenonSettings>(&"xenon", SHAPE, SECTIONS, |configuration, device| {
         Box::new(XenonSelector::new(Plan::of(configuration).expect("it has been checked"), device))
     })

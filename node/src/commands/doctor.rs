@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::chain::TimeoutFlag;
 use crate::config::{BackendFlags, RingFlags, SelectionFlags, parse_positive};
 use crate::doctor::{self, CheckResult};
+use crate::selections::{DEFAULT_PRESET, preset};
 
 /// Check this machine and the settings, and say how to mend what is wrong
 ///
@@ -43,7 +44,8 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self) -> Result<ExitCode> {
-        let (gpu, has_gpu) = doctor::gpu(self.backend.backend);
+        let selection = self.settings.resolve().or_else(|_| preset(DEFAULT_PRESET))?.description();
+        let (gpu, has_gpu) = doctor::gpu(selection, self.backend.backend);
         let flags =
             self.settings.resolve().map_or(self.shape, |selection| self.shape.for_selection(&selection));
         let (ring, shape) = doctor::ring(&self.ring, flags.shape_at(&self.ring, has_gpu));

@@ -75,9 +75,7 @@ impl<'a> Pipeline<'a> {
         intake: impl FnOnce(&Dispatcher<'_, 'r>) -> Result<()>,
     ) -> Result<()> {
         let devices = &self.filter.devices;
-        // SAFETY: the ring outlives `releaser`, and so these guards.
-        let pin = |(start, bytes)| unsafe { devices.pin(start, bytes) };
-        let _pinned: Vec<_> = releaser.regions().into_iter().map(pin).collect();
+        releaser.pin(devices);
         let slots = releaser.shape().slots;
         self.status.begin(self.filter, slots);
         let workers = if self.pass_only { 0 } else { devices.workers() };

@@ -237,10 +237,15 @@ impl<'r> Releaser<'r> {
         self.pending().min(self.ring.shape.slots as u64)
     }
 
-    /// All the memory that claims point into.
-    pub fn regions(&self) -> Vec<(*const u8, usize)> {
-        let copies = self.ring.file.is_some().then_some(&self.ring.copies);
-        [&self.ring.map].into_iter().chain(copies).map(|map| (map.as_ptr(), map.len())).collect()
+    /// Lets the GPUs, if any are used, copy by DMA from all the memory that claims point into.
+    pub fn pin(&self, devices: &thresher_kernels::selection::Devices) {
+        let Ring { map, copies, file, pinned, .. } = self.ring;
+        if devices.uses_gpus() {
+            let maps = [map].into_iter().chain(file.is_some().then_some(copies));
+            // SAFETY: each map is its own owner.
+            let pins = maps.filter_map(|map| unsafe { devices.pin(map.clone(), map.as_ptr(), map.len()) });
+            pinned.get_or_init(|| pins.collect());
+        }
     }
 }
 

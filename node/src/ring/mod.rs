@@ -11,11 +11,13 @@ mod producer;
 mod protocol;
 
 use std::sync::atomic::{self, AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use memmap2::{Advice, MmapMut, MmapRaw};
 use rustix::thread::futex;
+use thresher_kernels::Pinned;
 use thresher_layout::ChunkShape;
 use thresher_layout::ring::{DESCRIPTOR_WORDS, Descriptor, RingSize, SPARSE, word};
 
@@ -28,14 +30,16 @@ use protocol::Counters;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 pub struct Ring {
-    map: MmapRaw,
+    map: Arc<MmapRaw>,
     shape: RingSize,
     /// What a ring file says its chunks are.
     chunk_shape: ChunkShape,
     /// `None` for a private ring.
     file: Option<file::Locked>,
     /// Slots of our own, for the chunks of a producer that does not wait. Untouched until one comes.
-    copies: MmapRaw,
+    copies: Arc<MmapRaw>,
+    /// Pinning is slow, so it outlasts a change of settings.
+    pinned: OnceLock<Vec<Pinned>>,
     /// How many claims have been released.
     returned: AtomicU64,
 }
@@ -52,8 +56,17 @@ impl Ring {
         chunk_shape: ChunkShape,
         file: Option<file::Locked>,
     ) -> Result<Self> {
-        let copies = huge_pages(copy_slots(shape) * shape.slot_stride())?.into();
-        Ok(Self { map, shape, chunk_shape, file, copies, returned: AtomicU64::new(0) })
+        let (map, copies) =
+            (Arc::new(map), Arc::new(huge_pages(copy_slots(shape) * shape.slot_stride())?.into()));
+        Ok(Self {
+            map,
+            shape,
+            chunk_shape,
+            file,
+            copies,
+            pinned: OnceLock::new(),
+            returned: AtomicU64::new(0),
+        })
     }
 
     pub fn shape(&self) -> RingSize {

@@ -3,6 +3,8 @@
 use std::process::Command;
 use std::sync::LazyLock;
 
+use rustix::process::Signal;
+
 use crate::bench::{Bench, JUDGE, SETTINGS, THRESHER};
 use crate::loopback::listening;
 use crate::process::{Ended, Process};
@@ -73,7 +75,7 @@ fn an_error_in_mid_run_retires_the_gpu_and_loses_nothing() {
         "cuLaunchKernel:5:1",
         "cuLaunchKernel:5:719",
         "cuLaunchKernel:5:914",
-        "cuEventRecord:3:123456",
+        "cuEventRecord:3:226",
         "cuMemcpyDtoHAsync_v2:4:1",
         "cuEventSynchronize:9:700",
     ] {
@@ -81,6 +83,89 @@ fn an_error_in_mid_run_retires_the_gpu_and_loses_nothing() {
         replay(&bench, &environment, "--backend cuda --set cuda.streams=2").expect(0, &["GPU 0 is retired"]);
         assert_equals_the_cpu(&bench);
     }
+}
+
+/// Long enough for a launch of the emulator on a busy machine.
+const SHORT_TIMEOUT: (&str, &str) = ("THRESHER_GPU_TIMEOUT", "1");
+
+#[test]
+fn a_call_that_never_returns_is_given_up_and_loses_nothing() {
+    let faults = [
+        ("cuInit:1", "using the CPU"),
+        ("cuModuleLoadData:1", "using the CPU"),
+        ("cuMemHostRegister_v2:1", "GPU 0 is retired"),
+        ("cuMemAlloc_v2:3", "GPU 0 is retired"),
+        ("cuMemcpyHtoDAsync_v2:8", "GPU 0 is retired"),
+        ("cuLaunchKernel:5", "GPU 0 is retired"),
+        ("cuEventSynchronize:19", "GPU 0 is retired"),
+        ("cuStreamDestroy_v2:1", "cannot be freed"),
+        ("cuMemHostUnregister:1", "cannot be freed"),
+        ("cuDevicePrimaryCtxRelease_v2:1", "cannot be freed"),
+    ];
+    std::thread::scope(|scope| {
+        for some in faults.chunks(4) {
+            scope.spawn(move || {
+                let bench = Bench::new();
+                for (call, said) in some {
+                    let environment = [SHORT_TIMEOUT, ("EMULATOR_FAIL", &format!("{call}:-9999"))];
+                    replay(&bench, &environment, "--set cuda.streams=2")
+                        .expect(0, &[said, "does not answer"]);
+                    assert_equals_the_cpu(&bench);
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn a_driver_that_hangs_as_the_process_ends_leaves_its_exit_status() {
+    let (bench, hanging) = (Bench::new(), [("EMULATOR_FAIL", "exit:1:-9999")]);
+    replay(&bench, &hanging, "--backend cuda").ok();
+    replay(&bench, &[hanging[0], ("EMULATOR_GPUS", "0")], "--backend cuda").expect(1, &["no GPU"]);
+}
+
+/// The emulator stops the process if a copy names memory that has been freed or unpinned.
+#[test]
+fn a_gpu_that_wakes_after_it_was_given_up_finds_its_memory_and_changes_nothing() {
+    let bench = Bench::new();
+    let environment = [SHORT_TIMEOUT, ("EMULATOR_FAIL", "cuLaunchKernel:5:-3")];
+    let mut node =
+        emulated(&bench, &environment, &format!("run --ring ring --out live --summary live.json {JUDGE}"));
+    node.await_log("running on");
+    bench.run("feed beam.chunks --ring ring").ok();
+    node.await_log("GPU 0 is retired");
+    bench.await_released(bench.chunks_in(1));
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    node.stop().ok();
+    bench.kept("live", "live.json").assert_equals(&bench.offline(&[(0, 1)]));
+}
+
+#[test]
+fn a_node_whose_gpu_hangs_stops_without_waiting_for_the_timeout() {
+    for call in ["cuLaunchKernel:0", "cuMemHostRegister_v2:0"] {
+        let bench = Bench::new();
+        let environment = [("THRESHER_GPU_TIMEOUT", "9999"), ("EMULATOR_FAIL", &format!("{call}:-9999"))];
+        let mut node = emulated(&bench, &environment, &format!("run --ring ring --out live {JUDGE}"));
+        node.await_log("running on");
+        bench.start("feed beam.chunks --ring ring").await_log("waiting for the node to release slots");
+        assert!(node.stop().log.contains("does not answer"));
+    }
+}
+
+#[test]
+fn new_settings_do_not_pin_the_ring_again() {
+    let bench = Bench::new();
+    // The ring and its copies take the first two calls.
+    let environment = [("EMULATOR_FAIL", "cuMemHostRegister_v2:3:1")];
+    let mut node =
+        emulated(&bench, &environment, &format!("run --ring ring --out live --backend cuda {JUDGE}"));
+    node.await_log("running on cuda");
+    node.signal(Signal::HUP);
+    node.await_log("are as before");
+    node.await_logs("running on cuda", 2);
+    bench.run("feed beam.chunks --ring ring").ok();
+    let log = node.stop().ok().log;
+    assert!(!log.contains("cannot be pinned"), "{log}");
 }
 
 #[test]
@@ -150,10 +235,10 @@ fn a_driver_that_cannot_serve_is_named_and_only_auto_goes_on() {
         (("EMULATOR_FAIL", "cuInit:0:100"), "no GPU"),
         (("EMULATOR_GPUS", "0"), "no GPU"),
         (("EMULATOR_FAIL", "cuModuleLoadData:0:222"), "too old"),
-        // Codes that came after CUDA 12.0, and one that is yet to come.
+        // Codes that came after CUDA 12.0.
         (("EMULATOR_FAIL", "cuInit:0:914"), "CUDA error 914"),
         (("EMULATOR_FAIL", "cuModuleLoadData:0:226"), "CUDA error 226"),
-        (("EMULATOR_FAIL", "cuInit:0:123456"), "CUDA error 123456"),
+        (("EMULATOR_FAIL", "cuInit:0:916"), "CUDA error 916"),
     ] {
         replay(&bench, &[variable], "--backend cuda").expect(1, &["cuda backend cannot run", cause]);
         assert!(replay(&bench, &[variable], "").expect(0, &["using the CPU", cause]).out.contains("on cpu"));
@@ -202,7 +287,9 @@ fn the_emulator_refuses_an_instruction_that_it_does_not_know() {
 fn the_machines_own_driver_is_used_or_its_absence_explained() {
     let bench = Bench::new();
     let run = |backend| bench.run(&format!("replay beam.chunks {JUDGE} --backend {backend}"));
-    match thresher_kernels::gpu_report() {
+    match thresher_kernels::selection::gpu_report(&thresher_kernels::mu3e::points::POINTS)
+        .map_err(|why| why.to_string())
+    {
         Ok(_) => assert!(run("auto").ok().out.contains("on cuda")),
         Err(why) => {
             run("auto").expect(0, &["using the CPU", &why]);

@@ -1,33 +1,34 @@
-//! Finds the GPUs, and loads the kernels on them.
+//! Finds the GPUs, and loads a selection's kernels on them.
 
-use std::ffi::c_int;
+use std::any::Any;
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Instant;
+use std::sync::{Arc, Mutex, Weak};
 
-use super::commands::Commands;
-use super::context::{Context, Module};
-use super::driver::{Driver, DriverError, GpuError, given};
-use super::memory::{DeviceBuffer, HostBuffer, Pinned};
-use super::workspaces::{WorkspaceWords, Workspaces};
+use cudarc::driver::sys::{self, CUctx_flags, CUdevice_attribute};
+use cudarc::driver::{CudaContext, CudaFunction, CudaModule};
 
-const PTX: &str = include_str!("../../../cuda/mu3e/select.ptx");
-/// A multiprocessor has registers for so many warps of the heaviest kernels.
-const RESIDENT_WARPS: u32 = 16;
+use super::driver;
+use super::error::GpuError;
+use super::watchdog::{Watchdog, Watched, limit_time_to_exit};
+
+/// The threads of a warp.
+pub(crate) const LANES: u32 = 32;
+
+pub(crate) type Kernel = Arc<Watched<CudaFunction>>;
 
 pub struct Gpu {
-    pub(crate) context: Arc<Context>,
-    pub(crate) module: Module,
-    further_modules: Mutex<Vec<(&'static str, Module)>>,
-    pub(crate) multiprocessors: u32,
     pub name: String,
-    /// For timing the kernels alone: a stream does not copy from where it copied last.
+    pub(crate) multiprocessors: u32,
+    pub(super) watchdog: Arc<Watchdog>,
+    pub(super) context: Arc<Watched<Arc<CudaContext>>>,
+    module: Arc<Watched<Arc<CudaModule>>>,
+    /// For timing the kernels alone: a buffer is not filled again from the same pinned memory.
     pub(crate) reuses_copies: AtomicBool,
-    /// They live while a stream has them.
-    workspaces: Mutex<Weak<Workspaces>>,
-    ordinal: c_int,
+    /// Memory that its streams share. It lives while one of them has it.
+    pub(super) shared: Mutex<Option<Weak<dyn Any + Send + Sync>>>,
+    ordinal: usize,
     retired: AtomicBool,
 }
 
@@ -39,41 +40,29 @@ pub struct Gpus {
     pub unusable: Vec<GpuError>,
 }
 
-/// The name of each GPU that can run the kernels, or why there is none.
-pub fn gpu_report() -> Result<Vec<String>, String> {
-    let (gpus, none) = Gpus::open();
-    none.map_or_else(
-        || Ok(gpus.working.iter().map(|gpu| gpu.name.clone()).collect()),
-        |why| Err(why.to_string()),
-    )
-}
-
 impl Gpus {
-    /// If no GPU works, this also says why.
-    pub fn open() -> (Self, Option<GpuError>) {
-        let mut gpus = Self::default();
-        let opened = gpus.open_each();
+    /// Loads this PTX on each. If no GPU works, this also says why.
+    pub fn open(ptx: &'static str) -> (Self, Option<GpuError>) {
+        let (mut gpus, count) = (Self::default(), Watchdog::default().call_at_start(driver::load));
+        for ordinal in 0..count.unwrap_or(0) {
+            match Gpu::open(ordinal, ptx) {
+                Ok(gpu) => gpus.working.push(Arc::new(gpu)),
+                Err(error) => gpus.unusable.push(error),
+            }
+        }
+        if count != Err(GpuError::NoDriver) {
+            limit_time_to_exit();
+        }
         if !gpus.working.is_empty() {
             gpus.unusable.iter().for_each(|why| log::warn!("a GPU is not used: {why}"));
             return (gpus, None);
         }
-        let why = opened.err().or(gpus.unusable.last().cloned()).unwrap_or(GpuError::NoDevice);
+        let why = count.err().or(gpus.unusable.last().copied()).unwrap_or(GpuError::NoDevice);
         if gpus.unusable.is_empty() {
-            gpus.unusable = vec![why.clone(); installed_gpus(Path::new("/"))];
+            gpus.unusable =
+                vec![why; installed_gpus(Path::new("/")).max(usize::from(why == GpuError::Timeout))];
         }
         (gpus, Some(why))
-    }
-
-    fn open_each(&mut self) -> Result<(), GpuError> {
-        let driver = Arc::new(Driver::load()?);
-        // SAFETY: it writes one value through its pointer.
-        for ordinal in 0..given(|count| unsafe { (driver.cuDeviceGetCount)(count) })? {
-            match Gpu::open(&driver, ordinal) {
-                Ok(gpu) => self.working.push(Arc::new(gpu)),
-                Err(error) => self.unusable.push(error.into()),
-            }
-        }
-        Ok(())
     }
 
     /// How many are unusable or retired.
@@ -96,81 +85,70 @@ fn installed_gpus(root: &Path) -> usize {
 }
 
 impl Gpu {
-    fn open(driver: &Arc<Driver>, ordinal: c_int) -> Result<Self, DriverError> {
-        let context = Context::open(driver, ordinal)?;
+    fn open(ordinal: usize, ptx: &'static str) -> Result<Self, GpuError> {
+        let watchdog = Arc::new(Watchdog::default());
+        let (name, multiprocessors, module, context) = watchdog.call_at_start(move || {
+            let context = CudaContext::new(ordinal)?;
+            // SAFETY: the device exists, and a stream waits for all its work before its memory is used elsewhere.
+            unsafe {
+                // By default a thread spins while it waits. cudarc's own call for this needs a later driver.
+                let sleep = CUctx_flags::CU_CTX_SCHED_BLOCKING_SYNC as u32;
+                sys::cuDevicePrimaryCtxSetFlags_v2(context.cu_device(), sleep).result()?;
+                context.disable_event_tracking();
+            }
+            let multiprocessors =
+                context.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+            Ok((context.name()?, multiprocessors.max(1) as u32, context.load_module(ptx.into())?, context))
+        })?;
         Ok(Self {
-            module: Module::load(&context, PTX)?,
-            further_modules: Mutex::default(),
-            multiprocessors: context.multiprocessors()?,
-            name: context.name()?,
+            name,
+            multiprocessors,
+            context: Watched::new(context, &watchdog),
+            module: Watched::new(module, &watchdog),
+            watchdog,
             reuses_copies: AtomicBool::new(false),
-            workspaces: Mutex::default(),
+            shared: Mutex::default(),
             ordinal,
             retired: AtomicBool::new(false),
-            context,
         })
     }
 
-    /// Further PTX, for a selection with kernels of its own. The driver compiles it once for all streams.
-    pub(crate) fn load(&self, ptx: &'static str) -> Result<Module, DriverError> {
-        let mut modules = self.further_modules.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, module)) = modules.iter().find(|(text, _)| *text == ptx) {
-            return Ok(module.clone());
-        }
-        let module = Module::load(&self.context, ptx)?;
-        modules.push((ptx, module.clone()));
-        Ok(module)
+    /// Makes an object of the driver, with this GPU's context current.
+    pub(super) fn create<T: Send + 'static>(
+        &self,
+        create: impl FnOnce(&Arc<CudaContext>) -> Result<T, GpuError> + Send + 'static,
+    ) -> Result<Arc<Watched<T>>, GpuError> {
+        let context = self.context.clone();
+        let object = self.watchdog.call(move || {
+            context.bind_to_thread()?;
+            create(&context)
+        })?;
+        Ok(Watched::new(object, &self.watchdog))
     }
 
-    /// How many warps run at once.
-    pub(crate) fn resident_warps(&self) -> u32 {
-        RESIDENT_WARPS * self.multiprocessors
+    pub(crate) fn kernel(&self, name: &'static str) -> Result<Kernel, GpuError> {
+        let module = self.module.clone();
+        self.create(move |_| Ok(module.load_function(name)?))
     }
 
-    /// At least so large. The streams share them, however many they are.
-    pub(crate) fn workspaces(&self, words: WorkspaceWords) -> Result<Arc<Workspaces>, DriverError> {
-        let mut shared = self.workspaces.lock().unwrap_or_else(PoisonError::into_inner);
-        let make = || Workspaces::new(&self.context, self.resident_warps(), words).map(Arc::new);
-        let workspaces =
-            shared.upgrade().filter(|held| held.words.serves_for(words)).map_or_else(make, Ok)?;
-        *shared = Arc::downgrade(&workspaces);
-        Ok(workspaces)
+    /// How many warps of a kernel run at once, in blocks of so many.
+    pub(crate) fn resident_warps(&self, kernel: &Kernel, warps_per_block: u32) -> Result<u32, GpuError> {
+        let (context, kernel) = (self.context.clone(), kernel.clone());
+        let blocks = self.watchdog.call(move || {
+            context.bind_to_thread()?;
+            Ok(kernel.occupancy_max_active_blocks_per_multiprocessor(LANES * warps_per_block, 0, None)?)
+        })?;
+        Ok(blocks.max(1) * warps_per_block * self.multiprocessors)
     }
 
     pub fn is_retired(&self) -> bool {
         self.retired.load(Ordering::Acquire)
     }
 
-    pub(crate) fn retire(&self, error: DriverError) {
+    pub(super) fn retire(&self, error: GpuError) {
         if !self.retired.swap(true, Ordering::AcqRel) {
             log::error!("GPU {} is retired, and the CPU takes over its chunks: {error}", self.ordinal);
         }
-    }
-
-    /// Pins the memory for every GPU.
-    ///
-    /// # Safety
-    /// It must stay mapped for as long as the result lives.
-    pub unsafe fn pin(&self, start: *const u8, bytes: usize) -> Result<Pinned, GpuError> {
-        // SAFETY: the caller's promise is the same.
-        Ok(unsafe { Pinned::new(&self.context, start, bytes) }?)
-    }
-
-    /// Measures the bytes a second that can be copied from pinned memory to this GPU.
-    pub fn copy_limit(&self) -> Result<f64, GpuError> {
-        const BYTES: usize = 32 << 20;
-        const COPIES: usize = 32;
-        let commands = Commands::new(&self.context)?;
-        let host = HostBuffer::<u8>::new(&self.context, BYTES)?;
-        let mut device = DeviceBuffer::new(&self.context, BYTES)?;
-        let mut copy = |times| {
-            let start = Instant::now();
-            // SAFETY: both buffers outlive the wait, or after an error the drain.
-            let queued = (0..times).try_for_each(|_| unsafe { commands.copy_in(&host, &mut device) });
-            queued.and_then(|()| commands.wait()).inspect_err(|_| commands.drain()).map(|()| start.elapsed())
-        };
-        copy(1)?;
-        Ok((BYTES * COPIES) as f64 / copy(COPIES)?.as_secs_f64())
     }
 }
 

@@ -15,3 +15,5 @@ mod stream;
 pub(crate) use crate::compute::gpu::OnGpu;
 pub(crate) use pixels::PixelLauncher;
 pub(crate) use points::PointLauncher;
+
+pub(crate) const PTX: &str = include_str!("../../../cuda/mu3e/select.ptx");

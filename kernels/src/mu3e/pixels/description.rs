@@ -37,7 +37,7 @@ pub static PIXELS: Description = Description {
         matches!(section, "time" | "line") || (POINTS.uses)(configuration, section, key)
     },
     tables: &[TableKind { name: SENSORS, required: true }, TableKind { name: MASK, required: false }],
-    runs_on_gpu: true,
+    ptx: Some(crate::mu3e::cuda::PTX),
     joins_stretches: true,
     ..Description::new::<PixelSettings>(&"pixels", SHAPE, SECTIONS, |configuration, device| {
         Box::new(PixelSelector::new(Plan::of(configuration).expect("it has been checked"), device))

@@ -19,6 +19,9 @@ use super::selector::Searcher;
 use crate::compute::gpu::{Gpu, OnGpu};
 use launcher::{EventKernel, Launcher};
 
+pub(super) const POINTS_PTX: &str = include_str!("../../../cuda/tracking/points.ptx");
+pub(super) const STRIPS_PTX: &str = include_str!("../../../cuda/tracking/strips.ptx");
+
 pub(super) fn searcher(gpu: &Arc<Gpu>, kernel: impl EventKernel, mut on_cpu: Searcher) -> Searcher {
     let mut gpu = OnGpu::new(gpu, || Launcher::new(gpu, kernel));
     Box::new(move |chunk, frame, out| {

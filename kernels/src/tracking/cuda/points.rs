@@ -1,6 +1,5 @@
 //! The kernel on points, and the formulas that it calls. `formulas.cuh` is generated from these.
 
-use std::ffi::CStr;
 use std::sync::LazyLock;
 
 use thresher_layout::{Chunk, Reason};
@@ -26,8 +25,7 @@ pub struct PointKernel {
 }
 
 impl EventKernel for PointKernel {
-    const PTX: &'static str = include_str!("../../../cuda/tracking/points.ptx");
-    const NAME: &'static CStr = c"search_points";
+    const NAME: &'static str = "search_points";
 
     fn rules(&self) -> Option<Vec<u32>> {
         let Settings { detector, seed, track, .. } = self.settings;

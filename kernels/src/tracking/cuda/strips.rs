@@ -1,6 +1,5 @@
 //! The kernel on strips, and the formulas that it calls. `strip_formulas.cuh` is generated from these.
 
-use std::ffi::CStr;
 use std::sync::LazyLock;
 
 use thresher_layout::{Chunk, Reason};
@@ -33,8 +32,7 @@ impl StripKernel {
 }
 
 impl EventKernel for StripKernel {
-    const PTX: &'static str = include_str!("../../../cuda/tracking/strips.ptx");
-    const NAME: &'static CStr = c"search_strips";
+    const NAME: &'static str = "search_strips";
 
     fn rules(&self) -> Option<Vec<u32>> {
         let Settings { radial, phi, track, limits, .. } = self.settings;
@@ -57,8 +55,8 @@ impl EventKernel for StripKernel {
         Some(whole.into_iter().chain(floats.map(f32::to_bits)).collect())
     }
 
-    fn geometry(&self) -> Option<&[u8]> {
-        Some(self.geometry.as_bytes())
+    fn geometry(&self) -> &[u8] {
+        self.geometry.as_bytes()
     }
 
     fn workspace_words(&self, chunk: &Chunk, frame: usize) -> Result<usize, Reason> {

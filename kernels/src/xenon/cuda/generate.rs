@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Memory, WARPS_A_BLOCK};
+use super::{BUFFERS, Counts, TICKS_PER_WARP, WARPS_PER_BLOCK};
 use crate::compute::lane::Lane;
 use crate::compute::trace::{Constants, Program, Symbol, Traced, assert_current, traced_structs};
 use crate::xenon::analyse::Figures;
-use crate::xenon::channels::{Array, Detector, MAX_READOUTS, MAX_TOP_CHANNELS};
+use crate::xenon::channels::{Array, Detector, MAX_READOUTS};
 use crate::xenon::finder::{PLATEAU_TICKS, TICK, WIDE_TICKS};
 use crate::xenon::formulas::light::{
     Bounds, CENTROID_SHARE, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
@@ -51,8 +51,8 @@ fn constants() -> String {
         NODES,
         MAX_COVER,
         MAX_READOUTS,
-        MAX_TOP_CHANNELS,
-        WARPS_A_BLOCK,
+        TICKS_PER_WARP,
+        WARPS_PER_BLOCK,
         NAN_BITS = Position::NAN_BITS,
         TOP = Array::Top,
         BOTTOM = Array::Bottom,
@@ -70,7 +70,8 @@ fn constants() -> String {
         ISLAND_BYTES = size_of::<Island>(),
         FIGURES_BYTES = size_of::<Figures>(),
         PULSE_BYTES = size_of::<Pulse>(),
-        MEMORY_BYTES = size_of::<Memory>(),
+        COUNTS_BYTES = size_of::<Counts>(),
+        MEMORY_BYTES = BUFFERS * size_of::<u64>(),
     );
     let list = |name, values: &[u32]| {
         let choices =

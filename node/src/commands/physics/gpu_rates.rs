@@ -1,7 +1,7 @@
 //! Which of kernels, copy and host binds the GPUs.
 
 use std::io::Write;
-use std::sync::Barrier;
+use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -15,12 +15,13 @@ use crate::config::Filter;
 const MEASURING_TIME: Duration = Duration::from_secs(1);
 
 /// All streams judge these packed chunks at once, each its own again and again.
-pub(super) fn report(filter: &Filter, packed: &[Vec<u32>], mut out: impl Write) -> Result<()> {
+pub(super) fn report(filter: &Filter, packed: &[Arc<Vec<u32>>], mut out: impl Write) -> Result<()> {
     let chunks = packed.iter().map(|words| Chunk::parse(words.as_bytes(), filter.shape()));
     let chunks = chunks.collect::<Result<Vec<_>, _>>()?;
-    // SAFETY: `packed` outlives the guards.
-    let pin =
-        |words: &Vec<u32>| unsafe { filter.devices.pin(words.as_ptr().cast(), size_of_val(&words[..])) };
+    // SAFETY: each vector is its own owner.
+    let pin = |words: &Arc<Vec<u32>>| unsafe {
+        filter.devices.pin(words.clone(), words.as_ptr().cast(), size_of_val(&words[..]))
+    };
     let _pinned: Vec<_> = packed.iter().map(pin).collect();
 
     filter.devices.reuse_copies(true);

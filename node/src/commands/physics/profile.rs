@@ -48,7 +48,7 @@ impl Profile {
                 total += start.elapsed();
                 frames += chunk.frame_count();
                 if filter.devices.uses_gpus() && first_chunks.len() < filter.devices.workers() {
-                    first_chunks.push(chunk.packed());
+                    first_chunks.push(chunk.packed().into());
                 }
                 Ok(ControlFlow::Continue(()))
             })?;
