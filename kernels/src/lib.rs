@@ -11,7 +11,7 @@ pub mod xenon;
 
 pub use compute::gpu::{Pinned, shorten_gpu_timeouts};
 pub use compute::lane;
-pub use compute::profile::{Stage, StageProfile};
+pub use compute::profile::StageProfile;
 pub use compute::simd::SimdLevel;
 pub use mu3e::candidate::{Candidate, CandidateTrack, KeptFrame};
 pub use mu3e::settings::{Preset, Settings, SettingsError};

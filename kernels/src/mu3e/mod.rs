@@ -15,4 +15,5 @@ pub mod points;
 mod raw;
 pub mod reference;
 pub mod settings;
+pub mod stage;
 pub mod tally;

@@ -12,11 +12,11 @@ use thresher_layout::Chunk;
 use super::batch::{CARRIED_FRAMES, LAG};
 use super::stages::{CpuSelector, Lists};
 use super::summarise_tracks::summarise_tracks;
-use crate::compute::profile::Stage;
 use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{Register, SimdWork};
 use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::raw::{Plan, SearchOutput, hit_counts};
+use crate::mu3e::stage::Stage;
 use crate::mu3e::tally::Tally;
 
 impl CpuSelector<true> {

@@ -5,7 +5,6 @@ use zerocopy::IntoBytes;
 
 use super::batch::Batch;
 use super::stages::CpuSelector;
-use crate::compute::profile::Stage;
 use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{Register, SimdWork};
 use crate::mu3e::budget::Budget;
@@ -14,6 +13,7 @@ use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::formulas::screen::{Shell, screen};
 use crate::mu3e::formulas::thesis::Thesis;
 use crate::mu3e::settings::{Method, Settings};
+use crate::mu3e::stage::Stage;
 use crate::mu3e::tally::Tally;
 
 /// What the greatest `limits.hits_per_layer` allows in one frame.

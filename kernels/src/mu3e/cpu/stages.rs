@@ -17,7 +17,7 @@ use super::place_hits::Keys;
 use super::settle_tracks::{Rivals, count_tracks, settle_tracks};
 use super::summarise_tracks::Michels;
 use super::tracks::Tracks;
-use crate::compute::profile::{Profiler, Stage, StageProfile};
+use crate::compute::profile::{Profiler, StageProfile};
 use crate::compute::queue::Compaction;
 use crate::compute::simd::{Proof, Register, SimdLevel};
 use crate::mu3e::candidate::KeptFrame;
@@ -26,6 +26,7 @@ use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::formulas::thesis::Thesis;
 use crate::mu3e::raw::plots;
 use crate::mu3e::settings::{Method, Settings};
+use crate::mu3e::stage::Stage;
 use crate::mu3e::tally::Tally;
 
 /// Some megabytes of address space, of which ordinary frames touch only the start of each list.
@@ -88,7 +89,7 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
     }
 
     pub fn take_profile(&mut self) -> Vec<StageProfile> {
-        self.profiler.take()
+        self.profiler.take(<Stage as strum::VariantNames>::VARIANTS)
     }
 
     /// Adds the tracks of the batch's searched frames to those that are there. It may shorten the batch.

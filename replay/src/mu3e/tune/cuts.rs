@@ -1,7 +1,7 @@
 //! Sets each cut where the time that it saves is just worth the signal that it loses.
 
 use anyhow::Result;
-use thresher_kernels::Stage;
+use thresher_kernels::mu3e::stage::Stage;
 use thresher_kernels::selection::Configuration;
 
 use super::frames::Frames;
