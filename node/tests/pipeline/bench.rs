@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use thresher_layout::ring::word;
-use thresher_layout::{Histogram, KeepReason, OwnCounts, histogram};
+use thresher_layout::{Histogram, KeepReason, histogram};
 use thresher_replay::input;
 use thresher_replay::recording::{Reader, Record};
 use thresher_replay::totals::Totals;
@@ -64,8 +64,6 @@ pub struct Bench {
 #[derive(Debug, Default, PartialEq)]
 pub struct Kept {
     pub totals: Totals,
-    /// The selection's own reasons and counters.
-    own: OwnCounts,
     frames: Vec<String>,
     hits: Vec<String>,
 }
@@ -73,7 +71,6 @@ pub struct Kept {
 impl Kept {
     pub fn and(mut self, mut more: Self) -> Self {
         self.totals.add(&more.totals);
-        self.own.add(&more.own);
         self.frames.append(&mut more.frames);
         self.hits.append(&mut more.hits);
         self
@@ -88,7 +85,7 @@ impl Kept {
 
     #[track_caller]
     pub fn assert_equals(&self, expected: &Self) {
-        assert_eq!((&self.totals, &self.own), (&expected.totals, &expected.own));
+        assert_eq!(self.totals, expected.totals);
         assert_eq!(self.frames.len() as u64, self.totals.kept_frames());
         assert!(self.totals.kept_frames() > 0 && self == expected, "the kept frames differ");
     }
@@ -188,14 +185,18 @@ impl Bench {
             dump.lines().skip(1).map(String::from).collect()
         };
         let mut summary = self.json(summary);
-        let counters =
-            serde_json::from_value::<Option<_>>(summary["counters"].take()).unwrap().unwrap_or_default();
         let mut kept: BTreeMap<KeepReason, u64> = serde_json::from_value(summary["kept"].take()).unwrap();
         summary["kept"] =
             json!(BTreeMap::from_iter(kept.extract_if(.., |reason, _| reason.as_common().is_some())));
         kept.retain(|_, count| *count > 0);
-        let (totals, own) = (serde_json::from_value(summary).unwrap(), OwnCounts { kept, counters });
-        Kept { totals, own, frames: rows(""), hits: rows("--hits") }
+        summary["own_kept"] = json!(kept);
+        // These depend on how the chunks came, and not on what was kept.
+        let totals = Totals {
+            skipped_frames: 0,
+            unhistogrammed_frames: 0,
+            ..serde_json::from_value(summary).unwrap()
+        };
+        Kept { totals, frames: rows(""), hits: rows("--hits") }
     }
 
     /// What an offline replay keeps of the sample, in runs of these numbers and passes.
