@@ -42,7 +42,9 @@ impl Answer {
 
 /// One selector judges the chunks in turn.
 pub fn answer(chunks: &[&[Hits]], settings: &Settings, backend: Backend, simd: Option<SimdLevel>) -> Answer {
-    LazyLock::force(&EMULATOR);
+    if backend == Backend::Cuda {
+        LazyLock::force(&EMULATOR);
+    }
     let configuration = settings.configuration();
     let devices = Devices::open(&configuration, BackendOptions { backend, simd, threads: Some(1) }).unwrap();
     let mut selector = (POINTS.selector)(&configuration, devices.device(0));
@@ -64,6 +66,7 @@ pub fn answer(chunks: &[&[Hits]], settings: &Settings, backend: Backend, simd: O
 }
 
 /// The reference's answer, which every SIMD level of this CPU and the CUDA kernels must give too.
+/// `simd_levels.rs` reports the other levels as ignored.
 #[track_caller]
 pub fn agreed(chunks: &[&[Hits]], settings: &Settings) -> Answer {
     let expected = answer(chunks, settings, Backend::Reference, None);
