@@ -1,4 +1,4 @@
-//! The settings and tables of any selection: changes from files and flags, checks, and the hash.
+//! What a selection is, and the values of its settings and tables. Each of the two is stated in terms of the other.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -7,16 +7,110 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use thresher_layout::{ChunkShape, Histogram, KeepReason};
 use toml::{Table, Value};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Description, Key, Section, print, to_table};
+use super::device::Device;
+use super::output::{SelectionOutput, Selector};
+use super::prescale::Prescale;
+use super::print;
+use crate::compute::schema::{Key, Section};
 
 /// The section that changes speed and never a result.
 const GPU_SECTION: &str = "cuda";
 
 /// By name, as a recording's header holds them.
 pub type Tables = BTreeMap<String, Arc<serde_json::Value>>;
+
+/// Start from [`Description::new`], and change what differs.
+pub struct Description {
+    /// As recordings state it.
+    pub name: &'static str,
+    /// Rises whenever the same settings could give another outcome, so that unlike builds form no farm.
+    pub revision: u32,
+    pub shape: ChunkShape,
+    /// The size of its chunks where `--chunk-bytes` gives none.
+    pub chunk_bytes: usize,
+    /// Those beyond [`thresher_layout::Reason`]. A frame that is kept for several has the first.
+    pub reasons: &'static [KeepReason],
+    /// What the totals sum for it.
+    pub counters: &'static [Counter],
+    /// All its histograms, empty. The one of verdicts is added for it.
+    pub histograms: fn(&Configuration) -> Vec<Histogram>,
+    /// Its settings. The node itself reads `selection.prescale` and `cuda.streams`, where they exist.
+    pub sections: &'static [Section],
+    /// The names that `--preset` takes.
+    pub presets: &'static [&'static str],
+    /// The settings of one of those.
+    pub preset: fn(&str) -> Table,
+    /// Takes settings through their Rust type, which refuses values of the wrong kind.
+    pub retype: fn(Table) -> Result<Table, toml::de::Error>,
+    /// Checks the settings that depend on each other.
+    pub check: fn(&Configuration) -> Result<(), SettingsError>,
+    /// Whether this section's key can change an outcome, as the other settings stand.
+    pub uses: fn(&Configuration, &str, &str) -> bool,
+    /// The tables that it takes beside its settings.
+    pub tables: &'static [TableKind],
+    /// Its kernels, if it runs on a GPU.
+    pub ptx: Option<&'static str>,
+    /// Give it if what is found in a frame depends on neither its number nor its neighbours: the offload server
+    /// then joins events into one chunk. It tells how many words of a product are those of its first frame.
+    pub frame_product: Option<fn(&[u32]) -> usize>,
+    /// It makes no product, and finds in each of [`SelectionOutput::stretches`] what it would find in that alone. Kept
+    /// frames and the server's events are then judged many at once.
+    pub joins_stretches: bool,
+    /// Called once a worker, with a configuration that has passed its checks and has every required table.
+    pub selector: fn(&Configuration, Device) -> Box<dyn Selector>,
+}
+
+pub struct Counter {
+    /// In lower case with underscores, as the summary and the metrics show it.
+    pub name: &'static str,
+    pub help: &'static str,
+}
+
+/// A table, such as the sensors' positions, that is too large to be a setting.
+pub struct TableKind {
+    /// Also the flag that names its file.
+    pub name: &'static str,
+    pub required: bool,
+}
+
+impl Description {
+    /// A selection with one preset, the default of its settings `S`.
+    pub const fn new<S: Default + Serialize + DeserializeOwned>(
+        name: &'static &'static str,
+        shape: ChunkShape,
+        sections: &'static [Section],
+        selector: fn(&Configuration, Device) -> Box<dyn Selector>,
+    ) -> Self {
+        Self {
+            name,
+            revision: 1,
+            shape,
+            chunk_bytes: thresher_layout::chunk::DEFAULT_BYTES,
+            reasons: &[],
+            counters: &[],
+            histograms: |_| Vec::new(),
+            sections,
+            presets: std::slice::from_ref(name),
+            preset: |_| to_table(&S::default()),
+            retype: |table| Ok(to_table(&table.try_into::<S>()?)),
+            check: |_| Ok(()),
+            uses: |_, _, _| true,
+            tables: &[],
+            ptx: None,
+            frame_product: None,
+            joins_stretches: false,
+            selector,
+        }
+    }
+}
+
+pub fn to_table(settings: &impl Serialize) -> Table {
+    Table::try_from(settings).expect("settings are numbers and names")
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum SettingsError {
@@ -34,7 +128,7 @@ pub enum SettingsError {
 #[derive(Clone)]
 pub struct Configuration {
     description: &'static Description,
-    settings: Table,
+    pub(super) settings: Table,
     /// Use [`Self::attach`] and [`Self::table`] to go through a Rust type.
     pub tables: Tables,
 }
@@ -88,69 +182,6 @@ impl Configuration {
     pub fn table<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, SettingsError> {
         let table = self.tables.get(name).map(|table| T::deserialize(&**table)).transpose();
         table.map_err(|why| bad(name, "this table".into(), why.to_string()))
-    }
-
-    /// Changes the settings that a TOML file names, and leaves the rest.
-    pub fn apply_toml(&mut self, text: &str) -> Result<(), SettingsError> {
-        for (section, keys) in text.parse::<Table>()? {
-            match keys {
-                _ if self.settings.get(&section).is_some_and(Value::is_array) => {
-                    self.set_list(&section, keys)?
-                }
-                Value::Table(keys) => {
-                    self.find_section(&section, &section)?;
-                    for (key, value) in keys {
-                        self.set_value(&format!("{section}.{key}"), value)?;
-                    }
-                }
-                _ => {
-                    let why = "it stands outside a section, such as [detector]".into();
-                    return Err(bad(&section, keys.to_string(), why));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Takes `section.key=value`. A name needs no quotes.
-    pub fn set(&mut self, assignment: &str) -> Result<(), SettingsError> {
-        let (name, text) =
-            assignment.split_once('=').ok_or_else(|| SettingsError::NotAnAssignment(assignment.into()))?;
-        let text = text.trim();
-        let value = text.parse().or_else(|_| text.parse().map(Value::Float));
-        self.set_value(name.trim(), value.unwrap_or_else(|_| text.into()))
-    }
-
-    fn set_value(&mut self, name: &str, value: Value) -> Result<(), SettingsError> {
-        let (section, key) = self.find_key(name)?;
-        let bad = |why: String| bad(name, value.to_string(), why);
-        if let Some(why) = key.range.as_ref().and_then(|range| outside(range, &value)) {
-            return Err(bad(why));
-        }
-        let mut table = self.settings.clone();
-        let Some(old) = table[section.name].get_mut(key.name) else {
-            return Err(bad(format!("give it in a file, under [[{}]]", section.name)));
-        };
-        if let (Some(old), Some(new)) = (old.as_array(), value.as_array())
-            && old.len() != new.len()
-        {
-            return Err(bad(format!("it needs {} entries", old.len())));
-        }
-        *old = value.clone();
-        self.settings = (self.description.retype)(table).map_err(|error| bad(error.message().into()))?;
-        Ok(())
-    }
-
-    /// A section that may stand many times, as `[[name]]`, is replaced as a whole.
-    fn set_list(&mut self, section: &str, entries: Value) -> Result<(), SettingsError> {
-        let bad = |why: String| bad(&format!("[[{section}]]"), "as given".into(), why);
-        if !entries.is_array() {
-            return Err(bad("write two brackets on each side of its name".into()));
-        }
-        let mut table = self.settings.clone();
-        table[section] = entries;
-        self.settings = (self.description.retype)(table).map_err(|error| bad(error.message().into()))?;
-        Ok(())
     }
 
     /// Checks each setting's range, and those that depend on each other. Call it after the last change.
@@ -207,25 +238,15 @@ impl Configuration {
         let value = &self.settings[section.name];
         value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
     }
+}
 
-    /// `name` is what the user wrote.
-    fn find_section(&self, section: &str, name: &str) -> Result<&'static Section, SettingsError> {
-        let sections = self.description.sections;
-        sections.iter().find(|known| known.name == section).ok_or_else(|| SettingsError::Unknown {
-            name: name.into(),
-            choices: sections.iter().map(|section| section.name).collect(),
-        })
-    }
-
-    fn find_key(&self, name: &str) -> Result<(&'static Section, &'static Key), SettingsError> {
-        let (section, key) = name.split_once('.').unwrap_or((name, ""));
-        let section = self.find_section(section, name)?;
-        let key =
-            section.keys.iter().find(|known| known.name == key).ok_or_else(|| SettingsError::Unknown {
-                name: name.into(),
-                choices: section.keys.iter().map(|key| key.name).collect(),
-            })?;
-        Ok((section, key))
+impl SelectionOutput {
+    pub fn new(configuration: &Configuration) -> Self {
+        let Description { reasons, counters, histograms, .. } = configuration.description;
+        let prescale =
+            configuration.setting("selection", "prescale").and_then(Value::as_integer).unwrap_or(0);
+        let counters = counters.iter().map(|counter| (counter.name.into(), 0)).collect();
+        Self::blank(reasons, counters, histograms(configuration), Prescale(prescale as u32))
     }
 }
 
@@ -249,12 +270,12 @@ impl fmt::Debug for Configuration {
     }
 }
 
-fn bad(name: &str, value: String, why: String) -> SettingsError {
+pub(super) fn bad(name: &str, value: String, why: String) -> SettingsError {
     SettingsError::BadValue { name: name.into(), value, why }
 }
 
 /// Says so if a number, or any number of a list, is NaN or out of range.
-fn outside(range: &RangeInclusive<f64>, value: &Value) -> Option<String> {
+pub(super) fn outside(range: &RangeInclusive<f64>, value: &Value) -> Option<String> {
     let inside = match *value {
         Value::Array(ref entries) => return entries.iter().find_map(|entry| outside(range, entry)),
         Value::Integer(number) => range.contains(&(number as f64)),

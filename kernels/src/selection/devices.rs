@@ -5,8 +5,9 @@ use std::num::NonZero;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Once};
 
-use super::{Configuration, Description};
-use crate::compute::gpu::{Gpu, GpuError, Gpus, Pinned, copy_limit};
+use super::configuration::{Configuration, Description};
+use super::device::Device;
+use crate::compute::gpu::{GpuError, Gpus, Pinned, copy_limit};
 use crate::compute::simd::SimdLevel;
 
 /// A launch lasts as long as its slowest frame, so a large GPU needs many at once. It has 32 queues at most.
@@ -43,15 +44,6 @@ pub enum BackendError {
     NoSimd(SimdLevel),
     #[error("the cuda backend cannot run: {0}")]
     NoGpu(GpuError),
-}
-
-/// What one judge runs on.
-#[derive(Clone, Copy)]
-pub enum Device<'a> {
-    Reference,
-    Cpu(SimdLevel),
-    /// With what to go on if the GPU fails.
-    Cuda(&'a Arc<Gpu>, SimdLevel),
 }
 
 pub struct Devices {

@@ -1,4 +1,4 @@
-//! What a selector finds in one chunk.
+//! A selector, and what it finds in one chunk.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -6,11 +6,24 @@ use std::ops::Range;
 use thresher_layout::histogram::VERDICT;
 use thresher_layout::{Axis, Chunk, FrameId, Histogram, KeepReason, Reason};
 
-use super::{Configuration, Prescale, Selector};
+use super::prescale::Prescale;
+use crate::compute::profile::StageProfile;
 
 /// A flag beside a frame's code.
 const PRESCALED: u8 = 0x80;
 const VERDICT_BINS: usize = 64;
+
+/// Judges chunks, one at a time, on the thread that calls it. A GPU has a selector and a thread for each of its
+/// streams, and so has many chunks in flight. A selector that has panicked is not called again.
+pub trait Selector: Send {
+    /// `first` is the chunk's first frame. What it finds may depend on the chunk and the settings alone.
+    fn select(&mut self, chunk: &Chunk, first: FrameId, output: &mut SelectionOutput);
+
+    /// What each stage has done since the last call, if the backend can tell. Nothing is noted before the first.
+    fn take_profile(&mut self) -> Vec<StageProfile> {
+        Vec::new()
+    }
+}
 
 /// It takes a byte a frame, so that a chunk of millions of kept frames costs little.
 pub struct SelectionOutput {
@@ -50,22 +63,21 @@ pub struct KeepDecision<'a> {
 }
 
 impl SelectionOutput {
-    pub fn new(configuration: &Configuration) -> Self {
-        let description = configuration.description();
-        let prescale = configuration.setting("selection", "prescale").and_then(toml::Value::as_integer);
-        let mut histograms = (description.histograms)(configuration);
+    pub(super) fn blank(
+        own_reasons: &[KeepReason],
+        blank_counters: BTreeMap<String, u64>,
+        mut histograms: Vec<Histogram>,
+        prescale: Prescale,
+    ) -> Self {
         histograms.retain(|histogram| histogram.name != VERDICT);
         let label = "verdict: 0 dropped, then the reasons in order".into();
         let axes = vec![Axis { label, bins: VERDICT_BINS as u32, low: 0.0, high: VERDICT_BINS as f32 }];
         histograms.push(Histogram { name: VERDICT.into(), axes, counts: vec![0; VERDICT_BINS + 2] });
-        let reasons: Vec<_> =
-            Reason::ALL.map(KeepReason::from).iter().chain(description.reasons).copied().collect();
+        let reasons: Vec<_> = Reason::ALL.map(KeepReason::from).iter().chain(own_reasons).copied().collect();
         assert!(reasons.len() < VERDICT_BINS, "each reason has a bin");
-        let blank_counters: BTreeMap<_, _> =
-            description.counters.iter().map(|counter| (counter.name.into(), 0)).collect();
         Self {
             reasons,
-            prescale: Prescale(prescale.unwrap_or(0) as u32),
+            prescale,
             stretches: Vec::new(),
             codes: Vec::new(),
             candidates: BTreeMap::new(),

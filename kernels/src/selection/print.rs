@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use super::Section;
+use crate::compute::schema::Section;
 
 pub(super) fn commented(sections: &[Section], settings: &Table) -> String {
     let comment = |doc: &[&str]| doc.iter().map(|line| format!("#{line}\n")).collect::<String>();

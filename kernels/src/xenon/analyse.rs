@@ -10,10 +10,10 @@ use super::channels::{Array, Detector};
 use super::finder::{Finder, TICK, Tick};
 use super::formulas::pulse::asymmetry;
 use super::measure::{Running, measure};
-use super::optics::{Optics, Position};
+use super::optics::Optics;
 use super::plan::{Input, MAX_COVER, NONE, Plan};
 use super::pod::prefetch;
-use super::pulse::{Kind, Pulse};
+use super::pulse::{Kind, Position, Pulse};
 use super::survey::{Island, Survey, Trace, range};
 
 const TRACES_AHEAD: usize = 4;

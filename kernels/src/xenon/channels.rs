@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The name of the table that holds the [`Channels`].
+pub const CHANNELS: &str = "channels";
 /// Low-gain partners count too. The limit is set by the shared memory of a warp.
 pub(super) const MAX_READOUTS: usize = 4096;
 const MAX_TOP_CHANNELS: usize = 1024;

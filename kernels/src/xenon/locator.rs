@@ -2,8 +2,9 @@
 
 use super::analyse::Backend;
 use super::cuda::Launcher;
-use super::optics::{Optics, Position};
+use super::optics::Optics;
 use super::plan::Plan;
+use super::pulse::Position;
 use super::selector::{backend_on, launcher_on};
 use crate::compute::gpu::OnGpu;
 use crate::selection::Device;

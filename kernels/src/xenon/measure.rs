@@ -3,10 +3,9 @@
 use zerocopy::FromZeros;
 
 use super::formulas::pulse::{crossing_ns, spread};
-use super::optics::Position;
 use super::plan::Plan;
 use super::pod::SAMPLE_NS;
-use super::pulse::{FIXED_TIMES_NS, FRACTIONS, Pulse};
+use super::pulse::{FIXED_TIMES_NS, FRACTIONS, Position, Pulse};
 
 /// Samples are cut to so many bits before they are squared, so that the sum of the squares is exact.
 pub(super) const SQUARED_BITS: u32 = 15;

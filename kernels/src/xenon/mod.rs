@@ -11,6 +11,7 @@
 mod analyse;
 mod anatomy;
 mod channels;
+pub mod counters;
 mod cpu;
 mod cuda;
 mod description;
@@ -31,13 +32,12 @@ mod settings;
 mod survey;
 
 pub use anatomy::{Anatomy, PodAnatomy, Stretch};
-pub use channels::{Array, Channel, Channels, Detector, LowGain, Readout};
-pub use description::{CHANNELS, XENON, counters};
+pub use channels::{Array, CHANNELS, Channel, Channels, Detector, LowGain, Readout};
+pub use description::XENON;
 pub use event::{Class, Event, events_in};
 pub use locator::Locator;
-pub use optics::Position;
 pub use plan::Plan;
 pub use pod::{LAST_SAMPLE, Pod, SAMPLE_NS, SHAPE, pods_in};
-pub use pulse::{FIXED_TIMES_NS, FRACTIONS, Kind, Pulse};
+pub use pulse::{FIXED_TIMES_NS, FRACTIONS, Kind, Position, Pulse};
 pub use response::{KNOTS, Response};
 pub use settings::{AlarmSettings, Method, XenonSettings};

@@ -1,36 +1,12 @@
 //! The top array as the search for a position reads it.
 
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
-
 use super::channels::{Channel, Channels};
 use super::formulas::light::{Bounds, LOG_UNIT, Sensor, distance_squared};
-use super::response::Response;
+use super::response::{KNOTS, Response};
 use super::settings::{Method, PositionSettings};
 
 /// No response is taken to be darker than this share of the brightest, which keeps every sum finite.
 const DARKEST: f64 = 1e-8;
-
-/// All NaN if there is none.
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
-#[repr(C)]
-pub struct Position {
-    pub x_mm: f32,
-    pub y_mm: f32,
-    /// The light, as a multiple of that which the responses are stated for.
-    pub energy: f32,
-    /// For each degree of freedom.
-    pub chi2: f32,
-}
-
-impl Position {
-    /// As the CUDA writes it.
-    pub(super) const NAN_BITS: u32 = 0x7fc0_0000;
-    pub const NONE: Self = zerocopy::transmute!([Self::NAN_BITS; 4]);
-
-    pub fn exists(&self) -> bool {
-        !self.x_mm.is_nan()
-    }
-}
 
 /// As the struct of that name in `rules.cuh`.
 #[derive(Clone, Copy, zerocopy::IntoBytes, zerocopy::Immutable)]
@@ -86,7 +62,7 @@ impl Optics {
 }
 
 /// The width of a channel's response, and its light at the knots.
-fn light_of(channel: &Channel, responses: &[Response]) -> Result<(f32, [f64; super::KNOTS]), String> {
+fn light_of(channel: &Channel, responses: &[Response]) -> Result<(f32, [f64; KNOTS]), String> {
     let place_in = |response: &Response| response.channels.iter().position(|&id| id == channel.id);
     let mut own = responses.iter().filter_map(|response| Some((response, place_in(response)?)));
     let (Some((response, place)), None) = (own.next(), own.next()) else {

@@ -1,7 +1,6 @@
 //! The settings and the channel table, worked out once into what the loops read.
 
-use super::channels::{Array, Channels, Detector};
-use super::description::CHANNELS;
+use super::channels::{Array, CHANNELS, Channels, Detector};
 use super::finder::{FinderRules, TICK};
 use super::formulas::pulse::KindCuts;
 use super::optics::Optics;

@@ -3,7 +3,6 @@
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use super::channels::Detector;
-use super::optics::Position;
 use super::pod::SAMPLE_NS;
 
 /// In per cent of the positive area.
@@ -27,6 +26,28 @@ pub enum Kind {
 
 impl Kind {
     pub const ALL: [Self; 5] = [Self::Other, Self::Spe, Self::S1, Self::S2, Self::Veto];
+}
+
+/// All NaN if there is none.
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub struct Position {
+    pub x_mm: f32,
+    pub y_mm: f32,
+    /// The light, as a multiple of that which the responses are stated for.
+    pub energy: f32,
+    /// For each degree of freedom.
+    pub chi2: f32,
+}
+
+impl Position {
+    /// As the CUDA writes it.
+    pub(super) const NAN_BITS: u32 = 0x7fc0_0000;
+    pub const NONE: Self = zerocopy::transmute!([Self::NAN_BITS; 4]);
+
+    pub fn exists(&self) -> bool {
+        !self.x_mm.is_nan()
+    }
 }
 
 /// Recordings hold it for ever. As the struct of that name in `rules.cuh`.

@@ -3,8 +3,9 @@
 use super::analyse::{Analyser, Analysis, Backend, Loops, Scan};
 use super::finder::{TICK, Tick};
 use super::formulas::light::{CENTROID_SHARE, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in};
-use super::optics::{Optics, Position};
+use super::optics::Optics;
 use super::plan::{Input, Plan};
+use super::pulse::Position;
 use super::settings::Method;
 use super::survey::Survey;
 use crate::compute::lane::Lane;

@@ -3,9 +3,9 @@
 use thresher_layout::{Chunk, FrameId, KeepReason};
 
 use super::analyse::{Analysis, Backend};
+use super::counters::*;
 use super::cpu::Cpu;
 use super::cuda::Launcher;
-use super::description::counters::*;
 use super::event::{Class, Event};
 use super::plan::Plan;
 use super::plots::Filler;

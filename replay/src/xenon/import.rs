@@ -14,7 +14,7 @@ use thresher_kernels::xenon::{LAST_SAMPLE, Pod};
 use thresher_layout::{FrameId, chunk};
 use zerocopy::{FromZeros, IntoBytes};
 
-use super::name_of;
+use super::open::name_of;
 use crate::import::{Import, Imported};
 use crate::mu3e::import::sort::{Row, Sorter};
 use crate::paths::folder_of;

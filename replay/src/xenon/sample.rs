@@ -9,7 +9,7 @@ use thresher_kernels::xenon::{Channels, Kind, SHAPE};
 
 use super::channels::write_channels;
 use super::dump::Blank;
-use super::open_table;
+use super::open::open_table;
 use super::simulate::{Frame, TruePulse};
 use crate::output::Output;
 use crate::paths::Existing;

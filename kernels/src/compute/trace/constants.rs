@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use super::Program;
+use super::program::Program;
 
 /// What a setting is multiplied by to see what it moves. It changes the sign, which is all that some values read.
 const PROBE: f64 = -0.83;

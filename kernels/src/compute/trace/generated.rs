@@ -1,8 +1,13 @@
 //! For the tests that write a selection's CUDA declarations, and check that their files are current.
 
-/// Rust constants as CUDA.
+/// Rust constants as CUDA. One may be given its value here.
 macro_rules! whole_numbers {
-    ($($name:ident),*) => { [$(format!("constexpr u32 {} = {};\n", stringify!($name), $name)),*].concat() };
+    ($($name:ident $(= $value:expr)?),* $(,)?) => {
+        [$({
+            $(const $name: u32 = $value as u32;)?
+            format!("constexpr u32 {} = {};\n", stringify!($name), $name)
+        }),*].concat()
+    };
 }
 pub(crate) use whole_numbers;
 

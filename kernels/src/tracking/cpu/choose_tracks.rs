@@ -4,7 +4,7 @@
 
 use zerocopy::FromZeros;
 
-use super::Found;
+use super::candidates::Found;
 use super::columns::Column;
 use super::sort_hits::Hits;
 use crate::tracking::formulas::{self, Fit};

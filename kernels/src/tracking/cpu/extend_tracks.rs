@@ -2,9 +2,9 @@
 
 use zerocopy::FromZeros;
 
+use super::candidates::{Found, Link, MAX_LINKS};
 use super::columns::{Column, Columns, number, tagged, tags, vectors};
 use super::sort_hits::{Hits, Station};
-use super::{Found, Link, MAX_LINKS};
 use crate::compute::simd::Register;
 use crate::tracking::formulas::{self, Ray};
 use crate::tracking::rules::{self, Choice, Window};

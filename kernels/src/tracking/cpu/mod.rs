@@ -3,6 +3,7 @@
 //! The lanes of a vector hold a window of hits, which is one load since the hits are sorted. Whether a track finds a
 //! hit cannot be predicted, so nothing branches on it: lists are written in full, and advance by 0 or 1.
 
+mod candidates;
 mod choose_tracks;
 mod columns;
 mod extend_tracks;
@@ -18,42 +19,12 @@ use super::rules::{self, LINKS_A_HIT};
 use super::selector::Searcher;
 use super::settings::Settings;
 use crate::compute::simd::{Register, SimdLevel, SimdWork};
+use candidates::Found;
 use choose_tracks::Contest;
-use columns::{Column, PLACES};
 pub(super) use columns::{number, tagged, tags, vectors};
 use extend_tracks::Growing;
 use seed_tracks::Seeding;
 use sort_hits::Hits;
-
-/// A step adds a link to each track and three for each seed, so it overshoots the limit by no more than the limit.
-const MAX_LINKS: usize = 2 * LINKS_A_HIT * PLACES;
-
-/// Its hits are places in [`Hits`].
-#[derive(Clone, Copy, FromZeros)]
-struct Track {
-    seed: [u16; 3],
-    last: u16,
-    hits: u16,
-    /// Of the station with its first hit.
-    first_step: u16,
-    cost: f32,
-}
-
-/// That a hit is on a track.
-#[derive(Clone, Copy, FromZeros)]
-struct Link {
-    track: u16,
-    hit: u16,
-}
-
-#[derive(FromZeros)]
-struct Found {
-    track_count: usize,
-    link_count: usize,
-    tracks: Column<Track>,
-    /// Those of one track are in its order.
-    links: [Link; MAX_LINKS],
-}
 
 /// Memory that is kept from one event to the next.
 #[derive(FromZeros)]

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use zerocopy::FromZeros;
 
+use super::candidates::{Found, Link, MAX_LINKS, Track};
 use super::columns::{Column, number, tagged, tags, vectors};
 use super::extend_tracks::Growing;
 use super::sort_hits::{Hits, Station};
 use super::unused::Unused;
-use super::{Found, Link, MAX_LINKS, Track};
 use crate::compute::simd::Register;
 use crate::tracking::formulas::{self, Point, Ray};
 use crate::tracking::rules::{self, Choice, FIRST_GAP_PARTNER, PARTNER_SHIFT};

@@ -10,20 +10,8 @@ traced_structs! {
 
 pub fn trace(program: &mut Program) {
     program.text(struct_declarations());
-    program.function("fit_around", |f| {
-        let fit = Fit::<Symbol>::around(f.input("origin"));
-        f.returns(fit);
-    });
-    program.function("fit_with", |f| {
-        let fit = Fit::<Symbol>::with(f.input("fit"), f.input("hit"));
-        f.returns(fit);
-    });
-    program.function("fitted_line", |f| {
-        let line = Fit::<Symbol>::line(f.input("fit"), f.input("hits"));
-        f.returns(line);
-    });
-    program.function("nearest_to_beam", |f| {
-        let line = Line::<Symbol>::nearest_to_beam(f.input("line"));
-        f.returns(line);
-    });
+    program.formula("fit_around", |f| Fit::<Symbol>::around(f.input("origin")));
+    program.formula("fit_with", |f| Fit::<Symbol>::with(f.input("fit"), f.input("hit")));
+    program.formula("fitted_line", |f| Fit::<Symbol>::line(f.input("fit"), f.input("hits")));
+    program.formula("nearest_to_beam", |f| Line::<Symbol>::nearest_to_beam(f.input("line")));
 }

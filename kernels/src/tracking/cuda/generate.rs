@@ -15,7 +15,8 @@ use crate::tracking::rules::{
 use crate::tracking::strips::geometry::{
     Geometry, INNER_STRIPS, MODULES, SENSORS, STATIONS, STRIPS, ZONE_STRIPS, ZONES,
 };
-use crate::tracking::strips::{NO_HIT, ROUNDS, TRUSTED_HITS};
+use crate::tracking::strips::track::NO_HIT;
+use crate::tracking::strips::{ROUNDS, TRUSTED_HITS};
 
 const HEAD: &str =
     "// Generated from the Rust in src/tracking. See docs/contributing.md, and do not edit.\n#pragma once\n";

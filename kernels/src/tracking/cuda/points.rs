@@ -68,26 +68,11 @@ fn program(settings: &Settings) -> Program {
 }
 
 fn for_hits(program: &mut Program, settings: &Settings) {
-    program.function("is_plausible", |f| {
-        let value = formulas::is_plausible::<Symbol>(f.input("hit"), settings);
-        f.returns(value);
-    });
-    program.function("coincide", |f| {
-        let value = formulas::coincide::<Symbol>(f.input("one"), f.input("other"));
-        f.returns(value);
-    });
-    program.function("azimuth_key", |f| {
-        let value = formulas::azimuth_key::<Symbol>(f.input("point"));
-        f.returns(value);
-    });
-    program.function("x_key", |f| {
-        let value = formulas::x_key::<Symbol>(f.input("point"), settings);
-        f.returns(value);
-    });
-    program.function("bin", |f| {
-        let value = formulas::bin::<Symbol>(f.input("key"), f.input("bins"));
-        f.returns(value);
-    });
+    program.formula("is_plausible", |f| formulas::is_plausible::<Symbol>(f.input("hit"), settings));
+    program.formula("coincide", |f| formulas::coincide::<Symbol>(f.input("one"), f.input("other")));
+    program.formula("azimuth_key", |f| formulas::azimuth_key::<Symbol>(f.input("point")));
+    program.formula("x_key", |f| formulas::x_key::<Symbol>(f.input("point"), settings));
+    program.formula("bin", |f| formulas::bin::<Symbol>(f.input("key"), f.input("bins")));
 }
 
 fn for_tracks(program: &mut Program, settings: &Settings) {
@@ -95,49 +80,40 @@ fn for_tracks(program: &mut Program, settings: &Settings) {
         let value = formulas::carry_to::<Symbol>(f.input("point"), f.input("slopes"), f.input("z"));
         f.output("crossing", value);
     });
-    program.function("ray_of_track", |f| {
-        let value = Ray::<Symbol>::of_track(
+    program.formula("ray_of_track", |f| {
+        Ray::<Symbol>::of_track(
             f.input("previous"),
             f.input("last"),
             f.input("z"),
             f.input("leeway"),
             settings,
-        );
-        f.returns(value);
+        )
     });
-    program.function("ray_of_pair", |f| {
-        let value = Ray::<Symbol>::of_pair(
+    program.formula("ray_of_pair", |f| {
+        Ray::<Symbol>::of_pair(
             f.input("partner"),
             f.input("middle"),
             f.input("z"),
             f.input("factor"),
             settings,
-        );
-        f.returns(value);
+        )
     });
-    program.function("hit_cost", |f| {
-        let value = Ray::<Symbol>::cost(&f.input("ray"), formulas::offset(f.input("last"), f.input("hit")));
-        f.returns(value);
+    program.formula("hit_cost", |f| {
+        Ray::<Symbol>::cost(&f.input("ray"), formulas::offset(f.input("last"), f.input("hit")))
     });
-    program.function("next_leeway", |f| {
-        let value = formulas::next_leeway::<Symbol>(f.input("leeway"), f.input("cost"), settings);
-        f.returns(value);
+    program.formula("next_leeway", |f| {
+        formulas::next_leeway::<Symbol>(f.input("leeway"), f.input("cost"), settings)
     });
-    program.function("may_bridge_gap", |f| {
-        let value = formulas::may_bridge_gap::<Symbol>(f.input("partner"), f.input("middle"), settings);
-        f.returns(value);
+    program.formula("may_bridge_gap", |f| {
+        formulas::may_bridge_gap::<Symbol>(f.input("partner"), f.input("middle"), settings)
     });
-    program.function("final_cost", |f| {
-        let value = formulas::final_cost::<Symbol>(
+    program.formula("final_cost", |f| {
+        formulas::final_cost::<Symbol>(
             f.input("sum"),
             [f.input("first"), f.input("last")],
             f.input("z_behind"),
             settings,
-        );
-        f.returns(value);
+        )
     });
-    program.function("stated_at", |f| {
-        let value = Line::<Symbol>::stated_at(f.input("line"), f.input("z"));
-        f.returns(value);
-    });
+    program.formula("stated_at", |f| Line::<Symbol>::stated_at(f.input("line"), f.input("z")));
 }

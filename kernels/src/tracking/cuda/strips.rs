@@ -84,26 +84,15 @@ fn program(settings: &Settings) -> Program {
 }
 
 fn for_radial_hits(program: &mut Program, settings: &Settings) {
-    program.function("radial_slope", |f| {
-        let value = formulas::radial_slope::<Symbol>(f.input("one"), f.input("other"));
-        f.returns(value);
+    program.formula("radial_slope", |f| formulas::radial_slope::<Symbol>(f.input("one"), f.input("other")));
+    program.formula("may_start", |f| {
+        formulas::may_start::<Symbol>(f.input("outer"), f.input("inner"), settings)
     });
-    program.function("may_start", |f| {
-        let value = formulas::may_start::<Symbol>(f.input("outer"), f.input("inner"), settings);
-        f.returns(value);
+    program.formula("radial_aim", |f| {
+        RadialAim::<Symbol>::of(f.input("previous"), f.input("last"), f.input("z"), settings)
     });
-    program.function("radial_aim", |f| {
-        let value = RadialAim::<Symbol>::of(f.input("previous"), f.input("last"), f.input("z"), settings);
-        f.returns(value);
-    });
-    program.function("meets_sensor", |f| {
-        let value = RadialAim::<Symbol>::meets_sensor(&f.input("aim"), settings);
-        f.returns(value);
-    });
-    program.function("radial_cost", |f| {
-        let value = RadialAim::<Symbol>::cost(&f.input("aim"), f.input("radius"));
-        f.returns(value);
-    });
+    program.formula("meets_sensor", |f| RadialAim::<Symbol>::meets_sensor(&f.input("aim"), settings));
+    program.formula("radial_cost", |f| RadialAim::<Symbol>::cost(&f.input("aim"), f.input("radius")));
 }
 
 fn for_phi_hits(program: &mut Program, settings: &Settings) {
@@ -111,57 +100,41 @@ fn for_phi_hits(program: &mut Program, settings: &Settings) {
         let value = formulas::beside::<Symbol>(f.input("hit"), f.input("slope"), settings);
         f.output("ring", value);
     });
-    program.function("meets_inner_strips", |f| {
-        let value = formulas::meets_inner_strips::<Symbol>(f.input("ring"), settings);
-        f.returns(value);
-    });
-    program.function("circle_of", |f| {
-        let value = Circle::<Symbol>::of(f.input("ring"), f.input("stereo"));
-        f.returns(value);
-    });
+    program
+        .formula("meets_inner_strips", |f| formulas::meets_inner_strips::<Symbol>(f.input("ring"), settings));
+    program.formula("circle_of", |f| Circle::<Symbol>::of(f.input("ring"), f.input("stereo")));
     program.function("point_on", |f| {
         let value = Circle::<Symbol>::point(&f.input("circle"), f.input("direction"));
         f.output("point", value);
     });
-    program.function("is_in_zone", |f| {
-        let value = Circle::<Symbol>::is_in_zone(&f.input("circle"), f.input("point"), f.input("axis"));
-        f.returns(value);
+    program.formula("is_in_zone", |f| {
+        Circle::<Symbol>::is_in_zone(&f.input("circle"), f.input("point"), f.input("axis"))
     });
-    program.function("turn_cost", |f| {
-        let value = Circle::<Symbol>::turn_cost(
+    program.formula("turn_cost", |f| {
+        Circle::<Symbol>::turn_cost(
             &f.input("circle"),
             f.input("first"),
             f.input("direction"),
             f.input("axis"),
-        );
-        f.returns(value);
+        )
     });
-    program.function("impact_cost", |f| {
-        let value = formulas::impact_cost::<Symbol>(f.input("first"), f.input("second"), settings);
-        f.returns(value);
+    program.formula("impact_cost", |f| {
+        formulas::impact_cost::<Symbol>(f.input("first"), f.input("second"), settings)
     });
-    program.function("phi_aim", |f| {
-        let value = PhiAim::<Symbol>::of(f.input("previous"), f.input("last"), f.input("circle"), settings);
-        f.returns(value);
+    program.formula("phi_aim", |f| {
+        PhiAim::<Symbol>::of(f.input("previous"), f.input("last"), f.input("circle"), settings)
     });
-    program.function("phi_cost", |f| {
-        let value = PhiAim::<Symbol>::cost(&f.input("aim"), f.input("direction"));
-        f.returns(value);
-    });
+    program.formula("phi_cost", |f| PhiAim::<Symbol>::cost(&f.input("aim"), f.input("direction")));
 }
 
 fn for_tracks(program: &mut Program, settings: &Settings) {
-    program.function("residual_cost", |f| {
-        let value =
-            formulas::residual_cost::<Symbol>(f.input("line"), f.input("hit"), f.input("radius"), settings);
-        f.returns(value);
+    program.formula("residual_cost", |f| {
+        formulas::residual_cost::<Symbol>(f.input("line"), f.input("hit"), f.input("radius"), settings)
     });
-    program.function("slope_difference", |f| {
-        let value = formulas::slope_difference::<Symbol>(f.input("one"), f.input("other"));
-        f.returns(value);
+    program.formula("slope_difference", |f| {
+        formulas::slope_difference::<Symbol>(f.input("one"), f.input("other"))
     });
-    program.function("lines_meet", |f| {
-        let value = formulas::lines_meet::<Symbol>(f.input("one"), f.input("other"), settings);
-        f.returns(value);
+    program.formula("lines_meet", |f| {
+        formulas::lines_meet::<Symbol>(f.input("one"), f.input("other"), settings)
     });
 }

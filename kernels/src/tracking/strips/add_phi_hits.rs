@@ -8,7 +8,7 @@ use super::geometry::{Geometry, STATIONS, flip};
 use super::scan::Scan;
 use super::settings::Settings;
 use super::sort_hits::Hits;
-use super::{NO_HIT, Track};
+use super::track::{NO_HIT, Track};
 use crate::tracking::formulas::{Fit, NEVER, Point};
 use crate::tracking::rules::MIN_HITS;
 

@@ -1,9 +1,10 @@
 //! Removes clones, and writes the other tracks.
 
+use super::formulas;
 use super::scan::{Pairs, Scan};
 use super::settings::Settings;
 use super::sort_hits::Hits;
-use super::{NO_HIT, Track, formulas};
+use super::track::{NO_HIT, Track};
 use crate::compute::simd::MAX_LANES;
 use crate::tracking::product::TrackHead;
 use crate::tracking::rules::{self, MIN_HITS};

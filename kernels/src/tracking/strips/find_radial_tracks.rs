@@ -10,7 +10,7 @@ use super::geometry::{Geometry, MODULES, STATIONS, ZONES};
 use super::scan::Scan;
 use super::settings::Settings;
 use super::sort_hits::Hits;
-use super::{NO_HIT, Track};
+use super::track::{NO_HIT, Track};
 use crate::tracking::formulas::Line;
 
 /// A track with so many R hits is trusted: no later one starts from its hits.

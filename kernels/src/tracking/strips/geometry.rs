@@ -7,9 +7,9 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 use zerocopy::{Immutable, IntoBytes};
 
+pub use super::settings::STATIONS;
 use super::settings::{DetectorSettings, Settings};
 
-pub const STATIONS: usize = 21;
 pub const MODULES: usize = 2 * STATIONS;
 pub const SENSORS: usize = 2 * MODULES;
 pub const STRIPS: usize = 2048;

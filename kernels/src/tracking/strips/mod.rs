@@ -10,40 +10,23 @@ pub mod geometry;
 mod scan;
 pub mod settings;
 mod sort_hits;
+pub(super) mod track;
 
 use super::event::{Event, Searched};
-use super::formulas::Line;
 use super::selector::Searcher;
 use crate::compute::simd::{Register, SimdLevel, SimdWork};
 use choose_tracks::Contest;
 #[cfg(test)]
 pub(super) use find_radial_tracks::TRUSTED_HITS;
-use geometry::{Geometry, STATIONS};
+use geometry::Geometry;
 use scan::{InVectors, OneByOne, Scan};
 use settings::Settings;
 use sort_hits::Hits;
 pub(super) use sort_hits::check_size;
-
-/// In place of a hit.
-pub(super) const NO_HIT: u16 = u16::MAX;
+use track::Track;
 
 /// Two tracks with nearly the same radii may take the same phi hits. The loser tries again among those that are left.
 pub(super) const ROUNDS: usize = 2;
-
-/// Its hits are places in [`Hits`], from the outermost on.
-#[derive(Clone, Copy)]
-struct Track {
-    radial: [u16; STATIONS],
-    /// One for each R hit.
-    phi: [u16; STATIONS],
-    radial_hits: usize,
-    phi_hits: usize,
-    zone: usize,
-    radial_cost: f32,
-    cost: f32,
-    /// Stated at the mean of its hits.
-    line: Line<f32>,
-}
 
 struct Search {
     settings: Settings,

@@ -1,7 +1,8 @@
 //! The settings of `--preset velo-strips`.
 
-use super::geometry::STATIONS;
 use crate::compute::schema::settings;
+
+pub const STATIONS: usize = 21;
 
 settings! {
     /// Which events are stored with their hits. The tracks of all are stored.

@@ -5,7 +5,8 @@ use crate::compute::simd::{Proof, Register, SimdWork};
 use crate::xenon::formulas::light::{
     Bounds, CENTROID_SHARE, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
 };
-use crate::xenon::optics::{Optics, Position};
+use crate::xenon::optics::Optics;
+use crate::xenon::pulse::Position;
 use crate::xenon::settings::Method;
 
 /// So many vectors of nodes share the loading of a sensor, and hide each other's latency.

@@ -6,8 +6,9 @@ mod samples;
 use fearless_simd::Simd;
 
 use super::analyse::{Analyser, Analysis, Backend};
-use super::optics::{Optics, Position};
+use super::optics::Optics;
 use super::plan::Plan;
+use super::pulse::Position;
 use super::survey::Survey;
 use crate::compute::simd::{Proof, SimdLevel};
 use locate::Grids;

@@ -6,8 +6,9 @@ use fearless_simd::{i32x8, u16x16, u32x8};
 use super::locate::Grids;
 use crate::xenon::analyse::{Loops, Scan};
 use crate::xenon::finder::{TICK, Tick};
-use crate::xenon::optics::{Optics, Position};
+use crate::xenon::optics::Optics;
 use crate::xenon::plan::Input;
+use crate::xenon::pulse::Position;
 use crate::xenon::reference::PlainLoops;
 
 const LANES: usize = 16;

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{BUFFERS, Counts, TICKS_PER_WARP, WARPS_PER_BLOCK};
 use crate::compute::lane::Lane;
-use crate::compute::trace::{Constants, Program, Symbol, Traced, assert_current, traced_structs};
+use crate::compute::trace::{
+    Constants, Program, Symbol, Traced, assert_current, traced_structs, whole_numbers,
+};
 use crate::xenon::analyse::Figures;
 use crate::xenon::channels::{Array, Detector, MAX_READOUTS};
 use crate::xenon::finder::{PLATEAU_TICKS, TICK, WIDE_TICKS};
@@ -13,9 +15,9 @@ use crate::xenon::formulas::light::{
 };
 use crate::xenon::formulas::pulse::{KindCuts, asymmetry, crossing_ns, spread};
 use crate::xenon::measure::SQUARED_BITS;
-use crate::xenon::optics::{Position, Search};
+use crate::xenon::optics::Search;
 use crate::xenon::plan::{Input, MAX_COVER, NONE, Rules};
-use crate::xenon::pulse::{FIXED_TIMES_NS, FRACTIONS, Kind, Pulse, QUARTILES};
+use crate::xenon::pulse::{FIXED_TIMES_NS, FRACTIONS, Kind, Position, Pulse, QUARTILES};
 use crate::xenon::survey::{Island, Trace};
 use crate::xenon::{Method, SAMPLE_NS};
 
@@ -29,15 +31,6 @@ traced_structs! {
 /// These formulas take their settings as inputs.
 #[derive(Default, Serialize, Deserialize)]
 struct NoSettings {}
-
-macro_rules! whole_numbers {
-    ($($name:ident $(= $value:expr)?),* $(,)?) => {
-        [$({
-            $(const $name: u32 = $value as u32;)?
-            format!("constexpr u32 {} = {}u;\n", stringify!($name), $name)
-        }),*].concat()
-    };
-}
 
 fn constants() -> String {
     let numbers = whole_numbers!(
@@ -83,27 +76,20 @@ fn constants() -> String {
 }
 
 fn for_pulses(program: &mut Program) {
-    program.function("crossing_ns", |f| {
-        let time = crossing_ns::<Symbol>(f.input("whole"), f.input("missing"), f.input("step"));
-        f.returns(time);
+    program.formula("crossing_ns", |f| {
+        crossing_ns::<Symbol>(f.input("whole"), f.input("missing"), f.input("step"))
     });
-    program.function("spread", |f| {
-        let rms = spread::<Symbol>(f.input("squares"), f.input("scale"), f.input("area"), f.input("samples"));
-        f.returns(rms);
+    program.formula("spread", |f| {
+        spread::<Symbol>(f.input("squares"), f.input("scale"), f.input("area"), f.input("samples"))
     });
-    program.function("asymmetry", |f| {
-        let share = asymmetry::<Symbol>(f.input("top"), f.input("bottom"));
-        f.returns(share);
-    });
-    program.function("kind", |f| {
+    program.formula("asymmetry", |f| asymmetry::<Symbol>(f.input("top"), f.input("bottom")));
+    program.formula("kind", |f| {
         let cuts: KindCuts<Symbol> = f.input("cuts");
-        let kind = cuts.kind(f.input("area"), f.input("channels"), f.input("width_ns"));
-        f.returns(kind);
+        cuts.kind(f.input("area"), f.input("channels"), f.input("width_ns"))
     });
-    program.function("kind_in_veto", |f| {
+    program.formula("kind_in_veto", |f| {
         let cuts: KindCuts<Symbol> = f.input("cuts");
-        let kind = cuts.kind_in_veto(f.input("area"), f.input("channels"));
-        f.returns(kind);
+        cuts.kind_in_veto(f.input("area"), f.input("channels"))
     });
 }
 
@@ -116,42 +102,28 @@ fn for_positions(program: &mut Program) {
         let more = weigh_in::<Symbol>(f.input("moments"), f.input("x"), f.input("y"), f.input("signal"));
         f.output("more", more);
     });
-    program.function("distance_squared", |f| {
-        let square = f.input::<Sensor<Symbol>>("sensor").distance_squared(f.input("x"), f.input("y"));
-        f.returns(square);
+    program.formula("distance_squared", |f| {
+        f.input::<Sensor<Symbol>>("sensor").distance_squared(f.input("x"), f.input("y"))
     });
-    program.function("log_light", |f| {
-        let log = f.input::<Sensor<Symbol>>("sensor").log_light(f.input("x"), f.input("y"));
-        f.returns(log);
-    });
+    program
+        .formula("log_light", |f| f.input::<Sensor<Symbol>>("sensor").log_light(f.input("x"), f.input("y")));
     type Adding = fn(Sums<Symbol>, Symbol, Symbol) -> Sums<Symbol>;
     for (name, add) in [("with_poisson", Sums::with_poisson as Adding), ("with_chi2", Sums::with_chi2)] {
-        program.function(name, |f| {
-            let sums = add(f.input("sums"), f.input("log"), f.input("signal"));
-            f.returns(sums);
-        });
+        program.formula(name, |f| add(f.input("sums"), f.input("log"), f.input("signal")));
     }
     for (name, cost) in
         [("poisson", Sums::poisson as fn(Sums<Symbol>, Symbol) -> Symbol), ("chi2", Sums::chi2)]
     {
-        program.function(name, |f| {
-            let cost = cost(f.input("sums"), f.input("total"));
-            f.returns(cost);
-        });
+        program.formula(name, |f| cost(f.input("sums"), f.input("total")));
     }
     program.function("quality", |f| {
         let sums: Sums<Symbol> = f.input("sums");
         let quality = sums.quality(f.input("total"), f.input("channels"), f.input("brightest"));
         f.output("energy_and_chi2", quality);
     });
-    program.function("node", |f| {
-        let node = node::<Symbol>(f.input("centre"), f.input("spacing"), f.input("place"));
-        f.returns(node);
-    });
-    program.function("cost_within", |f| {
-        let cost =
-            f.input::<Bounds<Symbol>>("bounds").cost_within(f.input("x"), f.input("y"), f.input("cost"));
-        f.returns(cost);
+    program.formula("node", |f| node::<Symbol>(f.input("centre"), f.input("spacing"), f.input("place")));
+    program.formula("cost_within", |f| {
+        f.input::<Bounds<Symbol>>("bounds").cost_within(f.input("x"), f.input("y"), f.input("cost"))
     });
 }
 

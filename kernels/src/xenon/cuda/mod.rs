@@ -11,9 +11,9 @@ use zerocopy::IntoBytes;
 
 use super::analyse::{Analysis, Figures};
 use super::finder::TICK;
-use super::optics::{Position, Search};
+use super::optics::Search;
 use super::plan::{Input, Plan, Rules};
-use super::pulse::Pulse;
+use super::pulse::{Position, Pulse};
 use super::survey::{Island, Survey, Trace};
 use crate::compute::gpu::GpuError::{self, Garbled};
 use crate::compute::gpu::{Buffer, Gpu, Grid, Kernel, LANES, Stream};

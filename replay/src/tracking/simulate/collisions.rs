@@ -5,8 +5,9 @@ use std::f64::consts::TAU;
 use rand::RngExt;
 use rand_distr::Exp1;
 
-use super::{Particle, Readout};
+use super::readout::Readout;
 use crate::random::{Random, normal, poisson};
+use crate::tracking::truth::Particle;
 
 const BEAM_SIGMA_MM: [f64; 3] = [0.03, 0.03, 50.0];
 const MAX_ETA: f64 = 5.5;

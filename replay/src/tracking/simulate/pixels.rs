@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, PI};
 use rand::RngExt;
 
 use super::collisions::{Material, collide};
-use super::{Readout, point_words};
+use super::readout::{Readout, point_words};
 use crate::random::{Random, poisson};
 
 /// Of the even modules.

@@ -7,9 +7,10 @@ use anyhow::Result;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::{Particle, Readout, point_words};
+use super::readout::{Readout, point_words};
 use crate::random::Random;
 use crate::table::{Expected, Table};
+use crate::tracking::truth::Particle;
 
 const SHOWERS_AN_EVENT: f64 = 10.0;
 /// Showers start within so far of the z axis, in x and in y.

@@ -9,8 +9,8 @@ use thresher_kernels::tracking::strips::geometry::{
 };
 use thresher_kernels::tracking::strips::settings::{DetectorSettings, Settings};
 
-use super::Readout;
 use super::collisions::{Material, collide};
+use super::readout::Readout;
 use crate::random::{Random, poisson};
 
 const MATERIAL: Material = Material { foil: 0.05, module: 0.015 };
