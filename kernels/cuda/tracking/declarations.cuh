@@ -13,8 +13,8 @@ constexpr u32 MAX_STATIONS = 52;
 constexpr u32 PARTNER_SHIFT = 6;
 constexpr u32 FIRST_GAP_PARTNER = 32;
 constexpr u32 REPEAT_REACH = 4;
-constexpr u32 LINKS_A_HIT = 4;
-constexpr u32 POINT_WORDS_A_HIT = 30;
+constexpr u32 LINKS_PER_HIT = 4;
+constexpr u32 POINT_WORDS_PER_HIT = 30;
 constexpr float MIN_GAP_MM = 0.001f;
 
 constexpr u32 STATIONS = 21;
@@ -28,8 +28,8 @@ constexpr u32 GEOMETRY_BYTES = 35064;
 constexpr u32 NO_HIT = 65535;
 constexpr u32 ROUNDS = 2;
 constexpr u32 TRUSTED_HITS = 4;
-constexpr u32 STRIP_WORDS_A_HIT = 7;
-constexpr u32 STRIP_WORDS_A_TRACK = 36;
+constexpr u32 STRIP_WORDS_PER_HIT = 7;
+constexpr u32 STRIP_WORDS_PER_TRACK = 36;
 
 enum class Reason : u32 {
     None = 0,

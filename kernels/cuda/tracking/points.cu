@@ -80,7 +80,7 @@ struct Search {
         }
         if (least < limit) {
             // An event that runs out of links is given up in the end.
-            const u32 link = min(atomicAdd(&counts.links, 1u), LINKS_A_HIT * hit_count - 1);
+            const u32 link = min(atomicAdd(&counts.links, 1u), LINKS_PER_HIT * hit_count - 1);
             links[link].hit = chosen;
             (track.hits == 3 ? track.first_link : links[track.last_link].next) = link;
             track.previous = track.last, track.last = chosen, track.last_link = link;
@@ -177,7 +177,7 @@ struct Search {
     }
 };
 
-static_assert(POINT_WORDS_A_HIT * sizeof(u32) == sizeof(Hit) + sizeof(u64) + sizeof(Track) + LINKS_A_HIT * sizeof(Link) + 6 * sizeof(u32));
+static_assert(POINT_WORDS_PER_HIT * sizeof(u32) == sizeof(Hit) + sizeof(u64) + sizeof(Track) + LINKS_PER_HIT * sizeof(Link) + 6 * sizeof(u32));
 
 extern "C" __global__ void __launch_bounds__(THREADS, 4)
     search_points(const float* __restrict__ items, const u32* __restrict__ table, const Rules rules, u32* workspaces, Results* results, u32* out) {
@@ -187,7 +187,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4)
     const u32 hits = event.hits();
     Search search = {rules, counts, hits};
     search.sorted.hits = event.take<Hit>(hits), search.owners = event.take<u64>(hits);
-    search.tracks = event.take<Track>(hits), search.links = event.take<Link>(LINKS_A_HIT * hits);
+    search.tracks = event.take<Track>(hits), search.links = event.take<Link>(LINKS_PER_HIT * hits);
     search.sorted.starts = event.take<u32>(hits + 1), search.sorted.used = event.take<u32>(hits), search.sorted.stations = stations;
     search.growing = event.take<u32>(2 * hits), search.unused = event.take<u32>(hits), search.unused_before = event.take<u32>(hits + 1);
 
@@ -204,7 +204,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4)
         for_each(first, end, [&](u32 row) { search.seed(step, search.unused[row]); });
         __syncthreads();
     }
-    if (3 * counts.seeds + counts.links > LINKS_A_HIT * hits) return results->give_up(Reason::TooManyTracks);
+    if (3 * counts.seeds + counts.links > LINKS_PER_HIT * hits) return results->give_up(Reason::TooManyTracks);
 
     for_each(0, hits, [&](u32 number) { search.claim_hits(number); });
     __syncthreads();

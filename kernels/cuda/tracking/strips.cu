@@ -271,8 +271,8 @@ DEVICE void write(const Track& track, const Hits& sorted, const Rules& rules, u3
     }
 }
 
-static_assert(STRIP_WORDS_A_HIT * sizeof(u32) == sizeof(Hit) + sizeof(u64) + sizeof(u32));
-static_assert(STRIP_WORDS_A_TRACK * sizeof(u32) == sizeof(Track));
+static_assert(STRIP_WORDS_PER_HIT * sizeof(u32) == sizeof(Hit) + sizeof(u64) + sizeof(u32));
+static_assert(STRIP_WORDS_PER_TRACK * sizeof(u32) == sizeof(Track));
 
 extern "C" __global__ void __launch_bounds__(THREADS, 4)
     search_strips(const u32* __restrict__ items, const u32* __restrict__ table, const Rules rules, u32* workspaces, Results* results, u32* out,

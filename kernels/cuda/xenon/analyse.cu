@@ -14,8 +14,8 @@
 
 KERNEL(describe_pods) {
     for (u32 own = first_item(); own < counts.traces; own += item_step()) {
-        const Figures figures = describe(memory, rules, memory.traces[own]);
-        if (lane() == 0) memory.figures[own] = figures;
+        const PodStats stats = describe(memory, rules, memory.traces[own]);
+        if (lane() == 0) memory.stats[own] = stats;
     }
 }
 

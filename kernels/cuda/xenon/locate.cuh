@@ -68,7 +68,7 @@ DEVICE Position locate(const Sensor* sensors, u32 sensor_count, const Search& se
         }
         spacing /= search.shrink;
     }
-    float figures[2];
-    quality({}, nearby.sums_at(x, y, true), total, float(near.count), search.brightest, figures);
-    return {x, y, figures[0], figures[1]};
+    float stats[2];
+    quality({}, nearby.sums_at(x, y, true), total, float(near.count), search.brightest, stats);
+    return {x, y, stats[0], stats[1]};
 }

@@ -86,7 +86,7 @@ DEVICE void measure_pulse(const Memory& memory, const Rules& rules, Span span, C
         top += array == TOP ? area : 0;
         bottom += array == BOTTOM ? area : 0;
         channels += area >= rules.channel_area && set_bit(counted.lit, input);
-        saturated += memory.figures[own].saturated_samples > 0 && set_bit(counted.saturated, input);
+        saturated += memory.stats[own].saturated_samples > 0 && set_bit(counted.saturated, input);
     });
     top = warp_sum(top);
     bottom = warp_sum(bottom);

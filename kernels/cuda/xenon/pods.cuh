@@ -3,7 +3,7 @@
 
 #include "reduce.cuh"
 
-DEVICE Figures describe(const Memory& memory, const Rules& rules, const Trace& trace) {
+DEVICE PodStats describe(const Memory& memory, const Rules& rules, const Trace& trace) {
     const Input input = memory.inputs[trace.input];
     const u32 length = trace.end - trace.start, quiet = min(length, rules.baseline_samples);
     u64 total = 0;
@@ -33,7 +33,7 @@ DEVICE void for_each_piece(const Memory& memory, const Island& island, u32 own, 
     from = max(from, trace.start);
     end = min(end, trace.end);
     u32 low = last_low;
-    if (memory.figures[own].saturated_samples > 0 && partner != NONE) {
+    if (memory.stats[own].saturated_samples > 0 && partner != NONE) {
         low = partition_point(island.low_traces[0], last_low, [&](u32 place) {
             const Trace& other = memory.traces[place];
             return other.input < partner || (other.input == partner && other.end <= from);
@@ -48,7 +48,7 @@ DEVICE void for_each_piece(const Memory& memory, const Island& island, u32 own, 
         }
         const Trace piece = memory.traces[source];
         take(Range{from, until}, memory.samples + piece.offset + (from - piece.start), memory.inputs[piece.input],
-             memory.figures[source].zero);
+             memory.stats[source].zero);
         from = until;
     }
 }

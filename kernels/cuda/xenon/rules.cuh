@@ -26,11 +26,11 @@ struct FinderRules {
 struct Rules {
     u32 baseline_samples, saturation_counts;
     int channel_area;
-    float phe_a_unit, min_position_phe;
+    float phe_per_unit, min_position_phe;
     FinderRules finder;
     KindCuts cuts;
 
-    DEVICE float phe(i64 units) const { return float(units) * phe_a_unit; }
+    DEVICE float phe(i64 units) const { return float(units) * phe_per_unit; }
 };
 
 struct Search {
@@ -47,7 +47,7 @@ struct Island {
     u32 detector, start, end, first_tick, longest, traces[2], low_traces[2];
 };
 
-struct Figures {
+struct PodStats {
     i64 area;
     int zero, height;
     u32 saturated_samples, swing;
@@ -110,7 +110,7 @@ struct Memory {
     const u16* samples;
     const Trace* traces;
     const Island* islands;
-    Figures* figures;
+    PodStats* stats;
     SummedTick* ticks;
     Range* found;
     Place* places;
@@ -125,5 +125,5 @@ struct Memory {
 };
 
 static_assert(sizeof(Input) == INPUT_BYTES && sizeof(Rules) == RULES_BYTES && sizeof(Search) == SEARCH_BYTES);
-static_assert(sizeof(Trace) == TRACE_BYTES && sizeof(Island) == ISLAND_BYTES && sizeof(Figures) == FIGURES_BYTES);
+static_assert(sizeof(Trace) == TRACE_BYTES && sizeof(Island) == ISLAND_BYTES && sizeof(PodStats) == POD_STATS_BYTES);
 static_assert(sizeof(Pulse) == PULSE_BYTES && sizeof(Counts) == COUNTS_BYTES && sizeof(Memory) == MEMORY_BYTES);

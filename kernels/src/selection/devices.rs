@@ -11,7 +11,7 @@ use crate::compute::gpu::{GpuError, Gpus, Pinned, copy_limit};
 use crate::compute::simd::SimdLevel;
 
 /// A launch lasts as long as its slowest frame, so a large GPU needs many at once. It has 32 queues at most.
-const MULTIPROCESSORS_A_STREAM: u32 = 4;
+const MULTIPROCESSORS_PER_STREAM: u32 = 4;
 const STREAMS: [u32; 2] = [8, 32];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -96,7 +96,7 @@ impl Devices {
         let streams = configuration.setting("cuda", "streams").and_then(toml::Value::as_integer).unwrap_or(1);
         let largest = gpus.working.iter().map(|gpu| gpu.multiprocessors).max().unwrap_or(0);
         let streams = match streams {
-            0 => (largest / MULTIPROCESSORS_A_STREAM).clamp(STREAMS[0], STREAMS[1]) as usize,
+            0 => (largest / MULTIPROCESSORS_PER_STREAM).clamp(STREAMS[0], STREAMS[1]) as usize,
             given => given as usize,
         };
         Ok(Self { threads, streams, simd, kind, gpus })

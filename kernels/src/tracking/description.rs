@@ -5,7 +5,7 @@ use thresher_layout::ChunkShape;
 use super::cuda::{PointKernel, StripKernel};
 use super::plots::Plots;
 use super::rules::MAX_STATIONS;
-use super::selector::{COUNTERS, LineSelector};
+use super::selector::{COUNTERS, TrackSelector};
 use super::settings::{SECTIONS, Settings};
 use super::showers::{self, ShowerSettings, Tree};
 use super::strips::geometry::SENSORS;
@@ -22,7 +22,7 @@ pub static VELO: Description = Description {
         &"velo",
         ChunkShape::new(MAX_STATIONS as u16, 3),
         SECTIONS,
-        |configuration, device| Box::new(judge_of_points(configuration, configuration.settings(), device)),
+        |configuration, device| Box::new(selector_of_points(configuration, configuration.settings(), device)),
     )
 };
 
@@ -38,7 +38,7 @@ pub static CALORIMETER: Description = Description {
         showers::SECTIONS,
         |configuration, device| {
             let ShowerSettings { search, tree } = configuration.settings();
-            Box::new(judge_of_points(configuration, search, device).with_tree(Tree::new(tree, &search)))
+            Box::new(selector_of_points(configuration, search, device).with_tree(Tree::new(tree, &search)))
         },
     )
 };
@@ -53,11 +53,11 @@ pub static VELO_STRIPS: Description = Description {
         &"velo-strips",
         ChunkShape::new(SENSORS as u16, 1),
         strips::settings::SECTIONS,
-        |configuration, device| Box::new(judge_of_strips(configuration, device)),
+        |configuration, device| Box::new(selector_of_strips(configuration, device)),
     )
 };
 
-fn judge_of_strips(configuration: &Configuration, device: Device) -> LineSelector {
+fn selector_of_strips(configuration: &Configuration, device: Device) -> TrackSelector {
     let settings = configuration.settings();
     let search = match device {
         Device::Reference => strips::searcher(settings, None),
@@ -66,10 +66,10 @@ fn judge_of_strips(configuration: &Configuration, device: Device) -> LineSelecto
             cuda::searcher(gpu, StripKernel::new(settings), strips::searcher(settings, Some(simd)))
         }
     };
-    LineSelector::new(Plots::of(configuration), search)
+    TrackSelector::new(Plots::of(configuration), search)
 }
 
-fn judge_of_points(configuration: &Configuration, settings: Settings, device: Device) -> LineSelector {
+fn selector_of_points(configuration: &Configuration, settings: Settings, device: Device) -> TrackSelector {
     let search = match device {
         Device::Reference => reference::searcher(settings),
         Device::Cpu(simd) => cpu::searcher(settings, simd),
@@ -78,7 +78,7 @@ fn judge_of_points(configuration: &Configuration, settings: Settings, device: De
             cuda::searcher(gpu, kernel, cpu::searcher(settings, simd))
         }
     };
-    LineSelector::new(Plots::of(configuration), search)
+    TrackSelector::new(Plots::of(configuration), search)
 }
 
 fn check(configuration: &Configuration) -> Result<(), SettingsError> {

@@ -49,4 +49,4 @@ impl<'a, const WORDS: usize> Event<'a, WORDS> {
 }
 
 /// How many hits were repeats of others, or why the event has no tracks.
-pub type Searched = Result<u32, Reason>;
+pub type SearchResult = Result<u32, Reason>;

@@ -28,7 +28,7 @@ impl Plots {
     pub fn of(configuration: &Configuration) -> Self {
         let description = configuration.description();
         let layers = description.shape.groups() as u32;
-        let (most_hits, most_tracks, [low_z, high_z]) = match description.name {
+        let (max_hits, max_tracks, [low_z, high_z]) = match description.name {
             "calorimeter" => (500.0, 50.0, [-5.0, 95.0]),
             "velo" => (10_000.0, 1000.0, [-250.0, 250.0]),
             _ => (5000.0, 250.0, [-250.0, 250.0]),
@@ -36,8 +36,8 @@ impl Plots {
         let axis = |label: &str, bins, low, high| Axis { label: label.into(), bins, low, high };
         let axes = [
             ("hits_by_layer", axis("layer", layers, 0.0, layers as f32)),
-            ("event_hits", axis("hits in an event", BINS, 0.0, most_hits)),
-            ("event_tracks", axis("tracks in an event", BINS, 0.0, most_tracks)),
+            ("event_hits", axis("hits in an event", BINS, 0.0, max_hits)),
+            ("event_tracks", axis("tracks in an event", BINS, 0.0, max_tracks)),
             (
                 "track_hits",
                 axis("hits on a track", layers.div_ceil(2).max(10), 0.0, layers.div_ceil(2).max(10) as f32),

@@ -5,11 +5,11 @@
 
 use thresher_layout::Reason;
 
-use super::event::{Points, Searched};
+use super::event::{Points, SearchResult};
 use super::formulas::{self, Fit, Point, Ray};
 use super::product::{HitId, TrackHead};
 use super::rules::{
-    self, Choice, Depths, FIRST_GAP_PARTNER, LINKS_A_HIT, PARTNER_SHIFT, REPEAT_REACH, Window,
+    self, Choice, Depths, FIRST_GAP_PARTNER, LINKS_PER_HIT, PARTNER_SHIFT, REPEAT_REACH, Window,
 };
 use super::selector::Searcher;
 use super::settings::Settings;
@@ -45,14 +45,14 @@ pub fn searcher(settings: Settings) -> Searcher {
     Box::new(move |chunk, frame, out| search(Points::of(chunk, frame), &settings, out))
 }
 
-fn search(event: Points, settings: &Settings, out: &mut Vec<u32>) -> Searched {
+fn search(event: Points, settings: &Settings, out: &mut Vec<u32>) -> SearchResult {
     let stations = sort_hits(event, settings)?;
     let repeats = stations.iter().flat_map(|station| &station.hits).filter(|hit| hit.is_used).count();
     let mut search = Search { settings, stations, tracks: Vec::new() };
     for step in 2..search.stations.len() {
         search.extend_tracks(step);
         search.seed_tracks(step);
-        if search.tracks.iter().map(|track| track.links.len()).sum::<usize>() > LINKS_A_HIT * event.hits() {
+        if search.tracks.iter().map(|track| track.links.len()).sum::<usize>() > LINKS_PER_HIT * event.hits() {
             return Err(Reason::TooManyTracks);
         }
     }

@@ -15,7 +15,7 @@ pub const FIRST_GAP_PARTNER: usize = 32;
 /// A hit is held against so many before it in its station's order, to see whether it is a repeat.
 pub const REPEAT_REACH: usize = 4;
 /// An event is given up if its tracks, clones included, hold more hits than this for each that it has.
-pub const LINKS_A_HIT: usize = 4;
+pub const LINKS_PER_HIT: usize = 4;
 pub const MAX_STATIONS: usize = 52;
 pub const MIN_HITS: u32 = 3;
 /// Stations that lie nearer to each other could make a slope overflow.

@@ -2,7 +2,7 @@
 
 use thresher_layout::{Chunk, FrameId};
 
-use super::event::Searched;
+use super::event::SearchResult;
 use super::plots::Plots;
 use super::product::BLOCK_HEAD_WORDS;
 use super::showers::Tree;
@@ -20,15 +20,15 @@ pub(super) const COUNTERS: &[Counter] = &[
 
 /// Appends the tracks of the frame at this place to a product, or nothing if it gives the frame up. It is called for
 /// all frames of a chunk in order, so a GPU can search many at once.
-pub(super) type Searcher = Box<dyn FnMut(&Chunk, usize, &mut Vec<u32>) -> Searched + Send>;
+pub(super) type Searcher = Box<dyn FnMut(&Chunk, usize, &mut Vec<u32>) -> SearchResult + Send>;
 
-pub(super) struct LineSelector {
+pub(super) struct TrackSelector {
     search: Searcher,
     tree: Option<Tree>,
     plots: Plots,
 }
 
-impl LineSelector {
+impl TrackSelector {
     pub fn new(plots: Plots, search: Searcher) -> Self {
         Self { search, tree: None, plots }
     }
@@ -38,7 +38,7 @@ impl LineSelector {
     }
 }
 
-impl Selector for LineSelector {
+impl Selector for TrackSelector {
     fn select(&mut self, chunk: &Chunk, _: FrameId, output: &mut SelectionOutput) {
         let (mut hits, mut tracks, mut repeats) = (0, 0, 0);
         for frame in 0..chunk.frame_count() {

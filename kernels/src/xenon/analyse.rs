@@ -9,12 +9,12 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 use super::channels::{Array, Detector};
 use super::finder::{Finder, TICK, Tick};
 use super::formulas::pulse::asymmetry;
+use super::index::{Island, PodIndex, Trace, range};
+use super::light_model::LightModel;
 use super::measure::{Running, measure};
-use super::optics::Optics;
 use super::plan::{Input, MAX_COVER, NONE, Plan};
 use super::pod::prefetch;
 use super::pulse::{Kind, Position, Pulse};
-use super::survey::{Island, Survey, Trace, range};
 
 const TRACES_AHEAD: usize = 4;
 /// See [`Analysis::name_remnants`].
@@ -23,7 +23,7 @@ const REMNANT_RATIO: f32 = 100.0;
 /// A POD's own figures, in units. As the struct of that name in `rules.cuh`.
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
-pub(super) struct Figures {
+pub(super) struct PodStats {
     pub area: i64,
     /// The baseline times the input's factor.
     pub zero: i32,
@@ -34,11 +34,11 @@ pub(super) struct Figures {
     pub swing: u32,
 }
 
-/// What a backend makes of a [`Survey`].
+/// What a backend makes of a [`PodIndex`].
 #[derive(Default)]
 pub(super) struct Analysis {
     /// One for each trace.
-    pub figures: Vec<Figures>,
+    pub stats: Vec<PodStats>,
     /// By island, and then in order of time.
     pub pulses: Vec<Pulse>,
     /// For each island, how many pulses there are up to its end.
@@ -71,10 +71,10 @@ impl Analysis {
 
 pub(super) trait Backend: Send {
     /// `samples` are those of the whole chunk.
-    fn analyse(&mut self, plan: &Plan, samples: &[u16], survey: &Survey, analysis: &mut Analysis);
+    fn analyse(&mut self, plan: &Plan, samples: &[u16], index: &PodIndex, analysis: &mut Analysis);
 
     /// `signals` has one for each sensor.
-    fn locate(&mut self, optics: &Optics, signals: &[f32]) -> Position;
+    fn locate(&mut self, light_model: &LightModel, signals: &[f32]) -> Position;
 }
 
 /// Of some samples, in counts.
@@ -92,16 +92,16 @@ pub(super) trait Loops {
     fn add(&self, samples: &[u16], length: usize, input: &Input, zero: i32, sum: &mut [i32]);
     /// `None` if no sample is over the threshold.
     fn tick(&self, sum: &[i32; TICK as usize], threshold: i32) -> Option<Tick>;
-    fn locate(&mut self, optics: &Optics, signals: &[f32]) -> Position;
+    fn locate(&mut self, light_model: &LightModel, signals: &[f32]) -> Position;
 }
 
-/// The traces of a survey, once they have their figures.
+/// The traces of a index, once they have their figures.
 #[derive(Clone, Copy)]
 pub(super) struct Signals<'a> {
     pub plan: &'a Plan,
     pub samples: &'a [u16],
     pub traces: &'a [Trace],
-    pub figures: &'a [Figures],
+    pub stats: &'a [PodStats],
 }
 
 /// Samples that count for a channel.
@@ -126,7 +126,7 @@ impl<'a> Signals<'a> {
         let (mut from, end) = (times.start.max(trace.start), times.end.min(trace.end));
         let partner = self.plan.inputs[trace.input as usize].partner;
         let mut low = range(island.low_traces);
-        if self.figures[own].saturated_samples == 0 || partner == NONE {
+        if self.stats[own].saturated_samples == 0 || partner == NONE {
             low.start = low.end;
         } else {
             low.start +=
@@ -144,7 +144,7 @@ impl<'a> Signals<'a> {
                 times: from..until,
                 samples: &self.samples[(offset + (from - start)) as usize..],
                 input: &self.plan.inputs[input as usize],
-                zero: self.figures[source].zero,
+                zero: self.stats[source].zero,
             });
             from = until;
         }
@@ -153,9 +153,9 @@ impl<'a> Signals<'a> {
     /// What a trace has within `times`, in units.
     #[inline(always)]
     pub fn area(self, loops: &impl Loops, island: &Island, own: usize, times: Range<u32>) -> i64 {
-        let (trace, figures, mut area) = (&self.traces[own], &self.figures[own], 0);
-        if (times.start <= trace.start) & (trace.end <= times.end) & (figures.saturated_samples == 0) {
-            return figures.area;
+        let (trace, stats, mut area) = (&self.traces[own], &self.stats[own], 0);
+        if (times.start <= trace.start) & (trace.end <= times.end) & (stats.saturated_samples == 0) {
+            return stats.area;
         }
         self.for_each_piece(
             island,
@@ -194,35 +194,30 @@ impl Analyser {
         loops: &mut impl Loops,
         plan: &Plan,
         samples: &[u16],
-        survey: &Survey,
+        index: &PodIndex,
         out: &mut Analysis,
     ) {
-        let Analysis { figures, pulses, pulse_ends } = out;
-        figures.resize(survey.traces.len(), Figures::default());
+        let Analysis { stats, pulses, pulse_ends } = out;
+        stats.resize(index.traces.len(), PodStats::default());
         pulses.clear();
         pulse_ends.clear();
         self.counted_for.resize(plan.inputs.len(), [0; 2]);
-        for frame in &survey.frames {
+        for frame in &index.frames {
             for own in frame.low_traces.clone() {
-                figures[own] = describe(loops, plan, samples, &survey.traces[own]);
+                stats[own] = describe(loops, plan, samples, &index.traces[own]);
             }
-            for island in &survey.islands[frame.islands.clone()] {
+            for island in &index.islands[frame.islands.clone()] {
                 self.begin_sum(island);
                 for own in range(island.traces) {
                     // They are in order of time, and their samples in any other.
                     prefetch(
                         samples,
-                        survey.traces.get(own + TRACES_AHEAD).map_or(0, |next| next.offset as usize),
+                        index.traces.get(own + TRACES_AHEAD).map_or(0, |next| next.offset as usize),
                     );
-                    figures[own] = describe(loops, plan, samples, &survey.traces[own]);
-                    self.add_up(
-                        loops,
-                        Signals { plan, samples, traces: &survey.traces, figures },
-                        island,
-                        own,
-                    );
+                    stats[own] = describe(loops, plan, samples, &index.traces[own]);
+                    self.add_up(loops, Signals { plan, samples, traces: &index.traces, stats }, island, own);
                 }
-                let signals = Signals { plan, samples, traces: &survey.traces, figures };
+                let signals = Signals { plan, samples, traces: &index.traces, stats };
                 self.find_pulses(loops, plan, island);
                 self.measure_pulses(loops, signals, island, pulses);
                 pulse_ends.push(pulses.len() as u32);
@@ -310,7 +305,7 @@ impl Analyser {
             } as u16;
             if pulse.kind() == Kind::S2 && pulse.area_phe >= plan.rules.min_position_phe {
                 self.gather_pattern(signals);
-                pulse.position = loops.locate(&plan.optics, &self.signals);
+                pulse.position = loops.locate(&plan.light_model, &self.signals);
             }
             out.push(pulse);
         }
@@ -325,8 +320,7 @@ impl Analyser {
             *area = signals.area(loops, island, *own, pulse.start..pulse.start + pulse.samples);
             let input = signals.traces[*own].input as usize;
             by_array[plan.inputs[input].array as usize] += *area;
-            let facts =
-                [*area >= plan.rules.channel_area.into(), signals.figures[*own].saturated_samples > 0];
+            let facts = [*area >= plan.rules.channel_area.into(), signals.stats[*own].saturated_samples > 0];
             let counts = [&mut pulse.channels, &mut pulse.saturated_channels];
             for ((count, holds), last) in counts.into_iter().zip(facts).zip(&mut self.counted_for[input]) {
                 *count += u16::from(holds & (*last != self.pulses_seen));
@@ -340,7 +334,7 @@ impl Analyser {
     #[inline(always)]
     fn gather_pattern(&mut self, Signals { plan, traces, .. }: Signals) {
         self.pattern.clear();
-        self.pattern.resize(plan.optics.sensors.len(), 0);
+        self.pattern.resize(plan.light_model.sensors.len(), 0);
         for &(own, area) in &self.active {
             if let Some(sum) = self.pattern.get_mut(plan.inputs[traces[own].input as usize].sensor as usize) {
                 *sum += area;
@@ -352,7 +346,7 @@ impl Analyser {
 }
 
 #[inline(always)]
-fn describe(loops: &impl Loops, plan: &Plan, samples: &[u16], trace: &Trace) -> Figures {
+fn describe(loops: &impl Loops, plan: &Plan, samples: &[u16], trace: &Trace) -> PodStats {
     let (samples, length, input) =
         (&samples[trace.offset as usize..], trace.length(), &plan.inputs[trace.input as usize]);
     let quiet = u64::from(length.min(plan.rules.baseline_samples));
@@ -360,7 +354,7 @@ fn describe(loops: &impl Loops, plan: &Plan, samples: &[u16], trace: &Trace) -> 
     let zero = ((baseline.total * input.factor as u64 + quiet / 2) / quiet) as i32;
     let is_saturated = |count: &&u16| u32::from(**count) <= plan.rules.saturation_counts;
     let suspects = if is_saturated(&&whole.lowest) { length as usize } else { 0 };
-    Figures {
+    PodStats {
         area: input.area(zero, length, whole.total),
         zero,
         height: input.normalise(zero, whole.lowest),

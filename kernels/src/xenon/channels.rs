@@ -7,8 +7,8 @@ pub const CHANNELS: &str = "channels";
 /// Low-gain partners count too. The limit is set by the shared memory of a warp.
 pub(super) const MAX_READOUTS: usize = 4096;
 const MAX_TOP_CHANNELS: usize = 1024;
-const GREATEST_GAIN: f32 = 1000.0;
-const FARTHEST_MM: f32 = 1e5;
+const MAX_GAIN: f32 = 1000.0;
+const MAX_POSITION_MM: f32 = 1e5;
 
 #[derive(
     Clone,
@@ -114,16 +114,16 @@ impl Channels {
             ));
         }
         if let Some(Readout { id, gain, .. }) =
-            table.readouts().find(|readout| !(0.0..=GREATEST_GAIN).contains(&readout.gain))
+            table.readouts().find(|readout| !(0.0..=MAX_GAIN).contains(&readout.gain))
         {
             return Err(format!(
-                "channel {id} has the gain {gain}, and it must be from 0 to {GREATEST_GAIN} photoelectrons for a \
+                "channel {id} has the gain {gain}, and it must be from 0 to {MAX_GAIN} photoelectrons for a \
                  count and sample"
             ));
         }
-        let is_near = |mm: f32| mm.abs() <= FARTHEST_MM;
+        let is_near = |mm: f32| mm.abs() <= MAX_POSITION_MM;
         if let Some(far) = table.iter().find(|channel| !is_near(channel.x) || !is_near(channel.y)) {
-            return Err(format!("channel {} is not within {FARTHEST_MM} mm of the axis", far.id));
+            return Err(format!("channel {} is not within {MAX_POSITION_MM} mm of the axis", far.id));
         }
         if table.iter().all(|channel| channel.gain == 0.0) {
             return Err("it lists no channel that is on".into());

@@ -1,7 +1,7 @@
 //! The monitor of a xenon detector: waveforms to pulses, positions and events.
 //!
 //! ```text
-//! frame -> survey ---> describe PODs -> sum -> find pulses -> measure -> locate ---> events, histograms, product
+//! frame -> index ----> describe PODs -> sum -> find pulses -> measure -> locate ---> events, histograms, product
 //!           (host)     |------------------- a backend, in one go ----------------|              (host)
 //! ```
 //!
@@ -9,18 +9,19 @@
 //! their sums are exact in any order. [`analyse`] states the steps, and docs/xenon.md explains them.
 
 mod analyse;
-mod anatomy;
 mod channels;
 pub mod counters;
 mod cpu;
 mod cuda;
 mod description;
+mod details;
 mod event;
 mod finder;
 mod formulas;
+mod index;
+mod light_model;
 mod locator;
 mod measure;
-mod optics;
 mod plan;
 pub mod plots;
 mod pod;
@@ -29,11 +30,10 @@ mod reference;
 mod response;
 mod selector;
 mod settings;
-mod survey;
 
-pub use anatomy::{Anatomy, PodAnatomy, Stretch};
 pub use channels::{Array, CHANNELS, Channel, Channels, Detector, LowGain, Readout};
 pub use description::XENON;
+pub use details::{FrameDetails, PodDetails, Waveform};
 pub use event::{Class, Event, events_in};
 pub use locator::Locator;
 pub use plan::Plan;

@@ -3,7 +3,7 @@
 use super::channels::{Array, CHANNELS, Channels, Detector};
 use super::finder::{FinderRules, TICK};
 use super::formulas::pulse::KindCuts;
-use super::optics::Optics;
+use super::light_model::LightModel;
 use super::pod::SAMPLE_NS;
 use super::settings::XenonSettings;
 use crate::selection::Configuration;
@@ -13,8 +13,8 @@ pub(super) const NONE: u32 = u32::MAX;
 /// The threshold rises no further where more PODs overlap.
 pub(super) const MAX_COVER: usize = 1023;
 /// A factor has 15 bits, so that its product with any sample fits an `i32`.
-const FACTOR_LIMIT: f64 = 32767.0;
-const GREATEST_SHIFT: u32 = 16;
+const MAX_FACTOR: f64 = 32767.0;
+const MAX_SHIFT: u32 = 16;
 
 /// One of [`Channels::readouts`]. As the struct of that name in `rules.cuh`.
 #[derive(Clone, Copy, zerocopy::IntoBytes, zerocopy::Immutable)]
@@ -58,7 +58,7 @@ pub(super) struct Rules {
     pub saturation_counts: u32,
     /// In units.
     pub channel_area: i32,
-    pub phe_a_unit: f32,
+    pub phe_per_unit: f32,
     pub min_position_phe: f32,
     pub finder: FinderRules,
     pub cuts: KindCuts<f32>,
@@ -74,7 +74,7 @@ pub struct Plan {
     /// In units, by the number of PODs that overlap.
     pub(super) thresholds: Vec<i32>,
     pub(super) rules: Rules,
-    pub(super) optics: Optics,
+    pub(super) light_model: LightModel,
 }
 
 impl Plan {
@@ -85,8 +85,8 @@ impl Plan {
 
     /// The error says how the light responses and the table differ.
     pub fn new(settings: XenonSettings, channels: Channels) -> Result<Self, String> {
-        let (keys, units_a_phe) = (settings.keys, units_a_phe(&channels));
-        let units = |phe: f32| (f64::from(phe) * units_a_phe).round() as i32;
+        let (keys, units_per_phe) = (settings.keys, units_per_phe(&channels));
+        let units = |phe: f32| (f64::from(phe) * units_per_phe).round() as i32;
         let threshold = |cover: usize| {
             units(keys.pulses.threshold_phe.max(keys.pulses.noise_phe * (cover as f32).sqrt()))
         };
@@ -113,7 +113,7 @@ impl Plan {
             baseline_samples: keys.pods.baseline_samples,
             saturation_counts: keys.pods.saturation_counts,
             channel_area: units(keys.kinds.channel_phe),
-            phe_a_unit: units_a_phe.recip() as f32,
+            phe_per_unit: units_per_phe.recip() as f32,
             min_position_phe: keys.position.min_area_phe,
             finder,
             cuts,
@@ -122,11 +122,11 @@ impl Plan {
             vec![NONE; channels.readouts().map(|it| usize::from(it.id) + 1).max().unwrap_or(0)];
         (0..).zip(channels.readouts()).for_each(|(input, readout)| input_of[usize::from(readout.id)] = input);
         Ok(Self {
-            inputs: inputs(&channels, &input_of, units_a_phe),
+            inputs: inputs(&channels, &input_of, units_per_phe),
             input_of,
             thresholds: (0..=MAX_COVER).map(threshold).collect(),
             rules,
-            optics: Optics::new(&keys.position, &settings.response, &channels)?,
+            light_model: LightModel::new(&keys.position, &settings.response, &channels)?,
             settings,
             channels,
         })
@@ -140,12 +140,12 @@ impl Plan {
 
     #[inline(always)]
     pub(super) fn phe(&self, units: i64) -> f32 {
-        units as f32 * self.rules.phe_a_unit
+        units as f32 * self.rules.phe_per_unit
     }
 }
 
 /// The greatest power of two with which no sum can overflow, though every channel swing over its whole range.
-fn units_a_phe(channels: &Channels) -> f64 {
+fn units_per_phe(channels: &Channels) -> f64 {
     let gains = channels.iter().map(|channel| channel.gain.max(channel.low.map_or(0.0, |low| low.gain)));
     let greatest_phe = f64::from(u16::MAX) * gains.map(f64::from).sum::<f64>();
     let mut units = 65536.0;
@@ -155,10 +155,10 @@ fn units_a_phe(channels: &Channels) -> f64 {
     units
 }
 
-fn inputs(channels: &Channels, input_of: &[u32], units_a_phe: f64) -> Vec<Input> {
+fn inputs(channels: &Channels, input_of: &[u32], units_per_phe: f64) -> Vec<Input> {
     let input = |gain: f32, array| {
-        let scaled = |shift: u32| f64::from(gain) * units_a_phe * f64::from(1 << shift);
-        let shift = (0..=GREATEST_SHIFT).rfind(|&shift| scaled(shift) <= FACTOR_LIMIT).unwrap_or(0);
+        let scaled = |shift: u32| f64::from(gain) * units_per_phe * f64::from(1 << shift);
+        let shift = (0..=MAX_SHIFT).rfind(|&shift| scaled(shift) <= MAX_FACTOR).unwrap_or(0);
         let factor = (scaled(shift).round() as i32).max((gain > 0.0).into());
         Input { factor, shift, array, partner: NONE, sensor: NONE }
     };

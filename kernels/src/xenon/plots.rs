@@ -2,10 +2,10 @@
 
 use thresher_layout::{Axis, Histogram};
 
-use super::analyse::Figures;
+use super::analyse::PodStats;
 use super::event::Event;
 use super::formulas::ln;
-use super::optics::Optics;
+use super::light_model::LightModel;
 use super::plan::Plan;
 use super::pulse::{Kind, Pulse};
 
@@ -43,7 +43,7 @@ pub(super) fn blank(plan: &Plan) -> Vec<Histogram> {
         |label: &str, bins: usize, low, high| Axis { label: label.into(), bins: bins as u32, low, high };
     let (s1, s2) = (axis("log10(S1 / phe)", 50, 0.0, 5.0), axis("log10(S2 / phe)", 60, 1.0, 7.0));
     let by_channel = |count: usize| axis("place in the channel table", count, 0.0, count as f32);
-    let Plan { channels, optics: Optics { search, .. }, .. } = plan;
+    let Plan { channels, light_model: LightModel { search, .. }, .. } = plan;
     let side = |axis_of_plane: usize, label| {
         let (centre, half) =
             (search.bounds.centre[axis_of_plane], search.bounds.half_sides[axis_of_plane].max(1.0));
@@ -89,24 +89,24 @@ pub(super) fn blank(plan: &Plan) -> Vec<Histogram> {
 #[derive(Clone, Copy)]
 struct Binning {
     low: f32,
-    bins_a_unit: f32,
+    bins_per_unit: f32,
     slots: usize,
 }
 
 impl Binning {
     #[inline(always)]
     fn slot(&self, value: f32) -> usize {
-        (((value - self.low) * self.bins_a_unit + 1.0) as u32 as usize).min(self.slots - 1)
+        (((value - self.low) * self.bins_per_unit + 1.0) as u32 as usize).min(self.slots - 1)
     }
 }
 
-pub(super) struct Filler(Vec<[Binning; 2]>);
+pub(super) struct HistogramFiller(Vec<[Binning; 2]>);
 
-impl Filler {
+impl HistogramFiller {
     pub fn new(plan: &Plan) -> Self {
         let binning = |&Axis { bins, low, high, .. }: &Axis| Binning {
             low,
-            bins_a_unit: bins as f32 / (high - low),
+            bins_per_unit: bins as f32 / (high - low),
             slots: bins as usize + 2,
         };
         Self(
@@ -118,22 +118,22 @@ impl Filler {
     }
 
     #[inline(always)]
-    pub fn fill_pod(&self, all: &mut [Histogram], plan: &Plan, input: u32, figures: &Figures, is_lone: bool) {
+    pub fn fill_pod(&self, all: &mut [Histogram], plan: &Plan, input: u32, stats: &PodStats, is_lone: bool) {
         let kind = match is_lone {
-            _ if figures.saturated_samples > 0 => PodKind::Saturated,
+            _ if stats.saturated_samples > 0 => PodKind::Saturated,
             true => PodKind::Lone,
             false => PodKind::InCompany,
         };
         let row = |plot: Plot| (input as usize + 1) * self.0[plot as usize][1].slots;
         all[Plot::ChannelPods as usize].counts[row(Plot::ChannelPods) + 1 + kind as usize] += 1;
-        self.fill(all, Plot::PodHeight, plan.phe(figures.height.into()));
+        self.fill(all, Plot::PodHeight, plan.phe(stats.height.into()));
         if (input as usize) < plan.channels.iter().len() {
             // Twice the logarithm, in whole numbers.
-            let slot = figures.swing.pow(2).checked_ilog2().map_or(0, |bin| 1 + bin.min(16) as usize);
+            let slot = stats.swing.pow(2).checked_ilog2().map_or(0, |bin| 1 + bin.min(16) as usize);
             all[Plot::BaselineSwing as usize].counts[row(Plot::BaselineSwing) + slot] += 1;
         }
         if kind == PodKind::Lone {
-            let slot = self.0[Plot::LonePodArea as usize][1].slot(plan.phe(figures.area));
+            let slot = self.0[Plot::LonePodArea as usize][1].slot(plan.phe(stats.area));
             all[Plot::LonePodArea as usize].counts[row(Plot::LonePodArea) + slot] += 1;
         }
     }

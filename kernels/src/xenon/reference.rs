@@ -3,23 +3,23 @@
 use super::analyse::{Analyser, Analysis, Backend, Loops, Scan};
 use super::finder::{TICK, Tick};
 use super::formulas::light::{CENTROID_SHARE, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in};
-use super::optics::Optics;
+use super::index::PodIndex;
+use super::light_model::LightModel;
 use super::plan::{Input, Plan};
 use super::pulse::Position;
 use super::settings::Method;
-use super::survey::Survey;
 use crate::compute::lane::Lane;
 
 #[derive(Default)]
 pub(super) struct Reference(Analyser);
 
 impl Backend for Reference {
-    fn analyse(&mut self, plan: &Plan, samples: &[u16], survey: &Survey, analysis: &mut Analysis) {
-        self.0.analyse(&mut PlainLoops, plan, samples, survey, analysis);
+    fn analyse(&mut self, plan: &Plan, samples: &[u16], index: &PodIndex, analysis: &mut Analysis) {
+        self.0.analyse(&mut PlainLoops, plan, samples, index, analysis);
     }
 
-    fn locate(&mut self, optics: &Optics, signals: &[f32]) -> Position {
-        PlainLoops.locate(optics, signals)
+    fn locate(&mut self, light_model: &LightModel, signals: &[f32]) -> Position {
+        PlainLoops.locate(light_model, signals)
     }
 }
 
@@ -46,7 +46,7 @@ impl Loops for PlainLoops {
         (over != 0).then(|| Tick { over, height: sum.iter().map(|sample| sample >> TICK.ilog2()).sum() })
     }
 
-    fn locate(&mut self, Optics { sensors, search }: &Optics, signals: &[f32]) -> Position {
+    fn locate(&mut self, LightModel { sensors, search }: &LightModel, signals: &[f32]) -> Position {
         let lit = sensors.iter().zip(signals.iter().map(|signal| signal.at_least(0.0)));
         let strongest = lit.clone().fold(0.0, |most, (_, signal)| signal.greater(most));
         let bright = lit.clone().filter(|&(_, signal)| signal > strongest * CENTROID_SHARE);

@@ -7,12 +7,12 @@ use super::counters::*;
 use super::cpu::Cpu;
 use super::cuda::Launcher;
 use super::event::{Class, Event};
+use super::index::{IndexedFrame, PodIndex, range};
 use super::plan::Plan;
-use super::plots::Filler;
+use super::plots::HistogramFiller;
 use super::pod::samples_in;
 use super::pulse::Kind;
 use super::reference::Reference;
-use super::survey::{Survey, SurveyedFrame, range};
 use crate::compute::gpu::OnGpu;
 use crate::selection::{Device, Prescale, SelectionOutput, Selector};
 
@@ -20,8 +20,8 @@ pub(super) const TOO_LONG: KeepReason = KeepReason::named("too_long");
 pub(super) const MULTIPLE_SCATTER: KeepReason = KeepReason::named("multiple_scatter");
 pub(super) const SINGLE_SCATTER: KeepReason = KeepReason::named("single_scatter");
 
-/// A CPU takes a few frames at a time, so that what the survey has touched is still in its cache.
-const TRACES_AT_A_TIME: usize = 512;
+/// A CPU takes a few frames at a time, so that what the index has touched is still in its cache.
+const TRACES_PER_BATCH: usize = 512;
 
 /// What runs on the CPU: all of it, or what is left when a GPU fails.
 pub(super) fn backend_on(device: Device) -> Box<dyn Backend> {
@@ -40,14 +40,14 @@ pub(super) struct XenonSelector {
     plan: Plan,
     backend: Box<dyn Backend>,
     gpu: Option<OnGpu<Launcher>>,
-    filler: Filler,
-    survey: Survey,
+    filler: HistogramFiller,
+    index: PodIndex,
     analysis: Analysis,
 }
 
 /// Sums over a chunk. They go into the output once, since that looks each name up.
 #[derive(Default)]
-struct Tally {
+struct ChunkCounts {
     samples: u64,
     pods: u64,
     lone_pods: u64,
@@ -58,36 +58,35 @@ struct Tally {
 
 impl XenonSelector {
     pub fn new(plan: Plan, device: Device) -> Self {
-        let (backend, gpu, filler) = (backend_on(device), launcher_on(device, &plan), Filler::new(&plan));
-        Self { plan, backend, gpu, filler, survey: Survey::default(), analysis: Analysis::default() }
+        let (backend, gpu, filler) =
+            (backend_on(device), launcher_on(device, &plan), HistogramFiller::new(&plan));
+        Self { plan, backend, gpu, filler, index: PodIndex::default(), analysis: Analysis::default() }
     }
 
     fn analyse(&mut self, words: &[u32]) {
-        let Self { plan, survey, analysis, .. } = self;
-        let on_gpu = self.gpu.as_mut().and_then(|gpu| gpu.attempt(|it| it.analyse(words, survey, analysis)));
+        let Self { plan, index, analysis, .. } = self;
+        let on_gpu = self.gpu.as_mut().and_then(|gpu| gpu.attempt(|it| it.analyse(words, index, analysis)));
         if on_gpu.is_none() {
-            self.backend.analyse(plan, samples_in(words), survey, analysis);
+            self.backend.analyse(plan, samples_in(words), index, analysis);
         }
-        survey.frames.iter().for_each(|frame| analysis.name_remnants(frame.islands.clone()));
+        index.frames.iter().for_each(|frame| analysis.name_remnants(frame.islands.clone()));
     }
 
-    fn note_pods(&self, frame: &SurveyedFrame, tally: &mut Tally, output: &mut SelectionOutput) {
-        let islands = self.survey.islands[frame.islands.clone()].iter().map(|island| range(island.traces));
+    fn note_pods(&self, frame: &IndexedFrame, counts: &mut ChunkCounts, output: &mut SelectionOutput) {
+        let islands = self.index.islands[frame.islands.clone()].iter().map(|island| range(island.traces));
         for (traces, is_lone) in
             islands.map(|own| (own.clone(), own.len() == 1)).chain([(frame.low_traces.clone(), false)])
         {
-            for (trace, figures) in
-                self.survey.traces[traces.clone()].iter().zip(&self.analysis.figures[traces])
-            {
-                self.filler.fill_pod(&mut output.histograms, &self.plan, trace.input, figures, is_lone);
-                tally.samples += u64::from(trace.length());
-                tally.pods += 1;
-                tally.lone_pods += u64::from(is_lone);
-                tally.saturated_pods += u64::from(figures.saturated_samples > 0);
+            for (trace, stats) in self.index.traces[traces.clone()].iter().zip(&self.analysis.stats[traces]) {
+                self.filler.fill_pod(&mut output.histograms, &self.plan, trace.input, stats, is_lone);
+                counts.samples += u64::from(trace.length());
+                counts.pods += 1;
+                counts.lone_pods += u64::from(is_lone);
+                counts.saturated_pods += u64::from(stats.saturated_samples > 0);
             }
         }
         let skipped = frame.skipped;
-        tally.off_pods += skipped.off_pods;
+        counts.off_pods += skipped.off_pods;
         for (counter, count) in [
             (UNKNOWN_PODS, skipped.unknown_pods),
             (OVERLAPPING_PODS, skipped.overlapping_pods),
@@ -105,16 +104,16 @@ impl XenonSelector {
 
     fn note_pulses(
         &self,
-        frame: &SurveyedFrame,
+        frame: &IndexedFrame,
         first: FrameId,
-        tally: &mut Tally,
+        counts: &mut ChunkCounts,
         output: &mut SelectionOutput,
     ) {
         let (pulses, keys) = (self.analysis.pulses_of(frame.islands.clone()), &self.plan.settings.keys);
         if pulses.is_empty() {
             return;
         }
-        pulses.iter().for_each(|pulse| tally.pulses[pulse.kind() as usize] += 1);
+        pulses.iter().for_each(|pulse| counts.pulses[pulse.kind() as usize] += 1);
         let event = Event::of(frame.place, pulses, &keys.events);
         event.append_to(pulses, &mut output.product);
         self.filler.fill_event(&mut output.histograms, &event, pulses);
@@ -135,30 +134,30 @@ impl XenonSelector {
 
 impl Selector for XenonSelector {
     fn select(&mut self, chunk: &Chunk, first: FrameId, output: &mut SelectionOutput) {
-        let at_a_time = if self.gpu.is_some() { usize::MAX } else { TRACES_AT_A_TIME };
+        let at_a_time = if self.gpu.is_some() { usize::MAX } else { TRACES_PER_BATCH };
         let frames = chunk.starts().array_windows().map(|&[start, end]| start as usize..end as usize);
-        let (mut frames, mut tally) =
-            (frames.enumerate().filter(|(_, words)| !words.is_empty()).peekable(), Tally::default());
+        let (mut frames, mut counts) =
+            (frames.enumerate().filter(|(_, words)| !words.is_empty()).peekable(), ChunkCounts::default());
         while frames.peek().is_some() {
-            self.survey.clear();
-            while let Some((place, own)) = frames.next_if(|_| !self.survey.is_full(at_a_time)) {
-                self.survey.add_frame(&self.plan, place, chunk.words(), own);
+            self.index.clear();
+            while let Some((place, own)) = frames.next_if(|_| !self.index.is_full(at_a_time)) {
+                self.index.add_frame(&self.plan, place, chunk.words(), own);
             }
             self.analyse(chunk.words());
-            for frame in &self.survey.frames {
-                self.note_pods(frame, &mut tally, output);
-                self.note_pulses(frame, first, &mut tally, output);
+            for frame in &self.index.frames {
+                self.note_pods(frame, &mut counts, output);
+                self.note_pulses(frame, first, &mut counts, output);
             }
         }
         for (counter, count) in [
-            (SAMPLES, tally.samples),
-            (PODS, tally.pods),
-            (LONE_PODS, tally.lone_pods),
-            (SATURATED_PODS, tally.saturated_pods),
-            (OFF_PODS, tally.off_pods),
-            (PULSES, tally.pulses.iter().sum()),
-            (S1_PULSES, tally.pulses[Kind::S1 as usize]),
-            (S2_PULSES, tally.pulses[Kind::S2 as usize]),
+            (SAMPLES, counts.samples),
+            (PODS, counts.pods),
+            (LONE_PODS, counts.lone_pods),
+            (SATURATED_PODS, counts.saturated_pods),
+            (OFF_PODS, counts.off_pods),
+            (PULSES, counts.pulses.iter().sum()),
+            (S1_PULSES, counts.pulses[Kind::S1 as usize]),
+            (S2_PULSES, counts.pulses[Kind::S2 as usize]),
         ] {
             output.count(counter, count);
         }

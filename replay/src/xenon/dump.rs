@@ -6,8 +6,8 @@ use std::io::Write;
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::{
-    Anatomy, Event, FIXED_TIMES_NS, FRACTIONS, Plan, PodAnatomy, Position, Pulse, SAMPLE_NS, SHAPE, Stretch,
-    XENON, XenonSettings, events_in, pods_in,
+    Event, FIXED_TIMES_NS, FRACTIONS, FrameDetails, Plan, PodDetails, Position, Pulse, SAMPLE_NS, SHAPE,
+    Waveform, XENON, XenonSettings, events_in, pods_in,
 };
 use thresher_layout::{Chunk, FrameId};
 use zerocopy::IntoBytes;
@@ -138,7 +138,7 @@ fn write_pods(
     plan: Option<&Plan>,
     out: &mut impl Write,
 ) -> Result<()> {
-    let described = plan.map_or(Vec::new(), |plan| Anatomy::of(plan, words).pods());
+    let described = plan.map_or(Vec::new(), |plan| FrameDetails::of(plan, words).pods());
     if words.is_empty() {
         writeln!(out, "{run},{frame},,,,,,,,,")?;
     }
@@ -148,7 +148,7 @@ fn write_pods(
         let place = described
             .binary_search_by_key(&(pod.channel, pod.start), |it| (it.channel.into(), it.times.start));
         match place.ok().map(|place| &described[place]).filter(|it| it.times.len() == length) {
-            Some(PodAnatomy { baseline_counts, area_phe, height_phe, saturated, .. }) => {
+            Some(PodDetails { baseline_counts, area_phe, height_phe, saturated, .. }) => {
                 let ranges =
                     Vec::from_iter(saturated.iter().map(|range| format!("{}..{}", range.start, range.end)));
                 let mean = area_phe / length as f32;
@@ -167,7 +167,7 @@ fn write_waveforms(
     plan: &Plan,
     out: &mut impl Write,
 ) -> Result<()> {
-    for Stretch { detector, start, sums } in Anatomy::of(plan, words).stretches() {
+    for Waveform { detector, start, sums } in FrameDetails::of(plan, words).waveforms() {
         for (array, sum) in sums {
             let start = u64::from(start) * u64::from(SAMPLE_NS);
             writeln!(out, "{run},{frame},{detector},{array},{start},{}", Spaced(&sum))?;

@@ -3,10 +3,10 @@
 use zerocopy::FromZeros;
 
 use super::columns::{Column, PLACES};
-use crate::tracking::rules::LINKS_A_HIT;
+use crate::tracking::rules::LINKS_PER_HIT;
 
 /// A step adds a link to each track and three for each seed, so it overshoots the limit by no more than the limit.
-pub const MAX_LINKS: usize = 2 * LINKS_A_HIT * PLACES;
+pub const MAX_LINKS: usize = 2 * LINKS_PER_HIT * PLACES;
 
 /// Its hits are places in the sorted hits.
 #[derive(Clone, Copy, FromZeros)]
@@ -27,7 +27,7 @@ pub struct Link {
 }
 
 #[derive(FromZeros)]
-pub struct Found {
+pub struct Candidates {
     pub track_count: usize,
     pub link_count: usize,
     pub tracks: Column<Track>,

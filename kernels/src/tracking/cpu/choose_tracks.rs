@@ -4,7 +4,7 @@
 
 use zerocopy::FromZeros;
 
-use super::candidates::Found;
+use super::candidates::Candidates;
 use super::columns::Column;
 use super::sort_hits::Hits;
 use crate::tracking::formulas::{self, Fit};
@@ -14,7 +14,7 @@ use crate::tracking::settings::Settings;
 
 /// All but `owners` are for each track.
 #[derive(FromZeros)]
-pub struct Contest {
+pub struct CloneKiller {
     fits: Column<Fit<f32>>,
     costs: Column<f32>,
     ranks: Column<u64>,
@@ -24,9 +24,9 @@ pub struct Contest {
     owners: Column<u64>,
 }
 
-impl Contest {
+impl CloneKiller {
     #[inline(always)]
-    pub fn choose(&mut self, hits: &Hits, found: &Found, settings: &Settings, out: &mut Vec<u32>) {
+    pub fn choose(&mut self, hits: &Hits, found: &Candidates, settings: &Settings, out: &mut Vec<u32>) {
         let (points, links) = (&hits.points, &found.links[..found.link_count]);
         for number in 0..found.track_count {
             let track = found.tracks[number];

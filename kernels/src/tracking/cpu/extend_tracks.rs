@@ -2,7 +2,7 @@
 
 use zerocopy::FromZeros;
 
-use super::candidates::{Found, Link, MAX_LINKS};
+use super::candidates::{Candidates, Link, MAX_LINKS};
 use super::columns::{Column, Columns, number, tagged, tags, vectors};
 use super::sort_hits::{Hits, Station};
 use crate::compute::simd::Register;
@@ -12,7 +12,7 @@ use crate::tracking::settings::Settings;
 
 /// The tracks that have not ended.
 #[derive(FromZeros)]
-pub struct Growing {
+pub struct ActiveTracks {
     pub count: usize,
     previous: Columns,
     last: Columns,
@@ -28,7 +28,7 @@ pub struct Growing {
     chosen: Columns,
 }
 
-impl Growing {
+impl ActiveTracks {
     /// For a new seed.
     #[inline(always)]
     pub fn set(&mut self, row: usize, number: usize, previous: [u32; 3], last: [u32; 3]) {
@@ -43,7 +43,7 @@ impl Growing {
         simd: R::Simd,
         step: usize,
         hits: &mut Hits,
-        found: &mut Found,
+        found: &mut Candidates,
         settings: &Settings,
     ) {
         let (station, limit) = (hits.stations[step], rules::tagged(settings.track.max_hit_cost, 0));
@@ -94,7 +94,7 @@ impl Growing {
     }
 
     #[inline(always)]
-    fn link(&mut self, station: &Station, hits: &mut Hits, found: &mut Found, limit: u32) {
+    fn link(&mut self, station: &Station, hits: &mut Hits, found: &mut Candidates, limit: u32) {
         let mut link_count = found.link_count;
         for row in 0..self.count {
             let (word, number) = (self.choices[row], self.numbers[row]);

@@ -14,15 +14,15 @@ mod unused;
 use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
-use super::event::{Points, Searched};
-use super::rules::{self, LINKS_A_HIT};
+use super::event::{Points, SearchResult};
+use super::rules::{self, LINKS_PER_HIT};
 use super::selector::Searcher;
 use super::settings::Settings;
 use crate::compute::simd::{Register, SimdLevel, SimdWork};
-use candidates::Found;
-use choose_tracks::Contest;
+use candidates::Candidates;
+use choose_tracks::CloneKiller;
 pub(super) use columns::{number, tagged, tags, vectors};
-use extend_tracks::Growing;
+use extend_tracks::ActiveTracks;
 use seed_tracks::Seeding;
 use sort_hits::Hits;
 
@@ -30,18 +30,18 @@ use sort_hits::Hits;
 #[derive(FromZeros)]
 struct Search {
     hits: Hits,
-    found: Found,
-    growing: Growing,
+    found: Candidates,
+    growing: ActiveTracks,
     seeding: Seeding,
-    contest: Contest,
+    clone_killer: CloneKiller,
 }
 
 pub fn searcher(settings: Settings, level: SimdLevel) -> Searcher {
     struct Work<'a>(&'a mut Search, Points<'a>, &'a Settings, &'a mut Vec<u32>);
     impl SimdWork for Work<'_> {
-        type Output = Searched;
+        type Output = SearchResult;
 
-        fn run<R: Register>(self, simd: R::Simd) -> Searched {
+        fn run<R: Register>(self, simd: R::Simd) -> SearchResult {
             self.0.run::<R>(simd, self.1, self.2, self.3)
         }
     }
@@ -58,7 +58,7 @@ impl Search {
         event: Points,
         settings: &Settings,
         out: &mut Vec<u32>,
-    ) -> Searched {
+    ) -> SearchResult {
         rules::check_size(event, settings)?;
         let repeats = self.step::<R, _>(
             simd,
@@ -83,7 +83,7 @@ impl Search {
                     it.seeding.start_tracks(step, &it.hits, &mut it.found, &mut it.growing, settings);
                 },
             );
-            if self.found.link_count > LINKS_A_HIT * event.hits() {
+            if self.found.link_count > LINKS_PER_HIT * event.hits() {
                 return Err(Reason::TooManyTracks);
             }
         }
@@ -91,7 +91,7 @@ impl Search {
             simd,
             settings,
             #[inline(always)]
-            |it, settings| it.contest.choose(&it.hits, &it.found, settings, out),
+            |it, settings| it.clone_killer.choose(&it.hits, &it.found, settings, out),
         );
         Ok(repeats)
     }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use zerocopy::FromZeros;
 
-use super::candidates::{Found, Link, MAX_LINKS, Track};
+use super::candidates::{Candidates, Link, MAX_LINKS, Track};
 use super::columns::{Column, number, tagged, tags, vectors};
-use super::extend_tracks::Growing;
+use super::extend_tracks::ActiveTracks;
 use super::sort_hits::{Hits, Station};
 use super::unused::Unused;
 use crate::compute::simd::Register;
@@ -163,8 +163,8 @@ impl Seeding {
         &mut self,
         step: usize,
         hits: &Hits,
-        found: &mut Found,
-        growing: &mut Growing,
+        found: &mut Candidates,
+        growing: &mut ActiveTracks,
         settings: &Settings,
     ) {
         let (limit, mut seeds) = (rules::tagged(settings.seed.max_cost, 0), 0);

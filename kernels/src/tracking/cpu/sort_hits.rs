@@ -7,7 +7,7 @@ use zerocopy::FromZeros;
 
 use super::columns::{Column, Columns, PADDING, vectors};
 use crate::compute::simd::{MAX_LANES, Register};
-use crate::tracking::event::{Points, Searched};
+use crate::tracking::event::{Points, SearchResult};
 use crate::tracking::formulas::{self, NEVER, Point};
 use crate::tracking::product::HitId;
 use crate::tracking::rules::{Depths, MAX_STATIONS, REPEAT_REACH};
@@ -54,7 +54,7 @@ impl Hits {
     }
 
     #[inline(always)]
-    pub fn sort<R: Register>(&mut self, simd: R::Simd, event: Points, settings: &Settings) -> Searched {
+    pub fn sort<R: Register>(&mut self, simd: R::Simd, event: Points, settings: &Settings) -> SearchResult {
         let (mut first, mut depths) = (REPEAT_REACH, Depths::START);
         for (step, layers) in event.stations(settings.detector.layers_per_station).enumerate() {
             let span = event.span(layers.clone());

@@ -4,13 +4,14 @@
 use thresher_layout::Reason;
 
 use super::launcher::THREADS;
-use super::points::{self, POINT_WORDS_A_HIT};
-use super::strips::{self, STRIP_WORDS_A_HIT, STRIP_WORDS_A_TRACK};
+use super::points::{self, POINT_WORDS_PER_HIT};
+use super::strips::{self, STRIP_WORDS_PER_HIT, STRIP_WORDS_PER_TRACK};
 use crate::compute::trace::{assert_current, whole_numbers};
 use crate::tracking::formulas::NEVER;
 use crate::tracking::product::TRACK_HEAD_WORDS;
 use crate::tracking::rules::{
-    FIRST_GAP_PARTNER, LINKS_A_HIT, MAX_STATIONS, MIN_GAP_MM, MIN_HITS, PARTNER_SHIFT, REPEAT_REACH, TAG_BITS,
+    FIRST_GAP_PARTNER, LINKS_PER_HIT, MAX_STATIONS, MIN_GAP_MM, MIN_HITS, PARTNER_SHIFT, REPEAT_REACH,
+    TAG_BITS,
 };
 use crate::tracking::strips::geometry::{
     Geometry, INNER_STRIPS, MODULES, SENSORS, STATIONS, STRIPS, ZONE_STRIPS, ZONES,
@@ -29,12 +30,12 @@ fn declarations() -> String {
         PARTNER_SHIFT,
         FIRST_GAP_PARTNER,
         REPEAT_REACH,
-        LINKS_A_HIT,
-        POINT_WORDS_A_HIT
+        LINKS_PER_HIT,
+        POINT_WORDS_PER_HIT
     );
     let of_detector =
         whole_numbers!(STATIONS, MODULES, SENSORS, STRIPS, ZONES, ZONE_STRIPS, INNER_STRIPS, GEOMETRY_BYTES);
-    let of_strips = whole_numbers!(NO_HIT, ROUNDS, TRUSTED_HITS, STRIP_WORDS_A_HIT, STRIP_WORDS_A_TRACK);
+    let of_strips = whole_numbers!(NO_HIT, ROUNDS, TRUSTED_HITS, STRIP_WORDS_PER_HIT, STRIP_WORDS_PER_TRACK);
     let reasons = Reason::ALL.map(|reason| format!("    {reason:?} = {},\n", reason as u32)).concat();
     format!(
         "{HEAD}

@@ -8,7 +8,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use crate::compute::gpu::GpuError::{self, Garbled};
 use crate::compute::gpu::{Buffer, Gpu, Grid, Kernel, Stream};
-use crate::tracking::event::Searched;
+use crate::tracking::event::SearchResult;
 
 pub const THREADS: u32 = 128;
 const MAX_FRAMES: usize = 4096;
@@ -16,7 +16,7 @@ const MAX_FRAMES: usize = 4096;
 const WORKSPACE_WORDS: usize = 8 << 20;
 const WORKSPACE_ALIGNMENT_WORDS: usize = 32;
 /// A track has three hits of its own, and no more that it shares, beside its head of seven words.
-const PRODUCT_WORDS_A_HIT: usize = 5;
+const PRODUCT_WORDS_PER_HIT: usize = 5;
 
 /// A kernel that searches an event with each block.
 pub trait EventKernel: Send + 'static {
@@ -87,7 +87,12 @@ impl<K: EventKernel> Launcher<K> {
     }
 
     /// Must be asked for all frames of a chunk, in order.
-    pub fn search(&mut self, chunk: &Chunk, frame: usize, out: &mut Vec<u32>) -> Result<Searched, GpuError> {
+    pub fn search(
+        &mut self,
+        chunk: &Chunk,
+        frame: usize,
+        out: &mut Vec<u32>,
+    ) -> Result<SearchResult, GpuError> {
         if self.waiting.is_empty() {
             if let Err(reason) = self.described.workspace_words(chunk, frame) {
                 return Ok(Err(reason));
@@ -127,7 +132,8 @@ impl<K: EventKernel> Launcher<K> {
         stream.upload(table, &[stretch.starts(), &places].concat())?;
         stream.clear(results, result_words(frames.len()))?;
         stream.reserve(workspaces, workspace_words)?;
-        stream.reserve(product, PRODUCT_WORDS_A_HIT * stretch.words().len() / chunk.shape().item_words())?;
+        stream
+            .reserve(product, PRODUCT_WORDS_PER_HIT * stretch.words().len() / chunk.shape().item_words())?;
         let grid = Grid { blocks: frames.len() as u32, threads_per_block: THREADS };
         let arguments = [
             items.address(),

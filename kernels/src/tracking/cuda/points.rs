@@ -13,9 +13,9 @@ use crate::tracking::rules;
 use crate::tracking::settings::{Layout, Settings};
 
 /// `points.cu` checks it.
-pub const POINT_WORDS_A_HIT: usize = 30;
+pub const POINT_WORDS_PER_HIT: usize = 30;
 /// Two of its lists have an end.
-const WORDS_AN_EVENT: usize = 2;
+const WORDS_PER_EVENT: usize = 2;
 
 pub static CONSTANTS: LazyLock<Constants<Settings>> = LazyLock::new(|| Constants::of(program));
 
@@ -50,7 +50,8 @@ impl EventKernel for PointKernel {
 
     fn workspace_words(&self, chunk: &Chunk, frame: usize) -> Result<usize, Reason> {
         let event = Points::of(chunk, frame);
-        rules::check_size(event, &self.settings).map(|()| POINT_WORDS_A_HIT * event.hits() + WORDS_AN_EVENT)
+        rules::check_size(event, &self.settings)
+            .map(|()| POINT_WORDS_PER_HIT * event.hits() + WORDS_PER_EVENT)
     }
 }
 

@@ -15,8 +15,8 @@ use crate::tracking::strips::geometry::Geometry;
 use crate::tracking::strips::settings::Settings;
 
 /// `strips.cu` checks them.
-pub const STRIP_WORDS_A_HIT: usize = 7;
-pub const STRIP_WORDS_A_TRACK: usize = 36;
+pub const STRIP_WORDS_PER_HIT: usize = 7;
+pub const STRIP_WORDS_PER_TRACK: usize = 36;
 
 pub static CONSTANTS: LazyLock<Constants<Settings>> = LazyLock::new(|| Constants::of(program));
 
@@ -63,7 +63,7 @@ impl EventKernel for StripKernel {
         let event = Event::of(chunk, frame);
         let tracks = (2 * event.hits()).min(self.settings.limits.tracks as usize);
         check_size(event, &self.settings)
-            .map(|()| STRIP_WORDS_A_HIT * event.hits() + STRIP_WORDS_A_TRACK * tracks)
+            .map(|()| STRIP_WORDS_PER_HIT * event.hits() + STRIP_WORDS_PER_TRACK * tracks)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::tracking::product::TrackHead;
 use crate::tracking::rules::{self, MIN_HITS};
 
 #[derive(Default)]
-pub struct Contest {
+pub struct CloneKiller {
     /// For each track. 0 if it is out.
     ranks: Vec<u64>,
     /// It has had no phi hits yet, or has lost them to others.
@@ -38,7 +38,7 @@ impl Track {
     }
 }
 
-impl Contest {
+impl CloneKiller {
     pub fn begin(&mut self, tracks: usize) {
         self.is_to_try.clear();
         self.is_to_try.resize(tracks, true);

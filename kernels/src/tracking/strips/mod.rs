@@ -12,10 +12,10 @@ pub mod settings;
 mod sort_hits;
 pub(super) mod track;
 
-use super::event::{Event, Searched};
+use super::event::{Event, SearchResult};
 use super::selector::Searcher;
 use crate::compute::simd::{Register, SimdLevel, SimdWork};
-use choose_tracks::Contest;
+use choose_tracks::CloneKiller;
 #[cfg(test)]
 pub(super) use find_radial_tracks::TRUSTED_HITS;
 use geometry::Geometry;
@@ -33,21 +33,21 @@ struct Search {
     geometry: Box<Geometry>,
     hits: Hits,
     tracks: Vec<Track>,
-    contest: Contest,
+    clone_killer: CloneKiller,
 }
 
 /// With no level, it is the reference.
 pub(super) fn searcher(settings: Settings, level: Option<SimdLevel>) -> Searcher {
     struct Work<'a>(&'a mut Search, Event<'a, 1>, &'a mut Vec<u32>);
     impl SimdWork for Work<'_> {
-        type Output = Searched;
+        type Output = SearchResult;
 
-        fn run<R: Register>(self, simd: R::Simd) -> Searched {
+        fn run<R: Register>(self, simd: R::Simd) -> SearchResult {
             self.0.run(InVectors::<R>(simd), self.1, self.2)
         }
     }
-    let (hits, tracks, contest) = Default::default();
-    let mut search = Search { settings, geometry: Geometry::of(&settings), hits, tracks, contest };
+    let (hits, tracks, clone_killer) = Default::default();
+    let mut search = Search { settings, geometry: Geometry::of(&settings), hits, tracks, clone_killer };
     let proof = level.map(|level| level.proof().expect("the level has been checked"));
     Box::new(move |chunk, frame, out| match proof {
         Some(proof) => proof.run(Work(&mut search, Event::of(chunk, frame), out)),
@@ -56,33 +56,33 @@ pub(super) fn searcher(settings: Settings, level: Option<SimdLevel>) -> Searcher
 }
 
 impl Search {
-    fn run(&mut self, scan: impl Scan, event: Event<1>, out: &mut Vec<u32>) -> Searched {
-        let Self { settings, geometry, hits, tracks, contest } = self;
+    fn run(&mut self, scan: impl Scan, event: Event<1>, out: &mut Vec<u32>) -> SearchResult {
+        let Self { settings, geometry, hits, tracks, clone_killer } = self;
         let repeats = hits.sort(event, geometry, settings)?;
         scan.compiled(
             #[inline(always)]
             || find_radial_tracks::find(scan, hits, geometry, settings, tracks),
         )?;
-        contest.begin(tracks.len());
+        clone_killer.begin(tracks.len());
         for round in 0..ROUNDS {
             scan.compiled(
                 #[inline(always)]
                 || {
                     for (number, track) in tracks.iter_mut().enumerate() {
-                        if contest.is_to_try(number) {
+                        if clone_killer.is_to_try(number) {
                             add_phi_hits::add(scan, hits, geometry, settings, track);
                         }
                     }
                 },
             );
-            contest.share_hits(hits, tracks, settings);
+            clone_killer.share_hits(hits, tracks, settings);
             if round + 1 < ROUNDS {
-                contest.reserve_phi_hits(hits, tracks);
+                clone_killer.reserve_phi_hits(hits, tracks);
             }
         }
         scan.compiled(
             #[inline(always)]
-            || contest.write(scan, hits, tracks, settings, out),
+            || clone_killer.write(scan, hits, tracks, settings, out),
         );
         Ok(repeats)
     }

@@ -8,7 +8,7 @@ use super::geometry::{Geometry, SENSORS, STRIPS, ZONE_STRIPS, ZONES, zone_of};
 use super::scan::Pairs;
 use super::settings::Settings;
 use crate::compute::simd::MAX_LANES;
-use crate::tracking::event::{Event, Searched};
+use crate::tracking::event::{Event, SearchResult};
 use crate::tracking::product::HitId;
 
 /// By sensor, then by zone, then in the input's order.
@@ -44,7 +44,7 @@ impl Hits {
         self.ids[usize::from(hit)].layer() / 2
     }
 
-    pub fn sort(&mut self, event: Event<1>, geometry: &Geometry, settings: &Settings) -> Searched {
+    pub fn sort(&mut self, event: Event<1>, geometry: &Geometry, settings: &Settings) -> SearchResult {
         check_size(event, settings)?;
         if event.items[event.span(0..SENSORS)].iter().fold(0, |most, &[strip]| strip.max(most))
             >= STRIPS as u32

@@ -5,7 +5,7 @@ use crate::compute::simd::{Proof, Register, SimdWork};
 use crate::xenon::formulas::light::{
     Bounds, CENTROID_SHARE, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
 };
-use crate::xenon::optics::Optics;
+use crate::xenon::light_model::LightModel;
 use crate::xenon::pulse::Position;
 use crate::xenon::settings::Method;
 
@@ -20,7 +20,7 @@ pub(super) struct Grids {
 
 struct Locate<'a> {
     grids: &'a mut Grids,
-    optics: &'a Optics,
+    light_model: &'a LightModel,
     signals: &'a [f32],
 }
 
@@ -31,7 +31,7 @@ impl SimdWork for Locate<'_> {
         R::compiled(
             simd,
             #[inline(always)]
-            || self.grids.search::<R>(simd, self.optics, self.signals),
+            || self.grids.search::<R>(simd, self.light_model, self.signals),
         )
     }
 }
@@ -42,13 +42,13 @@ impl Grids {
     }
 
     #[inline(never)]
-    pub fn locate(&mut self, optics: &Optics, signals: &[f32]) -> Position {
-        self.proof.run(Locate { grids: self, optics, signals })
+    pub fn locate(&mut self, light_model: &LightModel, signals: &[f32]) -> Position {
+        self.proof.run(Locate { grids: self, light_model, signals })
     }
 
     #[inline(always)]
-    fn search<R: Register>(&mut self, simd: R::Simd, optics: &Optics, signals: &[f32]) -> Position {
-        let Optics { sensors, search } = optics;
+    fn search<R: Register>(&mut self, simd: R::Simd, light_model: &LightModel, signals: &[f32]) -> Position {
+        let LightModel { sensors, search } = light_model;
         let [mut x, mut y] = centroid(sensors, signals);
         self.near.resize(sensors.len() + 1, (0, 0.0));
         let mut count = 0;

@@ -6,10 +6,10 @@ mod samples;
 use fearless_simd::Simd;
 
 use super::analyse::{Analyser, Analysis, Backend};
-use super::optics::Optics;
+use super::index::PodIndex;
+use super::light_model::LightModel;
 use super::plan::Plan;
 use super::pulse::Position;
-use super::survey::Survey;
 use crate::compute::simd::{Proof, SimdLevel};
 use locate::Grids;
 use samples::VectorLoops;
@@ -34,29 +34,29 @@ impl Cpu {
         simd: impl Simd,
         plan: &Plan,
         samples: &[u16],
-        survey: &Survey,
+        index: &PodIndex,
         analysis: &mut Analysis,
     ) {
         let mut loops = VectorLoops { simd, grids: &mut self.grids };
         simd.vectorize(
             #[inline(always)]
-            || self.analyser.analyse(&mut loops, plan, samples, survey, analysis),
+            || self.analyser.analyse(&mut loops, plan, samples, index, analysis),
         );
     }
 }
 
 impl Backend for Cpu {
-    fn analyse(&mut self, plan: &Plan, samples: &[u16], survey: &Survey, analysis: &mut Analysis) {
+    fn analyse(&mut self, plan: &Plan, samples: &[u16], index: &PodIndex, analysis: &mut Analysis) {
         match self.proof {
             #[cfg(target_arch = "x86_64")]
             Proof::Avx512(_) => unreachable!("`new` has taken AVX2 in its place"),
             #[cfg(target_arch = "x86_64")]
-            Proof::Avx2(simd) => self.analyse_with(simd, plan, samples, survey, analysis),
-            Proof::Portable(simd) => self.analyse_with(simd, plan, samples, survey, analysis),
+            Proof::Avx2(simd) => self.analyse_with(simd, plan, samples, index, analysis),
+            Proof::Portable(simd) => self.analyse_with(simd, plan, samples, index, analysis),
         }
     }
 
-    fn locate(&mut self, optics: &Optics, signals: &[f32]) -> Position {
-        self.grids.locate(optics, signals)
+    fn locate(&mut self, light_model: &LightModel, signals: &[f32]) -> Position {
+        self.grids.locate(light_model, signals)
     }
 }

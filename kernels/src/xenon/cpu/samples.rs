@@ -6,7 +6,7 @@ use fearless_simd::{i32x8, u16x16, u32x8};
 use super::locate::Grids;
 use crate::xenon::analyse::{Loops, Scan};
 use crate::xenon::finder::{TICK, Tick};
-use crate::xenon::optics::Optics;
+use crate::xenon::light_model::LightModel;
 use crate::xenon::plan::Input;
 use crate::xenon::pulse::Position;
 use crate::xenon::reference::PlainLoops;
@@ -81,8 +81,8 @@ impl<S: Simd> Loops for VectorLoops<'_, S> {
     }
 
     #[inline(always)]
-    fn locate(&mut self, optics: &Optics, signals: &[f32]) -> Position {
-        self.grids.locate(optics, signals)
+    fn locate(&mut self, light_model: &LightModel, signals: &[f32]) -> Position {
+        self.grids.locate(light_model, signals)
     }
 }
 

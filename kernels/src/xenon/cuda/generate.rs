@@ -7,18 +7,18 @@ use crate::compute::lane::Lane;
 use crate::compute::trace::{
     Constants, Program, Symbol, Traced, assert_current, traced_structs, whole_numbers,
 };
-use crate::xenon::analyse::Figures;
+use crate::xenon::analyse::PodStats;
 use crate::xenon::channels::{Array, Detector, MAX_READOUTS};
 use crate::xenon::finder::{PLATEAU_TICKS, TICK, WIDE_TICKS};
 use crate::xenon::formulas::light::{
     Bounds, CENTROID_SHARE, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
 };
 use crate::xenon::formulas::pulse::{KindCuts, asymmetry, crossing_ns, spread};
+use crate::xenon::index::{Island, Trace};
+use crate::xenon::light_model::Search;
 use crate::xenon::measure::SQUARED_BITS;
-use crate::xenon::optics::Search;
 use crate::xenon::plan::{Input, MAX_COVER, NONE, Rules};
 use crate::xenon::pulse::{FIXED_TIMES_NS, FRACTIONS, Kind, Position, Pulse, QUARTILES};
-use crate::xenon::survey::{Island, Trace};
 use crate::xenon::{Method, SAMPLE_NS};
 
 traced_structs! {
@@ -61,7 +61,7 @@ fn constants() -> String {
         SEARCH_BYTES = size_of::<Search>(),
         TRACE_BYTES = size_of::<Trace>(),
         ISLAND_BYTES = size_of::<Island>(),
-        FIGURES_BYTES = size_of::<Figures>(),
+        POD_STATS_BYTES = size_of::<PodStats>(),
         PULSE_BYTES = size_of::<Pulse>(),
         COUNTS_BYTES = size_of::<Counts>(),
         MEMORY_BYTES = BUFFERS * size_of::<u64>(),

@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use zerocopy::IntoBytes;
 
-use super::analyse::{Analysis, Figures};
+use super::analyse::{Analysis, PodStats};
 use super::finder::TICK;
-use super::optics::Search;
+use super::index::{Island, PodIndex, Trace};
+use super::light_model::Search;
 use super::plan::{Input, Plan, Rules};
 use super::pulse::{Position, Pulse};
-use super::survey::{Island, Survey, Trace};
 use crate::compute::gpu::GpuError::{self, Garbled};
 use crate::compute::gpu::{Buffer, Gpu, Grid, Kernel, LANES, Stream};
 
@@ -34,7 +34,7 @@ struct Buffers {
     words: Buffer<u32>,
     traces: Buffer<Trace>,
     islands: Buffer<Island>,
-    figures: Buffer<Figures>,
+    stats: Buffer<PodStats>,
     /// For each tick: its samples of the sum, and then how many PODs cover it.
     ticks: Buffer<[i32; TICK as usize + 1]>,
     /// Each island's pulses as they are found, from its first tick on.
@@ -73,7 +73,7 @@ impl Buffers {
             self.words.address(),
             self.traces.address(),
             self.islands.address(),
-            self.figures.address(),
+            self.stats.address(),
             self.ticks.address(),
             self.found.address(),
             self.places.address(),
@@ -117,14 +117,14 @@ impl Launcher {
         Ok(Self {
             kernels: <Step as strum::IntoEnumIterator>::iter().map(kernel).collect::<Result<_, _>>()?,
             rules: plan.rules,
-            search: plan.optics.search,
+            search: plan.light_model.search,
             buffers: Buffers {
                 inputs: stream.table(&plan.inputs)?,
                 thresholds: stream.table(&plan.thresholds)?,
-                sensors: stream.table(plan.optics.sensors.as_bytes())?,
+                sensors: stream.table(plan.light_model.sensors.as_bytes())?,
                 ..Buffers::default()
             },
-            counts: Counts { sensors: plan.optics.sensors.len() as u32, ..Counts::default() },
+            counts: Counts { sensors: plan.light_model.sensors.len() as u32, ..Counts::default() },
             stream,
         })
     }
@@ -132,18 +132,18 @@ impl Launcher {
     pub fn analyse(
         &mut self,
         words: &[u32],
-        survey: &Survey,
+        index: &PodIndex,
         analysis: &mut Analysis,
     ) -> Result<(), GpuError> {
-        analysis.figures.clear();
+        analysis.stats.clear();
         analysis.pulses.clear();
         analysis.pulse_ends.clear();
-        if survey.traces.is_empty() {
+        if index.traces.is_empty() {
             return Ok(());
         }
-        self.find_pulses(words, survey)?;
+        self.find_pulses(words, index)?;
         self.measure_pulses()?;
-        analysis.figures.extend(self.buffers.figures.downloaded());
+        analysis.stats.extend(self.buffers.stats.downloaded());
         // Islands take their places in the order in which they finish.
         for &[first, count] in &self.buffers.places.downloaded()[1..] {
             let own = self.buffers.pulses.downloaded().get(first as usize..first as usize + count as usize);
@@ -153,27 +153,27 @@ impl Launcher {
         Ok(())
     }
 
-    fn find_pulses(&mut self, words: &[u32], survey: &Survey) -> Result<(), GpuError> {
+    fn find_pulses(&mut self, words: &[u32], index: &PodIndex) -> Result<(), GpuError> {
         let (stream, buffers) = (&mut self.stream, &mut self.buffers);
-        let (traces, islands, ticks) = (survey.traces.len(), survey.islands.len(), survey.ticks);
+        let (traces, islands, ticks) = (index.traces.len(), index.islands.len(), index.ticks);
         stream.upload(&mut buffers.words, words)?;
-        stream.upload(&mut buffers.traces, &survey.traces)?;
-        stream.upload(&mut buffers.islands, &survey.islands)?;
+        stream.upload(&mut buffers.traces, &index.traces)?;
+        stream.upload(&mut buffers.islands, &index.islands)?;
         stream.clear(&mut buffers.places, 1 + islands)?;
-        stream.reserve(&mut buffers.figures, traces)?;
+        stream.reserve(&mut buffers.stats, traces)?;
         stream.reserve(&mut buffers.ticks, ticks)?;
         // No tick ends more than one pulse.
         stream.reserve(&mut buffers.found, ticks)?;
         stream.reserve(&mut buffers.spans, ticks)?;
         self.counts =
             Counts { traces: traces as u32, islands: islands as u32, ticks: ticks as u32, ..self.counts };
-        // SAFETY: the survey has checked each trace against the words and its island, and the buffers have room.
+        // SAFETY: the index has checked each trace against the words and its island, and the buffers have room.
         unsafe {
             self.launch(Step::DescribePods, traces);
             self.launch(Step::AddUp, ticks.div_ceil(TICKS_PER_WARP as usize));
             self.launch(Step::FindPulses, islands);
         }
-        self.stream.download(&mut self.buffers.figures, traces)?;
+        self.stream.download(&mut self.buffers.stats, traces)?;
         self.stream.download(&mut self.buffers.places, 1 + islands)?;
         self.stream.finish()
     }

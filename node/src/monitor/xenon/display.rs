@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::{Value, json};
-use thresher_kernels::xenon::{Anatomy, Detector, Kind, Plan, Pulse, SAMPLE_NS, Stretch};
+use thresher_kernels::xenon::{Detector, FrameDetails, Kind, Plan, Pulse, SAMPLE_NS, Waveform};
 
 use super::rounded;
 
@@ -12,9 +12,9 @@ const COLUMNS: [u32; 2] = [600, 200];
 const MAX_PULSES: usize = 40;
 
 pub(super) fn of(plan: &Plan, frame: &[u32]) -> Value {
-    let anatomy = Anatomy::of(plan, frame);
-    let (event, pulses) = (anatomy.event(), anatomy.pulses());
-    let stretches = Vec::from_iter(anatomy.stretches().filter(|stretch| stretch.detector == Detector::Tpc));
+    let details = FrameDetails::of(plan, frame);
+    let (event, pulses) = (details.event(), details.pulses());
+    let stretches = Vec::from_iter(details.waveforms().filter(|stretch| stretch.detector == Detector::Tpc));
     let end = stretches.last().map_or(0, |last| last.start + last.sums[0].1.len() as u32);
 
     let mut largest = Vec::from_iter(pulses.iter().filter(|pulse| pulse.kind() != Kind::Spe));
@@ -23,7 +23,7 @@ pub(super) fn of(plan: &Plan, frame: &[u32]) -> Value {
     let close_up = |pulse: &Pulse| {
         let margin = pulse.samples / 8 + 4;
         let times = pulse.start.saturating_sub(margin)..pulse.start + pulse.samples + margin;
-        let pattern = Vec::from_iter(anatomy.pattern(pulse).into_iter().map(rounded));
+        let pattern = Vec::from_iter(details.pattern(pulse).into_iter().map(rounded));
         json!({ "pulse": brief(pulse), "waveform": waveform(&stretches, times, COLUMNS[1]), "pattern": pattern })
     };
     let (s1, s2) = (event.s1(pulses), event.s2(pulses));
@@ -51,10 +51,10 @@ fn brief(pulse: &Pulse) -> Value {
 }
 
 /// The highest sample of each of at most so many columns, in phe.
-fn waveform(stretches: &[Stretch], times: Range<u32>, columns: u32) -> Value {
+fn waveform(stretches: &[Waveform], times: Range<u32>, columns: u32) -> Value {
     let step = (times.end - times.start).div_ceil(columns);
     let mut heights = vec![0.0_f32; (times.end - times.start).div_ceil(step) as usize];
-    for Stretch { start, sums, .. } in stretches {
+    for Waveform { start, sums, .. } in stretches {
         for time in times.start.max(*start)..times.end.min(start + sums[0].1.len() as u32) {
             let height = &mut heights[((time - times.start) / step) as usize];
             *height = height.max(sums.iter().map(|(_, sum)| sum[(time - start) as usize]).sum());

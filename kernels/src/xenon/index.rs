@@ -76,7 +76,7 @@ pub(super) struct Skipped {
     pub is_too_long: bool,
 }
 
-pub(super) struct SurveyedFrame {
+pub(super) struct IndexedFrame {
     /// In its chunk.
     pub place: usize,
     pub islands: Range<usize>,
@@ -85,8 +85,8 @@ pub(super) struct SurveyedFrame {
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
-    pub frames: Vec<SurveyedFrame>,
+pub(super) struct PodIndex {
+    pub frames: Vec<IndexedFrame>,
     pub traces: Vec<Trace>,
     pub islands: Vec<Island>,
     /// Of all islands.
@@ -98,7 +98,7 @@ pub(super) struct Survey {
     ends: Vec<u32>,
 }
 
-impl Survey {
+impl PodIndex {
     pub fn clear(&mut self) {
         self.frames.clear();
         self.traces.clear();
@@ -107,8 +107,8 @@ impl Survey {
     }
 
     /// Whether it is time to analyse the frames, and to begin anew.
-    pub fn is_full(&self, most_traces: usize) -> bool {
-        self.traces.len() >= most_traces || self.ticks as u64 * u64::from(TICK) >= MAX_TIMELINE / 4
+    pub fn is_full(&self, max_traces: usize) -> bool {
+        self.traces.len() >= max_traces || self.ticks as u64 * u64::from(TICK) >= MAX_TIMELINE / 4
     }
 
     /// `frame` says which of the chunk's `words` are its own.
@@ -163,7 +163,7 @@ impl Survey {
             (self.ticks, low_traces[1], skipped.is_too_long) = (ticks, low_traces[0], true);
         }
         let islands = first_island..self.islands.len();
-        self.frames.push(SurveyedFrame { place, islands, low_traces: range(low_traces), skipped });
+        self.frames.push(IndexedFrame { place, islands, low_traces: range(low_traces), skipped });
     }
 
     /// Of the PODs from `first` to the end of `words`.

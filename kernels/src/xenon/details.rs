@@ -6,21 +6,21 @@ use super::analyse::{Analysis, Backend, Loops, Piece, Signals};
 use super::channels::{Array, Detector};
 use super::cpu::Cpu;
 use super::event::Event;
+use super::index::{Island, PodIndex, Trace, range};
 use super::plan::Plan;
 use super::pod::samples_in;
 use super::pulse::Pulse;
 use super::reference::PlainLoops;
-use super::survey::{Island, Survey, Trace, range};
 use crate::compute::simd::SimdLevel;
 
-pub struct Anatomy<'a> {
+pub struct FrameDetails<'a> {
     plan: &'a Plan,
     samples: &'a [u16],
-    survey: Survey,
+    index: PodIndex,
     analysis: Analysis,
 }
 
-pub struct PodAnatomy {
+pub struct PodDetails {
     pub channel: u16,
     /// In samples from the frame's start, as are the saturated ranges.
     pub times: Range<u32>,
@@ -31,7 +31,7 @@ pub struct PodAnatomy {
 }
 
 /// Part of a detector's summed waveform. Between two such parts it is zero.
-pub struct Stretch {
+pub struct Waveform {
     pub detector: Detector,
     /// In samples from the frame's start.
     pub start: u32,
@@ -39,13 +39,14 @@ pub struct Stretch {
     pub sums: Vec<(Array, Vec<f32>)>,
 }
 
-impl<'a> Anatomy<'a> {
+impl<'a> FrameDetails<'a> {
     pub fn of(plan: &'a Plan, frame: &'a [u32]) -> Self {
-        let (mut survey, mut analysis, samples) = (Survey::default(), Analysis::default(), samples_in(frame));
-        survey.add_frame(plan, 0, frame, 0..frame.len());
-        Cpu::new(SimdLevel::best()).analyse(plan, samples, &survey, &mut analysis);
-        analysis.name_remnants(0..survey.islands.len());
-        Self { plan, samples, survey, analysis }
+        let (mut index, mut analysis, samples) =
+            (PodIndex::default(), Analysis::default(), samples_in(frame));
+        index.add_frame(plan, 0, frame, 0..frame.len());
+        Cpu::new(SimdLevel::best()).analyse(plan, samples, &index, &mut analysis);
+        analysis.name_remnants(0..index.islands.len());
+        Self { plan, samples, index, analysis }
     }
 
     pub fn pulses(&self) -> &[Pulse] {
@@ -57,15 +58,14 @@ impl<'a> Anatomy<'a> {
     }
 
     /// Those that were analysed, in order of channel and time.
-    pub fn pods(&self) -> Vec<PodAnatomy> {
+    pub fn pods(&self) -> Vec<PodDetails> {
         let ids = Vec::from_iter(self.plan.channels.readouts().map(|readout| readout.id));
-        let pods = self.survey.traces.iter().zip(&self.analysis.figures).map(|(trace, figures)| PodAnatomy {
+        let pods = self.index.traces.iter().zip(&self.analysis.stats).map(|(trace, stats)| PodDetails {
             channel: ids[trace.input as usize],
             times: trace.start..trace.end,
-            baseline_counts: f64::from(figures.zero)
-                / f64::from(self.plan.inputs[trace.input as usize].factor),
-            area_phe: self.plan.phe(figures.area),
-            height_phe: self.plan.phe(figures.height.into()),
+            baseline_counts: f64::from(stats.zero) / f64::from(self.plan.inputs[trace.input as usize].factor),
+            area_phe: self.plan.phe(stats.area),
+            height_phe: self.plan.phe(stats.height.into()),
             saturated: self.saturated_ranges(trace),
         });
         let mut pods = Vec::from_iter(pods);
@@ -74,11 +74,11 @@ impl<'a> Anatomy<'a> {
     }
 
     /// By detector, and then in order of time.
-    pub fn stretches(&self) -> impl Iterator<Item = Stretch> {
-        self.survey.islands.iter().map(|island| {
+    pub fn waveforms(&self) -> impl Iterator<Item = Waveform> {
+        self.index.islands.iter().map(|island| {
             let detector = Detector::ALL[island.detector as usize];
             let arrays = Array::ALL.into_iter().filter(|array| array.detector() == detector);
-            Stretch {
+            Waveform {
                 detector,
                 start: island.start,
                 sums: arrays.map(|array| (array, self.sum(island, array))).collect(),
@@ -93,9 +93,9 @@ impl<'a> Anatomy<'a> {
         let holds = |it: &&Island| {
             it.detector == pulse.detector() as u32 && (it.start..it.end).contains(&pulse.start)
         };
-        for island in self.survey.islands.iter().filter(holds) {
+        for island in self.index.islands.iter().filter(holds) {
             for own in range(island.traces) {
-                areas[self.survey.traces[own].input as usize] +=
+                areas[self.index.traces[own].input as usize] +=
                     self.signals().area(&PlainLoops, island, own, times.clone());
             }
         }
@@ -106,15 +106,15 @@ impl<'a> Anatomy<'a> {
         Signals {
             plan: self.plan,
             samples: self.samples,
-            traces: &self.survey.traces,
-            figures: &self.analysis.figures,
+            traces: &self.index.traces,
+            stats: &self.analysis.stats,
         }
     }
 
     fn sum(&self, island: &Island, array: Array) -> Vec<f32> {
         let mut sum = vec![0; (island.end - island.start) as usize];
         for own in range(island.traces)
-            .filter(|&own| self.plan.inputs[self.survey.traces[own].input as usize].array == array)
+            .filter(|&own| self.plan.inputs[self.index.traces[own].input as usize].array == array)
         {
             self.signals().for_each_piece(
                 island,

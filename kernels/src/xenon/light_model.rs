@@ -6,7 +6,7 @@ use super::response::{KNOTS, Response};
 use super::settings::{Method, PositionSettings};
 
 /// No response is taken to be darker than this share of the brightest, which keeps every sum finite.
-const DARKEST: f64 = 1e-8;
+const MIN_LIGHT_SHARE: f64 = 1e-8;
 
 /// As the struct of that name in `rules.cuh`.
 #[derive(Clone, Copy, zerocopy::IntoBytes, zerocopy::Immutable)]
@@ -23,13 +23,13 @@ pub(super) struct Search {
 }
 
 #[derive(Clone)]
-pub(super) struct Optics {
+pub(super) struct LightModel {
     /// See [`Channels::sensors`].
     pub sensors: Vec<Sensor<f32>>,
     pub search: Search,
 }
 
-impl Optics {
+impl LightModel {
     /// The error says how the responses and the table differ.
     pub fn new(
         settings: &PositionSettings,
@@ -42,9 +42,9 @@ impl Optics {
         let lights =
             channels.sensors().map(|channel| light_of(channel, responses)).collect::<Result<Vec<_>, _>>()?;
         let brightest =
-            lights.iter().flat_map(|(_, light)| light).fold(DARKEST, |most, &light| most.max(light));
+            lights.iter().flat_map(|(_, light)| light).fold(MIN_LIGHT_SHARE, |most, &light| most.max(light));
         let sensor = |(channel, (width, light)): (&Channel, &(f32, [f64; _]))| {
-            let logs = light.map(|light| (light / brightest).max(DARKEST).ln() / f64::from(LOG_UNIT));
+            let logs = light.map(|light| (light / brightest).max(MIN_LIGHT_SHARE).ln() / f64::from(LOG_UNIT));
             let powers = Response::powers(logs).map(|term| term as f32);
             Sensor { x: channel.x, y: channel.y, width_squared: width * width, powers }
         };
