@@ -134,21 +134,21 @@ pub enum BadRing {
 }
 
 impl Identity {
-    pub fn of(shape: RingSize) -> Self {
+    pub fn of(size: RingSize) -> Self {
         let mut identity = Self {
             magic: MAGIC,
             version: VERSION,
-            slots: shape.slots as u32,
-            chunk_bytes: shape.chunk_bytes as u64,
-            first_slot: shape.slot_offset(0) as u64,
-            slot_stride: shape.slot_stride() as u64,
+            slots: size.slots as u32,
+            chunk_bytes: size.chunk_bytes as u64,
+            first_slot: size.slot_offset(0) as u64,
+            slot_stride: size.slot_stride() as u64,
             checksum: 0,
         };
         identity.checksum = xxh3_64(&identity.as_bytes()[..std::mem::offset_of!(Self, checksum)]);
         identity
     }
 
-    /// The shape of the ring that `bytes` begin.
+    /// The size of the ring that `bytes` begin.
     pub fn parse(bytes: &[u8]) -> Result<RingSize, BadRing> {
         let (identity, _) = Self::read_from_prefix(bytes).map_err(|_| BadRing::Foreign)?;
         if identity.magic != MAGIC {
@@ -157,22 +157,22 @@ impl Identity {
         if identity.version != VERSION {
             return Err(BadRing::Version(identity.version));
         }
-        let shape = RingSize { slots: identity.slots as usize, chunk_bytes: identity.chunk_bytes as usize };
+        let size = RingSize { slots: identity.slots as usize, chunk_bytes: identity.chunk_bytes as usize };
         let possible =
-            (MIN_SLOTS..=MAX_SLOTS).contains(&shape.slots) && chunk::is_valid_size(shape.chunk_bytes);
-        if possible && identity == Self::of(shape) { Ok(shape) } else { Err(BadRing::Damaged) }
+            (MIN_SLOTS..=MAX_SLOTS).contains(&size.slots) && chunk::is_valid_size(size.chunk_bytes);
+        if possible && identity == Self::of(size) { Ok(size) } else { Err(BadRing::Damaged) }
     }
 }
 
 /// The bytes of a ring file that never change: its identity, and the shape of its chunks.
 pub const PREAMBLE_BYTES: usize = size_of::<Identity>() + size_of::<u32>();
 
-pub fn preamble(shape: RingSize, chunks: ChunkShape) -> Vec<u8> {
-    [Identity::of(shape).as_bytes(), chunks.code().as_bytes()].concat()
+pub fn preamble(size: RingSize, chunks: ChunkShape) -> Vec<u8> {
+    [Identity::of(size).as_bytes(), chunks.code().as_bytes()].concat()
 }
 
 pub fn parse_preamble(bytes: &[u8]) -> Result<(RingSize, ChunkShape), BadRing> {
-    let shape = Identity::parse(bytes)?;
+    let size = Identity::parse(bytes)?;
     let code = u32::read_from_prefix(&bytes[size_of::<Identity>()..]).ok();
-    Ok((shape, code.and_then(|(code, _)| ChunkShape::from_code(code)).ok_or(BadRing::Damaged)?))
+    Ok((size, code.and_then(|(code, _)| ChunkShape::from_code(code)).ok_or(BadRing::Damaged)?))
 }

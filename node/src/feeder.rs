@@ -67,7 +67,7 @@ impl Fed {
 
 impl Feeder<'_> {
     pub fn feed(&self, ring: &mut Ring, source: &mut impl Source) -> Result<Fed> {
-        let mut scratch = vec![0_u32; ring.shape().chunk_bytes / size_of::<u32>()];
+        let mut scratch = vec![0_u32; ring.size().chunk_bytes / size_of::<u32>()];
         let (mut producer, journal) = ring.producer();
         let mut fed = Fed::default();
 

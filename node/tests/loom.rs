@@ -5,7 +5,7 @@ mod protocol;
 
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::{AtomicU64, Ordering};
-use loom::sync::{Arc, atomic};
+use loom::sync::{Arc, atomic, mpsc};
 use loom::thread;
 use protocol::Counters;
 
@@ -15,12 +15,18 @@ const SLOTS: u64 = 2;
 struct Ring<Slot> {
     published: AtomicU64,
     released: AtomicU64,
+    returned: AtomicU64,
     slots: [Slot; SLOTS as usize],
 }
 
 impl<Slot> Ring<Slot> {
     fn counters(&self) -> Counters<'_> {
-        Counters { published: &self.published, released: &self.released, slots: SLOTS }
+        Counters {
+            published: &self.published,
+            released: &self.released,
+            returned: &self.returned,
+            slots: SLOTS,
+        }
     }
 
     fn slot(&self, position: u64) -> &Slot {
@@ -82,4 +88,32 @@ fn a_copy_that_a_free_running_producer_has_torn_is_never_taken_for_intact() {
         producer.join().unwrap();
     });
     assert!(SEEN.iter().all(|seen| seen.get().is_some()), "the model must reach both answers");
+}
+
+#[test]
+fn the_place_of_a_copy_is_used_again_only_after_the_last_look_at_it() {
+    const CLAIMS: u64 = SLOTS + 1;
+    loom::model(|| {
+        let (ring, (claims, claimed)) = (Arc::new(Ring::<UnsafeCell<u64>>::default()), mpsc::channel());
+        let releaser = thread::spawn({
+            let ring = Arc::clone(&ring);
+            move || {
+                for _ in 0..CLAIMS {
+                    let serial = claimed.recv().unwrap();
+                    // SAFETY: loom fails the test if this races with the write below.
+                    assert_eq!(ring.slot(serial).with(|copy| unsafe { *copy }), 100 + serial);
+                    ring.counters().return_claims(serial + 1);
+                }
+            }
+        });
+        for serial in 0..CLAIMS {
+            while serial - ring.counters().returned() == SLOTS {
+                thread::yield_now();
+            }
+            // SAFETY: as above.
+            ring.slot(serial).with_mut(|copy| unsafe { *copy = 100 + serial });
+            claims.send(serial).unwrap();
+        }
+        releaser.join().unwrap();
+    });
 }

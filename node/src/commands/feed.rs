@@ -86,7 +86,7 @@ impl Feed {
         let stop = Stop::on_signals()?;
         let files = input::survey(&self.inputs)?;
         let Some(mut ring) = await_ring(&self.ring, &stop)? else { return Ok(ExitCode::SUCCESS) };
-        let slot_bytes = ring.shape().chunk_bytes;
+        let slot_bytes = ring.size().chunk_bytes;
         let shape = ring.chunk_shape();
         let selection = selections::all().find(|selection| selection.shape == shape);
         let usual_bytes = selection.map_or(chunk::DEFAULT_BYTES, |selection| selection.chunk_bytes);

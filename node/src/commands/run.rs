@@ -113,14 +113,14 @@ impl Run {
 
         let listener = self.listen.as_ref().map(|address| Listener::bind(address, &links)).transpose()?;
         let mut ring = match &self.ring {
-            Some(path) => Ring::open_for_chunks(
+            Some(path) => Ring::open_as_node(
                 path,
                 self.shape.shape_at(path, filter.devices.uses_gpus()),
                 filter.shape(),
             ),
             None => Ring::private(self.shape.shape()),
         }?;
-        let (chunk_bytes, hash) = (ring.shape().chunk_bytes, filter.hash);
+        let (chunk_bytes, hash) = (ring.size().chunk_bytes, filter.hash);
         let header = |filter: &Filter| Header::judged(&filter.configuration, 0, chunk_bytes);
         let caller = |to, address: &String| Caller::new(&links, to, address, hash, chunk_bytes);
         let mut successors: Vec<_> = self.next.iter().map(|address| caller(Peer::Next, address)).collect();

@@ -34,7 +34,7 @@ impl Node<'_, '_> {
         is_superseded: impl Fn(&Claimer) -> bool,
     ) -> Result<()> {
         let Self { ring, listener, successors } = self;
-        let shape = ring.shape();
+        let size = ring.size();
         let (producer, mut claimer, mut releaser) = ring.ends();
         let served = pipeline.run(&mut releaser, sink, |dispatcher| {
             let drain = || {
@@ -44,14 +44,14 @@ impl Node<'_, '_> {
             };
             thread::scope(|scope| {
                 for (place, caller) in successors.iter_mut().enumerate() {
-                    scope.spawn(move || pass_on(caller, place, shape.slots, dispatcher));
+                    scope.spawn(move || pass_on(caller, place, size.slots, dispatcher));
                 }
                 if let Some(listener) = listener {
                     take_in(
                         listener,
                         pipeline.filter.hash,
                         (producer, claimer),
-                        shape.chunk_bytes,
+                        size.chunk_bytes,
                         dispatcher,
                         drain,
                     );

@@ -67,7 +67,7 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
     ) -> (Self, Receiver<Job<'r>>, Results) {
         let room = CHUNKS_A_WORKER * workers;
         let (job_queue, jobs) = bounded(room);
-        let (result_queue, results) = bounded(releaser.shape().slots);
+        let (result_queue, results) = bounded(releaser.size().slots);
         let state = State {
             releaser,
             status,
@@ -214,7 +214,7 @@ impl<'r> State<'_, 'r> {
     /// How many more chunks this node and those after it could start on now.
     fn spare(&mut self) -> usize {
         let room = self.own_room() + self.successor().map_or(0, |successor| successor.room());
-        room.saturating_sub(self.waiting.len()).min(self.releaser.shape().slots - self.held.len())
+        room.saturating_sub(self.waiting.len()).min(self.releaser.size().slots - self.held.len())
     }
 
     /// A slot goes back only when its outcome is safe and no thread is reading it.

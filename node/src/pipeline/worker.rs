@@ -14,8 +14,8 @@ use thresher_layout::{
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
-use super::Pipeline;
 use super::dispatcher::{Dispatcher, Job};
+use super::options::Pipeline;
 use super::outlet::JudgedChunk;
 use crate::bad_chunk;
 use crate::ring::Claim;

@@ -8,19 +8,23 @@ use thresher_layout::Label;
 use thresher_layout::ring::{Descriptor, RingSize, SlotContent, word};
 
 use super::copy::{CopySlots, copy_side_by_side};
-use super::{Pace, Ring, copy_slots, sleep_on, wake};
+use super::memory::{Pace, Ring, copy_slots, sleep_on, wake};
+use super::producer::Producer;
 
 /// Further threads help to copy once more than one slot in so many is unread.
 const HURRY_AT_ONE_IN: u64 = 8;
 
-pub(super) fn ends(ring: &Ring) -> (Claimer<'_>, Releaser<'_>) {
-    let position = ring.counters().released();
-    let [run, shift] =
-        [word::RELEASED_RUN, word::RELEASED_SHIFT].map(|at| ring.word(at).load(Ordering::Relaxed));
-    let expected = Label { run: run as u32, sequence: position.wrapping_add(shift), ..Label::default() };
-    let made = ring.returned.load(Ordering::Relaxed);
-    let copies = CopySlots::new(copy_slots(ring.shape));
-    (Claimer { ring, position, made, returned: made, expected, lead: 0, copies }, Releaser { ring })
+impl Ring {
+    /// The borrow keeps them the only ones. Claims start at the oldest chunk not yet released.
+    pub fn ends(&mut self) -> (Producer<'_>, Claimer<'_>, Releaser<'_>) {
+        let (ring, position, made) = (&*self, self.counters().released(), self.counters().returned());
+        let [run, shift] =
+            [word::RELEASED_RUN, word::RELEASED_SHIFT].map(|at| ring.word(at).load(Ordering::Relaxed));
+        let expected = Label { run: run as u32, sequence: position.wrapping_add(shift), ..Label::default() };
+        let copies = CopySlots::new(copy_slots(ring.size));
+        let claimer = Claimer { ring, position, made, returned: made, expected, lead: 0, copies };
+        (Producer::new(ring), claimer, Releaser { ring })
+    }
 }
 
 /// A chunk that stays as it is until it is released.
@@ -60,16 +64,15 @@ pub struct Claimer<'r> {
 impl<'r> Claimer<'r> {
     /// The next chunk, if it has been published and there is room for another claim.
     pub fn claim(&mut self) -> Option<Claim<'r>> {
-        let (counters, shape) = (self.ring.counters(), self.ring.shape);
-        // Pair "returned".
-        self.returned = self.ring.returned.load(Ordering::Acquire);
+        let (counters, size) = (self.ring.counters(), self.ring.size);
+        self.returned = counters.returned();
         let out = (self.made - self.returned) as usize;
         match counters.published().checked_sub(self.position) {
             Some(0) => None,
-            Some(unread) if unread > shape.slots as u64 || self.ring.pace() == Pace::FreeRunning => {
-                if out < copy_slots(shape) { self.claim_copy() } else { None }
+            Some(unread) if unread > size.slots as u64 || self.ring.pace() == Pace::FreeRunning => {
+                if out < copy_slots(size) { self.claim_copy() } else { None }
             }
-            Some(_) => (out < shape.slots).then(|| self.claim_in_place()),
+            Some(_) => (out < size.slots).then(|| self.claim_in_place()),
             None if out > 0 => None,
             None => {
                 log::error!("the producer has moved its position backwards: reading on from there");
@@ -86,7 +89,7 @@ impl<'r> Claimer<'r> {
         if counters.published() == self.position {
             sleep_on(counters.published, self.position, limit);
         } else if self.made > self.returned {
-            sleep_on(&self.ring.returned, self.returned, limit);
+            sleep_on(counters.returned, self.returned, limit);
         }
     }
 
@@ -110,7 +113,7 @@ impl<'r> Claimer<'r> {
 
     fn claim_in_place(&mut self) -> Claim<'r> {
         let descriptor = self.ring.descriptor(self.position);
-        let length = length_of(descriptor, self.ring.shape);
+        let length = length_of(descriptor, self.ring.size);
         // SAFETY: it lies within a published slot, which the producer leaves alone until `Releaser` has
         // consumed the claim, and the bytes cannot outlive the claim.
         let bytes = unsafe { std::slice::from_raw_parts(self.ring.slot(self.position), length) };
@@ -130,9 +133,9 @@ impl<'r> Claimer<'r> {
     }
 
     fn copy_out(&mut self) -> (Descriptor, &'r [u8]) {
-        let (descriptor, shape) = (self.ring.descriptor(self.position), self.ring.shape);
-        let length = length_of(descriptor, shape);
-        let offset = self.copies.lend(self.made, self.returned) * shape.slot_stride();
+        let (descriptor, size) = (self.ring.descriptor(self.position), self.ring.size);
+        let length = length_of(descriptor, size);
+        let offset = self.copies.lend(self.made, self.returned) * size.slot_stride();
         // SAFETY: both lie within a slot. The claim that last pointed to this copy slot is gone. The source
         // may change meanwhile, and the copy is then never used.
         let (slot, copy) = unsafe {
@@ -195,9 +198,9 @@ impl<'r> Claimer<'r> {
 }
 
 /// How much of a slot to read. For an impossible length that is all of it.
-fn length_of(descriptor: Descriptor, shape: RingSize) -> usize {
+fn length_of(descriptor: Descriptor, size: RingSize) -> usize {
     match descriptor.holds {
-        SlotContent::Chunk { bytes } => bytes.min(shape.chunk_bytes as u64) as usize,
+        SlotContent::Chunk { bytes } => bytes.min(size.chunk_bytes as u64) as usize,
         SlotContent::Loss { .. } => 0,
     }
 }
@@ -210,20 +213,19 @@ impl<'r> Releaser<'r> {
     /// Panics unless `claim` is the oldest.
     pub fn release(&mut self, Claim { serial, end, descriptor, .. }: Claim<'r>) {
         let ring = self.ring;
-        assert_eq!(serial, ring.returned.load(Ordering::Relaxed), "slots are released in order");
+        assert_eq!(serial, ring.counters().returned(), "slots are released in order");
         ring.word(word::RELEASED_RUN).store(descriptor.label.run.into(), Ordering::Relaxed);
         ring.word(word::RELEASED_SHIFT)
             .store(descriptor.next_sequence().wrapping_sub(end), Ordering::Relaxed);
-        // Pair "returned": the last look at a copy comes before the next copy into its slot.
-        ring.returned.store(serial + 1, Ordering::Release);
-        wake(&ring.returned);
+        ring.counters().return_claims(serial + 1);
+        wake(ring.counters().returned);
         // Last, so that whatever is published into the slot can be claimed at once.
         ring.counters().release(end);
         wake(ring.counters().released);
     }
 
-    pub fn shape(&self) -> RingSize {
-        self.ring.shape
+    pub fn size(&self) -> RingSize {
+        self.ring.size
     }
 
     /// Chunks that have been published and not released.
@@ -234,7 +236,7 @@ impl<'r> Releaser<'r> {
 
     /// Those of them that are still in the ring. A free-running producer may have written over the rest.
     pub(crate) fn filled_slots(&self) -> u64 {
-        self.pending().min(self.ring.shape.slots as u64)
+        self.pending().min(self.ring.size.slots as u64)
     }
 
     /// Lets the GPUs, if any are used, copy by DMA from all the memory that claims point into.
@@ -252,7 +254,6 @@ impl<'r> Releaser<'r> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ring::Producer;
 
     /// Every byte of a chunk is its sequence number.
     fn write(producer: &mut Producer, sequence: u8) {

@@ -3,7 +3,7 @@
 use std::fs::{File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -14,25 +14,15 @@ use thresher_layout::ChunkShape;
 use thresher_layout::ring::{PREAMBLE_BYTES, RingSize, parse_preamble, preamble};
 use thresher_replay::paths::folder_of;
 
-use super::Ring;
+use super::memory::{Ring, RingFile};
 use crate::selections::name_shape;
 
 /// A process that has just been killed may hold its lock for a moment longer.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 
-pub(super) struct Locked {
-    file: File,
-    path: PathBuf,
-}
-
 impl Ring {
-    /// For a node that judges points. Creates the ring unless it exists; one that exists keeps its slots and its chunks.
-    pub fn open_as_node(path: &Path, wanted: RingSize) -> Result<Self> {
-        Self::open_for_chunks(path, wanted, ChunkShape::POINTS)
-    }
-
-    /// The same for a node of any selection. A ring for other chunks is refused.
-    pub(crate) fn open_for_chunks(path: &Path, wanted: RingSize, chunks: ChunkShape) -> Result<Self> {
+    /// Creates the ring unless it exists; one that exists keeps its slots and its chunks. One for other chunks is refused.
+    pub(crate) fn open_as_node(path: &Path, wanted: RingSize, chunks: ChunkShape) -> Result<Self> {
         if !path.exists() {
             create(path, wanted, chunks)
                 .with_context(|| format!("cannot create the ring {}", path.display()))?;
@@ -49,8 +39,8 @@ impl Ring {
             name_shape(ring.chunk_shape),
             name_shape(chunks)
         );
-        if ring.shape != wanted {
-            let RingSize { slots, chunk_bytes } = ring.shape;
+        if ring.size != wanted {
+            let RingSize { slots, chunk_bytes } = ring.size;
             log::warn!(
                 "{} keeps its {slots} slots of {chunk_bytes} bytes: to change them, remove it once it is empty",
                 path.display()
@@ -68,7 +58,7 @@ impl Ring {
 
     fn open(path: &Path, side: &str, lock: impl Fn(&File) -> io::Result<()>) -> Result<Self> {
         let name = path.display();
-        let (file, shape, chunks) = open_checked(path)?;
+        let (file, size, chunks) = open_checked(path)?;
         let deadline = Instant::now() + LOCK_TIMEOUT;
         while let Err(error) = lock(&file) {
             ensure!(error.kind() == ErrorKind::WouldBlock, "cannot lock the ring {name}: {error}");
@@ -78,21 +68,21 @@ impl Ring {
             );
             std::thread::sleep(LOCK_TIMEOUT / 50);
         }
-        reserve(&file, shape).with_context(|| format!("cannot use the ring {name}"))?;
+        reserve(&file, size).with_context(|| format!("cannot use the ring {name}"))?;
         let map =
             MmapOptions::new().populate().map_raw(&file).with_context(|| format!("cannot map {name}"))?;
         explain_bus_errors(path)?;
-        Self::around(map, shape, chunks, Some(Locked { file, path: path.into() }))
+        Self::around(map, size, chunks, Some(RingFile { file, path: path.into() }))
     }
 
     pub(super) fn check_file(&self) -> Result<()> {
-        let Some(Locked { file, path }) = &self.file else { return Ok(()) };
+        let Some(RingFile { file, path }) = &self.file else { return Ok(()) };
         ensure!(file.metadata()?.nlink() > 0, "the ring {} has been removed while in use", path.display());
         Ok(())
     }
 }
 
-/// The shape of the ring at `path`, if it is a sound one that this user may use.
+/// The size of the ring at `path`, if it is a sound one that this user may use.
 pub fn inspect(path: &Path) -> Result<RingSize> {
     Ok(open_checked(path)?.1)
 }
@@ -116,27 +106,25 @@ fn open_checked(path: &Path) -> Result<(File, RingSize, ChunkShape)> {
         anyhow!("cannot use {name}: {why}. It is left untouched; remove it, or name another path")
     };
     match parse_preamble(&start) {
-        Ok((shape, _)) if metadata.len() < shape.bytes() as u64 => {
-            Err(refuse(&"the ring has been cut short"))
-        }
-        Ok((shape, chunks)) => Ok((file, shape, chunks)),
+        Ok((size, _)) if metadata.len() < size.bytes() as u64 => Err(refuse(&"the ring has been cut short")),
+        Ok((size, chunks)) => Ok((file, size, chunks)),
         Err(why) => Err(refuse(&why)),
     }
 }
 
 /// The ring gets its name only when it is whole, so a producer never sees half of one.
-fn create(path: &Path, shape: RingSize, chunks: ChunkShape) -> Result<()> {
+fn create(path: &Path, size: RingSize, chunks: ChunkShape) -> Result<()> {
     let folder = folder_of(path);
     std::fs::create_dir_all(&folder)?;
     let free = free_bytes(&folder)?;
-    if free < shape.bytes() as u64 {
-        bail!("it needs {} bytes, and its file system has space for {free}: lower --slots", shape.bytes());
+    if free < size.bytes() as u64 {
+        bail!("it needs {} bytes, and its file system has space for {free}: lower --slots", size.bytes());
     }
     let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o660)).tempfile_in(folder)?;
-    reserve(draft.as_file(), shape)?;
+    reserve(draft.as_file(), size)?;
     // SAFETY: no other process knows the file yet. hugetlbfs can only be written through a mapping.
     let mut map = unsafe { MmapMut::map_mut(draft.as_file()) }?;
-    map[..PREAMBLE_BYTES].copy_from_slice(&preamble(shape, chunks));
+    map[..PREAMBLE_BYTES].copy_from_slice(&preamble(size, chunks));
     match draft.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error.into()),
         _ => Ok(()),
@@ -144,8 +132,8 @@ fn create(path: &Path, shape: RingSize, chunks: ChunkShape) -> Result<()> {
 }
 
 /// A hole that cannot be filled later would be a SIGBUS in the middle of a run.
-fn reserve(file: &File, shape: RingSize) -> Result<()> {
-    let bytes = (shape.bytes() as u64).next_multiple_of(file.metadata()?.blksize());
+fn reserve(file: &File, size: RingSize) -> Result<()> {
+    let bytes = (size.bytes() as u64).next_multiple_of(file.metadata()?.blksize());
     rustix::fs::fallocate(file, FallocateFlags::empty(), 0, bytes)
         .with_context(|| format!("its file system cannot reserve space for {bytes} bytes"))
 }

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use anyhow::{Result, bail};
 use thresher_layout::ring::{Descriptor, word};
 
-use super::Ring;
+use super::memory::Ring;
+use super::producer::Producer;
 
 /// The identity of the unfinished job, or 0.
 const JOB: usize = 0;
@@ -21,11 +22,14 @@ pub struct Journal<'r> {
     ring: &'r Ring,
 }
 
-impl<'r> Journal<'r> {
-    pub(super) fn new(ring: &'r Ring) -> Self {
-        Self { ring }
+impl Ring {
+    /// The end of a ring file that `feed` holds.
+    pub fn producer(&mut self) -> (Producer<'_>, Journal<'_>) {
+        (Producer::new(self), Journal { ring: self })
     }
+}
 
+impl Journal<'_> {
     /// Begins a job, or takes it up again. Returns how many of its chunks are published already.
     pub fn begin(&self, identity: u64, runs: &[u32]) -> Result<u64> {
         let (job, published) = (identity.max(1), self.ring.counters().published());

@@ -6,16 +6,8 @@ use anyhow::Result;
 use thresher_layout::ChunkShape;
 use thresher_layout::ring::{Descriptor, SPARSE, word};
 
-use super::{Ring, sleep_on, wake};
+use super::memory::{Pace, Ring, sleep_on, wake};
 use crate::stop::POLL;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
-    /// It writes only into slots that have been released.
-    Waiting,
-    /// It writes on regardless, as DMA hardware does.
-    FreeRunning,
-}
 
 pub struct Producer<'r> {
     ring: &'r Ring,
@@ -71,7 +63,7 @@ impl<'r> Producer<'r> {
             let start = self.ring.slot(self.position.wrapping_add(ahead));
             // SAFETY: the node reads in place only what is published and unreleased. These slots are
             // distinct, and stay borrowed from the one producer until it publishes.
-            unsafe { std::slice::from_raw_parts_mut(start, self.ring.shape.chunk_bytes) }
+            unsafe { std::slice::from_raw_parts_mut(start, self.ring.size.chunk_bytes) }
         };
         (0..free).map(slot).collect()
     }

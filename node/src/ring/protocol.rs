@@ -1,7 +1,7 @@
-//! The two counters that share a ring between one producer and one consumer, without locks.
+//! The three counters that share a ring between one producer and one consumer, without locks.
 //!
 //! A position counts chunks since the ring was made; it lives in slot `position % slots`.
-//! This file takes its atomics from its parent, so that `tests/loom.rs` can check it as it stands.
+//! This file takes its atomics from `atomic`, so that `tests/loom.rs` can check it as it stands.
 
 use super::atomic::{AtomicU64, Ordering, fence};
 
@@ -11,6 +11,8 @@ pub struct Counters<'a> {
     pub published: &'a AtomicU64,
     /// Positions below this may be written over. Only the consumer stores it.
     pub released: &'a AtomicU64,
+    /// So many claims have been released, and the copies that they pointed to are free. It is private to the consumer.
+    pub returned: &'a AtomicU64,
     pub slots: u64,
 }
 
@@ -35,6 +37,16 @@ impl Counters<'_> {
     pub fn released(self) -> u64 {
         // Pair "read".
         self.released.load(Ordering::Acquire)
+    }
+
+    pub fn return_claims(self, count: u64) {
+        // Pair "returned": the last look at a copy comes before the next copy into its place.
+        self.returned.store(count, Ordering::Release);
+    }
+
+    pub fn returned(self) -> u64 {
+        // Pair "returned".
+        self.returned.load(Ordering::Acquire)
     }
 
     /// How many slots a waiting producer may fill, from `position` on.

@@ -4,8 +4,7 @@
 use thresher_layout::{Chunk, ChunkShape, ChunkWriter};
 use zerocopy::IntoBytes;
 
-use super::pieces::Data;
-use super::source::Recorded;
+use super::source::{Data, Recorded};
 
 /// Enough for a launch, and few enough to leave every worker something.
 const FULL_FRAMES: usize = 2048;

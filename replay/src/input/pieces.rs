@@ -14,7 +14,7 @@ use super::deduplicate::Deduplicator;
 use super::files::InputFile;
 use super::join::Joiner;
 use super::parts::Part;
-use super::source::Recorded;
+use super::source::{Data, Recorded};
 use crate::recording::{Fault, Reader, Record};
 
 pub struct Piece {
@@ -25,12 +25,6 @@ pub struct Piece {
     /// `None` for a raw dump, which does not say.
     pub run: Option<u32>,
     pub data: Data,
-}
-
-pub enum Data {
-    Raw { file: Arc<File>, offset: u64 },
-    Recorded { first_frame: u64, words: Vec<u32>, judged: Option<Recorded> },
-    Lost { chunks: u64 },
 }
 
 enum Open {

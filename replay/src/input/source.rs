@@ -1,5 +1,8 @@
 //! What writes chunks into slots, and what it says of each.
 
+use std::fs::File;
+use std::sync::Arc;
+
 use anyhow::Result;
 use thresher_layout::ring::Descriptor;
 use thresher_layout::{KeepReason, KeptFrame};
@@ -29,6 +32,13 @@ pub trait Source {
 pub struct Filled {
     pub descriptor: Descriptor,
     pub frames: u64,
+}
+
+/// Where a chunk of the inputs is to be found.
+pub enum Data {
+    Raw { file: Arc<File>, offset: u64 },
+    Recorded { first_frame: u64, words: Vec<u32>, judged: Option<Recorded> },
+    Lost { chunks: u64 },
 }
 
 /// What a recording says came of a chunk when it was judged.

@@ -15,8 +15,8 @@ use zerocopy::IntoBytes;
 use super::deduplicate::InputFaults;
 use super::files::InputFile;
 use super::parts::parts_of;
-use super::pieces::{Data, Piece, Pieces};
-use super::source::{Filled, Recorded, Source};
+use super::pieces::{Piece, Pieces};
+use super::source::{Data, Filled, Recorded, Source};
 use crate::shard::Shard;
 use crate::uring::{self, Disk, Read};
 

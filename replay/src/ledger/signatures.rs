@@ -20,7 +20,7 @@ const MAX_TABLES: u32 = 256;
 const MAX_IN_MEMORY: usize = 1 << 15;
 /// Signatures that lie this close are written with one call.
 const BLOCK_PLACES: u64 = 1024;
-const MARK_BYTES: u64 = size_of::<Signature>() as u64;
+const SIGNATURE_BYTES: u64 = size_of::<Signature>() as u64;
 
 #[derive(
     Clone,
@@ -121,7 +121,8 @@ impl Signatures {
             .take_while(|(of, held)| *of == run && held.sequence == signature.sequence);
         let read = |(file, start): (File, u64)| {
             let mut held = Signature::new_zeroed();
-            read_up_to_end(&file, held.as_mut_bytes(), start + signature.place() * MARK_BYTES).map(|()| held)
+            read_up_to_end(&file, held.as_mut_bytes(), start + signature.place() * SIGNATURE_BYTES)
+                .map(|()| held)
         };
         namesakes.any(|(_, held)| held.is_same_chunk(signature))
             || (0..MAX_TABLES)
@@ -180,7 +181,7 @@ impl Tables {
                 Err(ErrorKind::NotFound.into())
             }
             Self::Scratch(file, starts) => {
-                let (next, opened) = (starts.len() as u64 * PLACES * MARK_BYTES, file.take());
+                let (next, opened) = (starts.len() as u64 * PLACES * SIGNATURE_BYTES, file.take());
                 let file = file.insert(opened.map_or_else(tempfile::tempfile, Ok)?);
                 Ok((file.try_clone()?, *starts.entry((run, table)).or_insert(next)))
             }
@@ -194,7 +195,7 @@ fn write(file: &File, start: u64, signatures: &[Signature]) -> io::Result<Vec<Si
     for block in signatures.chunk_by(|a, b| a.place() / BLOCK_PLACES == b.place() / BLOCK_PLACES) {
         let (first, last) = (block[0].place(), block[block.len() - 1].place());
         let (mut places, offset) =
-            (vec![Signature::new_zeroed(); (last - first + 1) as usize], start + first * MARK_BYTES);
+            (vec![Signature::new_zeroed(); (last - first + 1) as usize], start + first * SIGNATURE_BYTES);
         read_up_to_end(file, places.as_mut_bytes(), offset)?;
         for &signature in block {
             let held = &mut places[(signature.place() - first) as usize];

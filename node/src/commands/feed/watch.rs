@@ -70,7 +70,7 @@ impl Watcher<'_> {
 
     /// A table lasts as long as the folder that is returned.
     fn open(&self, path: &Path, ring: &Ring) -> Result<(Stream, Option<TempDir>)> {
-        let (slot_bytes, mut imported) = (ring.shape().chunk_bytes, None);
+        let (slot_bytes, mut imported) = (ring.size().chunk_bytes, None);
         if let Some(selection) = self.selection.as_ref().filter(|_| is_table(path)) {
             let folder =
                 imported.insert(TempDir::new().context("cannot make a temporary folder: set TMPDIR")?);
