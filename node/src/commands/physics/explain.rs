@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use thresher_kernels::mu3e::pixels::PIXELS;
 use thresher_kernels::mu3e::points::POINTS;
-use thresher_layout::FrameId;
-use thresher_replay::explain::{Explanation, RawExplanation};
+use thresher_replay::explain::explain;
 use thresher_replay::input::Walk;
 
 use crate::commands::import::import_tables;
@@ -54,13 +53,8 @@ impl Explain {
                 };
                 let (settings, index) = (self.settings.for_input(&file)?, index as usize);
                 let explanation = match settings.description().name {
-                    name if name == POINTS.name => {
-                        let (id, frame) =
-                            (FrameId { frame: self.frame, ..first }, chunk.frame(index).points());
-                        Explanation::new(id, frame, &settings, self.all).to_string()
-                    }
-                    name if name == PIXELS.name => {
-                        RawExplanation::new(&chunk, first, index, &settings, self.all)?.to_string()
+                    name if [POINTS.name, PIXELS.name].contains(&name) => {
+                        explain(&settings, &chunk, first, index, self.all)?
                     }
                     name => bail!("this command is for the Mu3e selections, and not for `{name}`"),
                 };

@@ -7,7 +7,7 @@ use thresher_kernels::mu3e::pixels::{PIXELS, SENSORS};
 use thresher_kernels::mu3e::points::POINTS;
 use thresher_kernels::selection::Configuration;
 use thresher_replay::import::Sensors;
-use thresher_replay::validate::{RawSample, Sample};
+use thresher_replay::validate::Sample;
 
 use crate::config::{ChunkSizeFlag, SelectionFlags, ensure_tables};
 
@@ -23,42 +23,31 @@ pub(super) struct SampleFlags {
     pub raw: ChunkSizeFlag,
 }
 
-pub(super) enum Samples {
-    Points(Vec<Sample>),
-    Raw(Vec<RawSample>),
-}
-
 impl SampleFlags {
     /// Raw hits are placed with their own sensor table, unless the flags name another.
-    pub fn open(&self, flags: &SelectionFlags) -> Result<(Configuration, Samples)> {
+    pub fn open(&self, flags: &SelectionFlags) -> Result<(Configuration, Vec<Sample>)> {
         const NO_TRUTH: &str = "no sample has truth: make one with --truth";
         let (mut configuration, names) = (flags.resolve()?, self.samples.iter());
         let (selection, bytes) = (configuration.description().name, self.raw.bytes_for(&configuration));
-        if selection == POINTS.name {
-            let samples = names.map(|name| Sample::open(name, bytes)).collect::<Result<Vec<_>>>()?;
-            let hint = if self.sensor_files().next().is_some() {
-                ", or for raw hits add --preset pixels"
-            } else {
-                ""
-            };
-            ensure!(samples.iter().any(Sample::has_truth), "{NO_TRUTH}{hint}");
-            return Ok((configuration, Samples::Points(samples)));
-        }
         ensure!(
-            selection == PIXELS.name,
+            [POINTS.name, PIXELS.name].contains(&selection),
             "this command is for the Mu3e selections, and not for `{selection}`"
         );
-        let samples = names.map(|name| RawSample::open(name, bytes)).collect::<Result<Vec<_>>>()?;
-        ensure!(samples.iter().any(RawSample::has_truth), NO_TRUTH);
+        let samples = names
+            .map(|name| Sample::open(name, configuration.description().shape, bytes))
+            .collect::<Result<Vec<_>>>()?;
+        let seems_raw = selection == POINTS.name && self.sensor_files().next().is_some();
+        let hint = if seems_raw { ", or for raw hits add --preset pixels" } else { "" };
+        ensure!(samples.iter().any(Sample::has_truth), "{NO_TRUTH}{hint}");
         if configuration.missing_table().is_some() {
             self.attach_own_sensors(&mut configuration)?;
         }
         ensure_tables(&configuration)?;
-        Ok((configuration, Samples::Raw(samples)))
+        Ok((configuration, samples))
     }
 
     fn sensor_files(&self) -> impl Iterator<Item = PathBuf> {
-        self.samples.iter().filter_map(|name| RawSample::sensors_of(name))
+        self.samples.iter().map(|name| Sample::sensors_of(name)).filter(|path| path.exists())
     }
 
     fn attach_own_sensors(&self, configuration: &mut Configuration) -> Result<()> {

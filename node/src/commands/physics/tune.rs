@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use thresher_replay::tune::{self, Frames, Targets};
 
-use super::samples::{SampleFlags, Samples};
+use super::samples::SampleFlags;
 use crate::config::{SelectionFlags, thread_count};
 use crate::progress::Progress;
 use crate::selections;
@@ -57,13 +57,10 @@ impl Tune {
         }
         let ((settings, samples), mut frames) =
             (self.samples.open(&self.settings)?, Frames::on_threads(self.threads));
-        match samples {
-            Samples::Points(samples) => samples.into_iter().try_for_each(|sample| frames.add(sample))?,
-            Samples::Raw(samples) => samples.into_iter().try_for_each(|sample| frames.add_raw(sample))?,
-        }
+        samples.into_iter().try_for_each(|sample| frames.add(sample))?;
         let (mut progress, mut done) = (Progress::of_steps(tune::steps(&settings)), 0);
         let targets = Targets { beam_share: self.beam_share, price_of_time: self.price_of_time };
-        let tuned = tune::tune_any(settings, &frames, targets, || {
+        let tuned = tune::tune(settings, &frames, targets, || {
             done += 1;
             progress.set(done);
         })?;

@@ -10,9 +10,9 @@ use thresher_layout::Histogram;
 use thresher_replay::input::InputFile;
 use thresher_replay::output::Output;
 use thresher_replay::paths::{Existing, ensure_apart};
-use thresher_replay::validate::{RawSample, RawValidation, Report, Sample, Validation};
+use thresher_replay::validate::{Report, Sample, Validation};
 
-use super::samples::{SampleFlags, Samples};
+use super::samples::SampleFlags;
 use crate::config::{BackendFlags, Filter, SelectionFlags};
 use crate::kit::Kit;
 use crate::monitor::ReportFlags;
@@ -69,10 +69,8 @@ impl Validate {
             return self.run_with(kit, selection);
         }
         let (configuration, samples) = self.samples.open(&self.settings)?;
-        let (files, chunk_files): (Vec<&[PathBuf]>, Vec<&[InputFile]>) = match &samples {
-            Samples::Points(samples) => samples.iter().map(|it| (&it.files[..], it.chunk_files())).unzip(),
-            Samples::Raw(samples) => samples.iter().map(|it| (&it.files[..], it.chunk_files())).unzip(),
-        };
+        let (files, chunk_files): (Vec<&[PathBuf]>, Vec<&[InputFile]>) =
+            samples.iter().map(|it| (&it.files[..], it.chunk_files())).unzip();
         let (inputs, chunk_files) = ([files.concat(), self.settings.paths()?].concat(), chunk_files.concat());
         ensure_apart(self.json.iter().chain(&self.page.report), &inputs)?;
         let json =
@@ -122,21 +120,11 @@ impl Validate {
     }
 }
 
-fn measure(samples: Samples, filter: &Filter) -> Result<(Measured, Report)> {
-    match samples {
-        Samples::Points(samples) => {
-            let mut validation = Validation::new(&filter.configuration, filter.selector(0));
-            with_progress(samples, Sample::bytes, |sample, progress| validation.add(sample, progress))?;
-            let report = validation.report();
-            Ok((Measured::of(&report, validation.tally().histograms())?, report))
-        }
-        Samples::Raw(samples) => {
-            let mut validation = RawValidation::new(&filter.configuration, filter.selector(0));
-            with_progress(samples, RawSample::bytes, |sample, progress| validation.add(sample, progress))?;
-            let report = validation.report();
-            Ok((Measured::of(&report, validation.histograms())?, report.common))
-        }
-    }
+fn measure(samples: Vec<Sample>, filter: &Filter) -> Result<(Measured, Report)> {
+    let mut validation = Validation::new(&filter.configuration, filter.selector(0));
+    with_progress(samples, Sample::bytes, |sample, progress| validation.add(sample, progress))?;
+    let report = validation.report();
+    Ok((Measured::of(&report, validation.histograms)?, report))
 }
 
 fn with_progress<S>(

@@ -1,25 +1,16 @@
-//! Explains a frame of raw hits, with as much of its neighbours as bears on it.
+//! Follows the search through a frame of raw hits, with as much of its neighbours as bears on it.
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::Write;
 use std::ops::Range;
 
-use anyhow::{Context, Result};
-use thresher_kernels::SimdLevel;
-use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate, line_names};
+use anyhow::Result;
+use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate};
 use thresher_kernels::mu3e::reference::PlacedChunk;
 use thresher_kernels::reference::Step;
-use thresher_kernels::selection::{Configuration, Device, SelectionOutput};
 use thresher_layout::{Chunk, FrameId, LAYERS};
 use zerocopy::IntoBytes;
 
 use super::steps::{Steps, name};
-
-pub struct RawExplanation {
-    id: FrameId,
-    hits: String,
-    steps: Steps,
-    verdict: String,
-}
 
 /// The frames that bear on one, and their hits.
 struct Surroundings<'a> {
@@ -30,62 +21,38 @@ struct Surroundings<'a> {
     first_number: u64,
 }
 
-impl RawExplanation {
-    /// Of the frame at `index` in a chunk whose first is `first`. Without `all`, what the quickest cuts end is
-    /// counted and not listed.
-    pub fn new(
-        chunk: &Chunk,
-        first: FrameId,
-        index: usize,
-        configuration: &Configuration,
-        all: bool,
-    ) -> Result<Self> {
-        let plan =
-            Plan::of(configuration).context("raw hits need a table of sensors: give --sensors FILE")?;
-        let mut output = SelectionOutput::new(configuration);
-        let mut selector =
-            (configuration.description().selector)(configuration, Device::Cpu(SimdLevel::best()));
-        output.select(&mut *selector, chunk, first);
-        let kept = output.kept().find(|kept| kept.frame == index);
-        let annotation = kept.map_or_else(Annotation::default, |kept| Annotation::of(kept.candidate));
+/// Lists the hits, notes the steps, and describes the candidate in `words` if there is one.
+pub fn trace(
+    plan: &Plan,
+    chunk: &Chunk,
+    first: FrameId,
+    index: usize,
+    words: &[u32],
+    text: &mut String,
+    steps: &mut Steps,
+) -> Result<Option<String>> {
+    let annotation = Annotation::of(words);
+    // A candidate is found in the frame of its electron's first hit, and stored with that of its mean time.
+    let reach = annotation.candidate.map_or(1, |it| it.frames[2][0].unsigned_abs().max(1) as usize);
+    let frames = index.saturating_sub(reach + plan.horizon())
+        ..chunk.frame_count().min(index + reach + plan.horizon() + 1);
+    let stretch = chunk.stretch(frames.clone());
+    let words = plan.unmasked(&stretch);
+    let stretch = words.as_ref().map_or(Ok(stretch), |words| Chunk::parse(words.as_bytes(), SHAPE))?;
+    let around = Surroundings {
+        placed: PlacedChunk::new(&stretch, plan),
+        own: index - frames.start,
+        frames: frames.len(),
+        first_number: first.frame.wrapping_add(frames.start as u64),
+    };
 
-        // A candidate is found in the frame of its electron's first hit, and stored with that of its mean time.
-        let reach = annotation.candidate.map_or(1, |it| it.frames[2][0].unsigned_abs().max(1) as usize);
-        let frames = index.saturating_sub(reach + plan.horizon())
-            ..chunk.frame_count().min(index + reach + plan.horizon() + 1);
-        let stretch = chunk.stretch(frames.clone());
-        let words = plan.unmasked(&stretch);
-        let stretch = words.as_ref().map_or(Ok(stretch), |words| Chunk::parse(words.as_bytes(), SHAPE))?;
-        let around = Surroundings {
-            placed: PlacedChunk::new(&stretch, &plan),
-            own: index - frames.start,
-            frames: frames.len(),
-            first_number: first.frame.wrapping_add(frames.start as u64),
-        };
-
-        let mut verdict = kept.map_or("Dropped.".into(), |kept| format!("Kept as {}.", kept.reason));
-        if let Some(candidate) = &annotation.candidate {
-            let TimedCandidate { vertex, time_ns, .. } = candidate;
-            let tracks = [0, 1, 2].map(|track| name(&around.hits_of(candidate, track))).join("  ");
-            write!(
-                verdict,
-                " The best candidate is {tracks}, at {time_ns:.1} ns, with score {:.2}.",
-                vertex.score
-            )?;
-        }
-        let lines = line_names(configuration)
-            .into_iter()
-            .enumerate()
-            .filter(|(bit, _)| annotation.lines >> bit & 1 == 1);
-        lines.into_iter().try_for_each(|(_, line)| write!(verdict, " Line {line} keeps it."))?;
-        let id = FrameId { frame: first.frame.wrapping_add(index as u64), ..first };
-        Ok(Self {
-            id,
-            hits: around.list_hits(reach + plan.horizon() - 1, &plan)?,
-            steps: around.steps(reach, &plan, all),
-            verdict,
-        })
-    }
+    *text += "Times count from the start of this frame, and vertices from the target's centre.\n";
+    *text += &around.list_hits(reach + plan.horizon() - 1, plan)?;
+    around.note_steps(reach, plan, steps);
+    Ok(annotation.candidate.map(|best| {
+        let tracks = [0, 1, 2].map(|track| name(&around.hits_of(&best, track))).join("  ");
+        format!("{tracks}, at {:.1} ns, with score {:.2}", best.time_ns, best.vertex.score)
+    }))
 }
 
 impl Surroundings<'_> {
@@ -109,8 +76,8 @@ impl Surroundings<'_> {
     }
 
     /// All of the frame's own. Of its neighbours: the tracks that pass, and what is made of them.
-    fn steps(&self, reach: usize, plan: &Plan, all: bool) -> Steps {
-        let (mut steps, time_of) = (Steps::new(all), |hits| self.placed.time_of(hits, self.own));
+    fn note_steps(&self, reach: usize, plan: &Plan, steps: &mut Steps) {
+        let time_of = |hits| self.placed.time_of(hits, self.own);
         self.placed.observe(|frame, step, ending| {
             let is_shown = match step {
                 Step::Track(_) if ending.is_none() => self.within(reach + 1).contains(&frame),
@@ -133,7 +100,6 @@ impl Surroundings<'_> {
                 steps.note(step, ending, &plan.space, times);
             }
         });
-        steps
     }
 
     /// The names of a candidate's track's hits. A pixel with two hits in one frame gives the first.
@@ -147,14 +113,5 @@ impl Surroundings<'_> {
                 .find(is_it)
                 .expect("a candidate's hits are in its frames") as u32
         })
-    }
-}
-
-impl Display for RawExplanation {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Self { id: FrameId { run, frame }, hits, steps, verdict } = self;
-        writeln!(f, "Run {run}, frame {frame}. Tracks are named by their hits, from layer 0 on.")?;
-        writeln!(f, "Times count from the start of this frame, and vertices from the target's centre.")?;
-        writeln!(f, "{hits}{steps}\n{verdict}")
     }
 }

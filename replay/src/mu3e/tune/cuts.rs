@@ -63,9 +63,6 @@ const TIME_CUTS: [Tunable; 2] = [
     Tunable { key: "time.track_sigmas", open: 6.0, tight: 2.0 },
 ];
 
-/// How many of them points have.
-pub const OF_POINTS: usize = CUTS.len();
-
 pub fn of(configuration: &Configuration) -> impl Iterator<Item = &'static Tunable> + use<> {
     let has_times = configuration.setting("time", "hit_sigmas").is_some();
     CUTS.iter().chain(TIME_CUTS.iter().filter(move |_| has_times))

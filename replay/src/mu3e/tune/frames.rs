@@ -5,13 +5,12 @@ use std::ops::Range;
 use std::thread;
 
 use anyhow::Result;
-use thresher_kernels::mu3e::pixels::{GROUPS, SHAPE};
 use thresher_kernels::selection::{Configuration, Device, SelectionOutput, Selector};
 use thresher_kernels::{Candidate, SimdLevel, StageProfile};
 use thresher_layout::{Chunk, ChunkShape, ChunkWriter, FrameId};
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::mu3e::validate::{RawSample, Sample};
+use crate::mu3e::validate::Sample;
 
 #[derive(Default)]
 pub struct Frames {
@@ -26,34 +25,26 @@ impl Frames {
         Self { signal, beam }
     }
 
+    /// Of raw hits, a decay is taken with one frame on either side, and an empty frame parts it from the next. So
+    /// are stretches of beam.
     pub fn add(&mut self, sample: Sample) -> Result<()> {
-        sample.each_chunk(|chunk, _, truths, _| {
-            let (mut signal, mut beam) =
-                (ChunkWriter::new(ChunkShape::POINTS), ChunkWriter::new(ChunkShape::POINTS));
-            for (index, frame) in chunk.frames().enumerate() {
-                let has_signal = truths.get(index).is_some_and(|truth| truth.decay().is_some());
-                if has_signal { &mut signal } else { &mut beam }.push(frame.groups());
-            }
-            self.signal.push(&signal, (0..signal.frame_count()).map(|frame| frame..frame + 1).collect());
-            self.beam.push(&beam, Vec::new());
-        })
-    }
-
-    /// A decay is taken with one frame on either side, and an empty frame parts it from the next. So are stretches
-    /// of beam.
-    pub fn add_raw(&mut self, sample: RawSample) -> Result<()> {
         sample.each_chunk(|it, _| {
+            let shape = it.chunk.shape();
+            let margin = usize::from(shape != ChunkShape::POINTS);
             let append = |writer: &mut ChunkWriter, frames: Range<usize>| {
                 frames.for_each(|frame| writer.push(it.chunk.frame(frame).groups()));
-                writer.push([&[][..]; GROUPS]);
+                (0..margin).for_each(|_| writer.push(std::iter::repeat_n(&[][..], shape.groups())));
             };
             let (mut signal, mut beam, mut decays) =
-                (ChunkWriter::new(SHAPE), ChunkWriter::new(SHAPE), Vec::new());
-            for decay in it.decays.iter().filter(|decay| *decay.frames.start() > it.first.frame) {
+                (ChunkWriter::new(shape), ChunkWriter::new(shape), Vec::new());
+            for decay in
+                it.decays.iter().filter(|decay| *decay.frames.start() >= it.first.frame + margin as u64)
+            {
                 let [first, last] =
                     [decay.frames.start(), decay.frames.end()].map(|frame| (frame - it.first.frame) as usize);
-                decays.push(signal.frame_count() + 1..signal.frame_count() + 2 + last - first);
-                append(&mut signal, first - 1..it.chunk.frame_count().min(last + 2));
+                let start = signal.frame_count() + margin;
+                decays.push(start..start + 1 + last - first);
+                append(&mut signal, first - margin..it.chunk.frame_count().min(last + 1 + margin));
             }
             let mut start = 0;
             for stretch in it.is_beam.chunk_by(bool::eq) {

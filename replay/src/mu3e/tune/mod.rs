@@ -7,7 +7,6 @@ mod frames;
 mod weights;
 
 use anyhow::{Result, ensure};
-use thresher_kernels::Settings;
 use thresher_kernels::mu3e::pixels::{PIXELS, PixelSettings};
 use thresher_kernels::selection::Configuration;
 
@@ -19,9 +18,6 @@ const OPEN_THRESHOLD: f32 = 1e4;
 /// With fewer frames than this on the rare side of the threshold, its place is mostly chance.
 const MIN_FRAMES: usize = 20;
 
-/// The steps that `tune` reports.
-pub const STEPS: u64 = cuts::OF_POINTS as u64 + 2;
-
 #[derive(Clone, Copy)]
 pub struct Targets {
     /// The share of beam frames to keep, all reasons together. Of the trigger lines, only the signal's counts.
@@ -30,23 +26,13 @@ pub struct Targets {
     pub price_of_time: f64,
 }
 
-/// Starts from `settings`, whose score must already tell signal from beam roughly.
-pub fn tune(
-    settings: Settings,
-    frames: &Frames,
-    targets: Targets,
-    step_done: impl FnMut(),
-) -> Result<Settings> {
-    Ok(tune_any(settings.configuration(), frames, targets, step_done)?.settings())
-}
-
-/// As [`STEPS`], for points or raw hits.
+/// The steps that [`tune`] reports.
 pub fn steps(configuration: &Configuration) -> u64 {
     cuts::of(configuration).count() as u64 + 2
 }
 
-/// As [`tune`], for points or raw hits.
-pub fn tune_any(
+/// Starts from `given`, whose score must already tell signal from beam roughly.
+pub fn tune(
     given: Configuration,
     frames: &Frames,
     targets: Targets,

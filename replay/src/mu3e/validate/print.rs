@@ -5,7 +5,7 @@ use std::fmt::{Display, Formatter, Result};
 
 use thresher_layout::Reason;
 
-use super::report::{RawReport, Report, Resolution, Share};
+use super::report::{Report, Resolution, Share};
 
 fn share(f: &mut Formatter, what: impl Display, share: Share) -> Result {
     let Share { count, of, percent, error } = share;
@@ -27,19 +27,7 @@ fn resolution(f: &mut Formatter, what: &str, unit: &str, resolution: Option<Reso
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> Result {
-        self.print(f, None)
-    }
-}
-
-impl Display for RawReport {
-    fn fmt(&self, f: &mut Formatter) -> Result {
-        self.common.print(f, Some(self))
-    }
-}
-
-impl Report {
-    fn print(&self, f: &mut Formatter, raw: Option<&RawReport>) -> Result {
-        let Self { signal, beam, tracks } = self;
+        let Self { signal, beam, tracks, raw } = self;
         let (title, kept) =
             if raw.is_some() { ("Signal decays", "stored whole") } else { ("Signal frames", "kept") };
         writeln!(f, "{title}")?;

@@ -10,6 +10,8 @@ pub struct Report {
     pub signal: Signal,
     pub beam: Beam,
     pub tracks: Tracks,
+    #[serde(flatten)]
+    pub raw: Option<RawFigures>,
 }
 
 impl Report {
@@ -22,9 +24,7 @@ impl Report {
 
 /// Of raw hits, where a decay is kept only if all the frames that hold its hits are stored.
 #[derive(Serialize)]
-pub struct RawReport {
-    #[serde(flatten)]
-    pub common: Report,
+pub struct RawFigures {
     /// The beam frames that are stored for a line or as a neighbour.
     pub beam_kept_otherwise: BTreeMap<String, Share>,
     /// The decays whose hits lie in more than one frame.
@@ -110,6 +110,20 @@ impl Share {
         let error =
             if frames.count == 0 { frames.error } else { self.percent * frames.error / frames.percent };
         Self { error, ..self }
+    }
+}
+
+/// The successes, and all.
+#[derive(Clone, Copy, Default)]
+pub struct Tries([u64; 2]);
+
+impl Tries {
+    pub fn add(&mut self, is_success: bool) {
+        self.0 = [self.0[0] + u64::from(is_success), self.0[1] + 1];
+    }
+
+    pub fn share(self) -> Share {
+        Share::of(self.0[0], self.0[1])
     }
 }
 

@@ -35,21 +35,21 @@ impl Particle {
 
 /// Two positrons and then the electron.
 #[derive(Clone, Copy)]
-pub struct Decay<'a> {
+pub struct Signal<'a> {
     /// Among their frame's particles.
     places: [usize; 3],
     pub particles: [Particle; 3],
     truth: &'a Truth,
 }
 
-impl Parts for Decay<'_> {
+impl Parts for Signal<'_> {
     fn part_of(&self, hits: &[u32]) -> Option<usize> {
         let particle = self.truth.first_pass_of(hits)?;
         self.places.iter().position(|&place| place == particle)
     }
 }
 
-impl Decay<'_> {
+impl Signal<'_> {
     pub fn has_every_hit(&self) -> bool {
         let has_each = |layer: &Vec<_>| {
             self.places.iter().all(|&particle| layer.contains(&Some(Pass { particle, leg: 0 })))
@@ -84,13 +84,13 @@ impl Truth {
         majority(self.passes_of(hits)).filter(|(pass, _)| pass.leg == 0).map(|(pass, _)| pass.particle)
     }
 
-    pub fn decay(&self) -> Option<Decay<'_>> {
+    pub fn signal(&self) -> Option<Signal<'_>> {
         let mut places: Vec<_> =
             (0..self.particles.len()).filter(|&place| self.particles[place].signal).collect();
         places.sort_by_key(|&place| !self.particles[place].is_positron);
         let places: [usize; 3] = places.try_into().ok()?;
         let particles = places.map(|place| self.particles[place]);
-        (particles.map(|particle| particle.is_positron) == [true, true, false]).then_some(Decay {
+        (particles.map(|particle| particle.is_positron) == [true, true, false]).then_some(Signal {
             places,
             particles,
             truth: self,
@@ -126,7 +126,7 @@ impl TruthReader {
             truth.particles.push(self.read_particle()?);
             self.particles.advance()?;
         }
-        if truth.particles.iter().any(|particle| particle.signal) && truth.decay().is_none() {
+        if truth.particles.iter().any(|particle| particle.signal) && truth.signal().is_none() {
             let what =
                 format_args!("above here, the signal of frame {number} is not two positrons and an electron");
             bail!(self.particles.table.error(what));
