@@ -11,7 +11,8 @@ use thresher_layout::ring::RingSize;
 use thresher_replay::ledger::hash_text;
 use thresher_replay::uring;
 
-use crate::config::{SelectionFlags, ensure_tables};
+use crate::config::SelectionFlags;
+use crate::filter::ensure_tables;
 use crate::ring;
 
 /// Gathering and syncing outcomes, with a margin for a busy disk.

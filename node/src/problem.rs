@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Severity {
+pub enum Severity {
     /// It may well be meant.
     Info,
     Warning,
@@ -15,7 +15,7 @@ pub(crate) enum Severity {
 }
 
 /// Each has a row in the run-book of docs/monitoring.md.
-pub(crate) struct Kind {
+pub struct Kind {
     pub name: &'static str,
     pub severity: Severity,
     pub advice: &'static str,
@@ -38,7 +38,7 @@ impl Kind {
 /// What tells two problems of one kind apart.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Part {
+pub enum Part {
     Layer(usize),
     Address(String),
     Channel(u16),
@@ -60,7 +60,7 @@ impl Part {
 
 /// What one look finds wrong.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Symptom {
+pub struct Symptom {
     pub kind: String,
     pub severity: Severity,
     /// On a collector, the node that has it.
@@ -100,7 +100,7 @@ impl fmt::Display for Symptom {
 
 /// A symptom over time. It holds the latest figures.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Problem {
+pub struct Problem {
     #[serde(flatten)]
     pub symptom: Symptom,
     pub began: When,
@@ -108,7 +108,7 @@ pub(crate) struct Problem {
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub(crate) struct When {
+pub struct When {
     pub unix_seconds: f64,
     pub run: Option<u32>,
     /// All that the totals held.
@@ -116,7 +116,7 @@ pub(crate) struct When {
 }
 
 /// The problems that still matter, each once: those that last and, in a job, those that any stretch had.
-pub(crate) fn warnings(problems: &[Problem], of_a_job: bool) -> Vec<String> {
+pub fn warnings(problems: &[Problem], of_a_job: bool) -> Vec<String> {
     let is_first = |&(place, problem): &(usize, &Problem)| {
         !problems[..place].iter().any(|earlier| earlier.symptom.is_same_problem(&problem.symptom))
     };
@@ -125,4 +125,8 @@ pub(crate) fn warnings(problems: &[Problem], of_a_job: bool) -> Vec<String> {
         .filter(|problem| of_a_job || problem.ended.is_none())
         .map(|problem| problem.symptom.to_string())
         .collect()
+}
+
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -26,6 +26,15 @@ impl Progress {
     }
 
     /// For work in any other unit.
+    /// Passes on so many items.
+    pub fn of_items<T>(items: impl Iterator<Item = T>, total: u64) -> impl Iterator<Item = T> {
+        let mut progress = Self::of_steps(total);
+        (1..).zip(items).map(move |(done, item)| {
+            progress.set(done);
+            item
+        })
+    }
+
     pub fn of_steps(total: u64) -> Self {
         Self::new(total, "{wide_bar} {percent} %, {eta} left")
     }

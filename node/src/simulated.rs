@@ -1,18 +1,29 @@
 //! An endless source of simulated chunks.
 //!
-//! Simulating a frame takes far longer than judging it, so a stock of chunks is made once and repeated.
+//! Simulating a frame takes far longer than judging it, so chunks are made once and repeated.
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
-use thresher_kernels::mu3e::pixels;
+use anyhow::{Result, ensure};
+use clap::{ArgMatches, FromArgMatches};
 use thresher_layout::ring::{Descriptor, SlotContent};
-use thresher_layout::{ChunkShape, ChunkWriter, Hit, Label};
+use thresher_layout::{Chunk, ChunkShape, ChunkWriter, Label};
 use thresher_replay::input::{Filled, Source};
-use thresher_replay::simulate::{Event, Simulation};
-use zerocopy::{FromBytes, IntoBytes};
 
-use crate::selections::name_shape;
+#[derive(clap::Args)]
+pub struct OccupancyFlag {
+    /// How busy a frame is, over the usual one
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
+    occupancy: f64,
+}
+
+impl OccupancyFlag {
+    pub fn value_in(flags: &ArgMatches) -> Result<f64> {
+        let Self { occupancy } = Self::from_arg_matches(flags)?;
+        ensure!((0.0..=100.0).contains(&occupancy), "--occupancy must be from 0 to 100");
+        Ok(occupancy)
+    }
+}
 
 pub struct SimulatedChunks {
     chunks: Vec<ChunkWriter>,
@@ -22,37 +33,12 @@ pub struct SimulatedChunks {
 }
 
 impl SimulatedChunks {
-    /// Of points.
-    pub fn simulate(simulation: &Simulation, frames: u64, chunk_bytes: usize) -> Result<Self> {
-        Self::of_shape(ChunkShape::POINTS, simulation, frames, chunk_bytes)
-    }
-
-    pub(crate) fn of_shape(
-        shape: ChunkShape,
-        simulation: &Simulation,
-        frames: u64,
-        chunk_bytes: usize,
-    ) -> Result<Self> {
-        let mut simulated = Self::empty(shape);
-        match shape {
-            ChunkShape::POINTS => events(simulation, frames).try_for_each(|event| {
-                let words = |hits| <[u32]>::ref_from_bytes(<[Hit]>::as_bytes(hits)).expect("hits are words");
-                simulated.push(&event.frame().layers.map(words), event.has_signal(), chunk_bytes)
-            }),
-            pixels::SHAPE => simulation
-                .stream(frames)
-                .try_for_each(|frame| simulated.push(&frame.words(), frame.signal.is_some(), chunk_bytes)),
-            _ => bail!("chunks of {} cannot be simulated", name_shape(shape)),
-        }?;
-        Ok(simulated)
-    }
-
-    pub(crate) fn empty(shape: ChunkShape) -> Self {
+    pub fn empty(shape: ChunkShape) -> Self {
         Self { chunks: vec![ChunkWriter::new(shape)], frames: 0, signal: BTreeSet::new() }
     }
 
-    pub(crate) fn push(&mut self, groups: &[&[u32]], has_signal: bool, chunk_bytes: usize) -> Result<()> {
-        let (number, words) = (self.frames, groups.iter().map(|words| words.len()).sum());
+    pub fn push(&mut self, groups: &[impl AsRef<[u32]>], has_signal: bool, chunk_bytes: usize) -> Result<()> {
+        let (number, words) = (self.frames, groups.iter().map(|words| words.as_ref().len()).sum());
         let latest = self.chunks.last().expect("there is a chunk");
         if !latest.has_room_for(words, chunk_bytes) {
             self.chunks.push(ChunkWriter::new(latest.shape()));
@@ -62,26 +48,25 @@ impl SimulatedChunks {
             chunk.has_room_for(words, chunk_bytes),
             "simulated frame {number} does not fit in a chunk of {chunk_bytes} bytes: raise --chunk-bytes"
         );
-        chunk.push(groups.iter().copied());
+        chunk.push(groups.iter().map(AsRef::as_ref));
         self.signal.extend(has_signal.then_some(number));
         self.frames += 1;
         Ok(())
     }
 
-    /// Frame `n` of the run is frame `n % frames` of the stock.
+    pub fn chunks(&self) -> impl Iterator<Item = Chunk<'_>> {
+        self.chunks.iter().map(ChunkWriter::as_chunk)
+    }
+
+    /// Frame `n` of the run is simulated frame `n % frames`.
     pub fn repeat(&self, run: u32) -> Simulated<'_> {
         Simulated { simulated: self, next: Label { run, ..Label::default() }, end: None }
     }
 
-    /// A run of the stock's frames alone.
+    /// A run of these frames alone.
     pub fn once(&self, run: u32) -> Simulated<'_> {
         Simulated { end: Some(self.chunks.len() as u64), ..self.repeat(run) }
     }
-}
-
-/// The first frames of a simulation, in order.
-pub fn events(simulation: &Simulation, frames: u64) -> impl Iterator<Item = Event> {
-    simulation.events(frames)
 }
 
 pub struct Simulated<'a> {

@@ -17,7 +17,7 @@ import pytest
 import uproot
 from harness import ROOT, SAMPLE_FRAMES, THRESHER, run
 
-SCRIPT = ROOT / "replay/src/import/root_to_csv.py"
+SCRIPT = ROOT / "replay/src/mu3e/import/root_to_csv.py"
 INNER, OUTER, OTHER_STATION = 1, 3 << 10 | 1, 1 << 12 | 2 << 10 | 1
 SENSORS = {
     "vx": [23.0, 0.0, 80.0], "vy": [-10.0, 85.0, 0.0], "vz": [5.0, -20.0, 300.0],

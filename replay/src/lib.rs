@@ -23,5 +23,3 @@ mod unfinished;
 mod unpack;
 pub mod uring;
 pub mod xenon;
-
-pub use mu3e::{explain, simulate, tune, validate};

@@ -1,12 +1,11 @@
 //! A table with a row for each run: what an analysis divides by, and what it must know was lost.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use thresher_kernels::mu3e::pixels::{FRAME_NS, LIVE_FRAMES};
 
 use crate::input::InputFaults;
 use crate::ledger::RunTotals;
@@ -15,12 +14,21 @@ use crate::store::{History, overview};
 type Cells = Vec<(String, String)>;
 
 /// Of an output folder, of any folder of recordings, or of one recording.
-pub fn write_csv(path: &Path, out: impl Write) -> Result<InputFaults> {
+/// `derive` gives further cells from a run's counters.
+pub fn write_csv(
+    path: &Path,
+    derive: impl Fn(&BTreeMap<String, u64>) -> BTreeMap<&'static str, String>,
+    out: impl Write,
+) -> Result<InputFaults> {
     let (runs, input_faults) = overview(path)?;
     let counters = BTreeSet::from_iter(runs.iter().flat_map(|(run, _)| run.totals.own.counters.keys()));
+    let derived =
+        BTreeSet::from_iter(runs.iter().flat_map(|(run, _)| derive(&run.totals.own.counters).into_keys()));
     let mut csv = csv::Writer::from_writer(out);
     for (place, (run, history)) in runs.iter().enumerate() {
-        let (names, values): (Vec<_>, Vec<_>) = cells(run, history, &counters).into_iter().unzip();
+        let mut own = derive(&run.totals.own.counters);
+        let derived = derived.iter().map(|&name| (name, own.remove(name).unwrap_or_default()));
+        let (names, values): (Vec<_>, Vec<_>) = cells(run, history, &counters, derived).into_iter().unzip();
         if place == 0 {
             csv.write_record(names)?;
         }
@@ -30,7 +38,12 @@ pub fn write_csv(path: &Path, out: impl Write) -> Result<InputFaults> {
     Ok(input_faults)
 }
 
-fn cells(run: &RunTotals, history: &History, counters: &BTreeSet<&String>) -> Cells {
+fn cells(
+    run: &RunTotals,
+    history: &History,
+    counters: &BTreeSet<&String>,
+    derived: impl Iterator<Item = (&'static str, String)>,
+) -> Cells {
     let time = |unix_time: Option<u32>| {
         let time = unix_time.map(|seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into()));
         time.map_or(String::new(), |time| humantime::format_rfc3339_seconds(time).to_string())
@@ -51,18 +64,13 @@ fn cells(run: &RunTotals, history: &History, counters: &BTreeSet<&String>) -> Ce
     let own = |&name: &&String| {
         (name.clone(), run.totals.own.counters.get(name).map_or(String::new(), u64::to_string))
     };
-    let live_frames = run.totals.own.counters.get(LIVE_FRAMES);
-    let live_seconds =
-        live_frames.map_or(String::new(), |&frames| (frames as f64 * f64::from(FRAME_NS) / 1e9).to_string());
     let named = |(name, value): (&str, String)| (name.to_owned(), value);
     [("run", run.run.to_string()), ("started", time(history.started)), ("ended", time(history.ended))]
         .into_iter()
         .chain(counts.map(|(name, count): (_, u64)| (name, count.to_string())))
         .map(named)
         .chain(counters.iter().map(own))
-        .chain(
-            counters.iter().find(|name| **name == LIVE_FRAMES).map(|_| ("live_seconds".into(), live_seconds)),
-        )
+        .chain(derived.map(named))
         .chain([("settings_hash", all(&run.settings_hashes)), ("build", all(&history.builds))].map(named))
         .collect()
 }

@@ -6,10 +6,10 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
-use thresher_replay::dump::{Table, dump};
-use thresher_replay::import::{Import, Imported, Sensors};
+use thresher_replay::dump::DumpJob;
+use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::survey;
-use thresher_replay::paths::Existing;
+use thresher_replay::mu3e::import::{Sensors, import_points};
 
 const CLEAN: &str = "frame,layer,x,y,z\n3,0,1.5,23.25,-4\n3,2,72,0.125,9\n9,1,-30,2,0.5\n";
 const DUMPED: &str = "run,frame,layer,x,y,z\n0,3,0,1.5,23.25,-4\n0,3,2,72,0.125,9\n0,9,1,-30,2,0.5\n";
@@ -21,14 +21,17 @@ fn import_with(csv: impl AsRef<[u8]>, sensors: Option<&str>) -> Result<(String, 
     let (folder, table) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
     let read = |text| fs::write(&table, text).map(|()| Sensors::read(table.path())).unwrap();
     let sensors = sensors.map(read).transpose().map_err(|error| error.to_string())?;
-    let import = Import { sensors: sensors.as_ref(), chunk_bytes: 1 << 16, existing: Existing::Refuse };
-    let imported = import.run(Path::new("in.csv"), csv.as_ref(), &folder.path().join("out.mid"));
+    let out = folder.path().join("out.mid");
+    let imported =
+        import_points(&Import::new(Path::new("in.csv"), &out, 1 << 16), sensors.as_ref(), csv.as_ref());
     let imported = imported.map_err(|error| {
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
         format!("{error:#}")
     })?;
     let mut text = Vec::new();
-    dump(&survey(&imported.files).unwrap(), Table::Hits, &mut text, |_| {}).unwrap();
+    DumpJob { files: &survey(&imported.files).unwrap(), out: &mut text, progress: &mut |_| {} }
+        .points()
+        .unwrap();
     Ok((String::from_utf8(text).unwrap(), imported))
 }
 
@@ -105,7 +108,7 @@ fn pixel_ids_are_placed_and_other_stations_counted() {
     for sensors in [SENSORS, &named, SENSORS.lines().next().unwrap()] {
         let (text, imported) = import_with(&csv, Some(sensors)).unwrap();
         assert_eq!(text, "run,frame,layer,x,y,z\n0,1,1,30,-6.25,4.125\n");
-        assert_eq!((imported.frames, imported.other_stations_hits), (2, 1));
+        assert_eq!((imported.frames, imported.left_out), (2, 1));
     }
     let unknown = import_with(format!("{csv}3,{}\n", 77 << 16), Some(SENSORS)).unwrap_err();
     assert!(unknown.contains("line 4: sensor 77 is unknown"), "{unknown}");

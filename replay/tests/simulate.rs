@@ -1,4 +1,4 @@
-use thresher_replay::simulate::{Conditions, Event, Simulation};
+use thresher_replay::mu3e::simulate::{Conditions, Event, Simulation};
 
 const FRAMES: u64 = 4000;
 

@@ -78,6 +78,10 @@ pub struct TableKind {
 }
 
 impl Description {
+    pub fn takes(&self, table: &str) -> bool {
+        self.tables.iter().any(|kind| kind.name == table)
+    }
+
     /// A selection with one preset, the default of its settings `S`.
     pub const fn new<S: Default + Serialize + DeserializeOwned>(
         name: &'static &'static str,

@@ -4,17 +4,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use thresher_kernels::Backend;
-use thresher_replay::import::Sensors;
 use thresher_replay::input::{self, Options, Stream};
 use thresher_replay::paths::ensure_apart;
 use thresher_replay::recording::Header;
 
 use super::import::import_tables_for;
 use super::output::{OutputFlags, name_further_files};
-use crate::config::{BackendFlags, Filter, parse_chunk_bytes, parse_seconds, thread_count};
+use crate::config::{BackendFlags, TableFlags, parse_chunk_bytes, parse_seconds, thread_count};
+use crate::filter::Filter;
 use crate::offload::Clients;
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
+use crate::selections;
 use crate::sink::OfflineSink;
 use crate::status::{Role, Status};
 use crate::stop::Stop;
@@ -59,22 +60,21 @@ pub struct Ask {
     #[arg(long, value_name = "N", value_parser = parse_chunk_bytes)]
     chunk_bytes: Option<usize>,
 
-    /// The table that turns the pixel ids of an input into points
-    #[arg(long, value_name = "FILE.csv")]
-    sensors: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Tables for importing an input")]
+    tables: TableFlags,
 }
 
 impl Ask {
     pub fn run(self) -> Result<ExitCode> {
         let mut inputs = input::list(&self.inputs)?;
-        ensure_apart(self.output.paths(), inputs.iter().chain(&self.sensors))?;
+        ensure_apart(self.output.paths(), inputs.iter().chain(self.tables.paths.values()))?;
         let (output, stop) = (self.output.open(&inputs)?, Stop::default());
         let preset = self.preset.as_deref().unwrap_or_default();
         let clients = Clients::connect(&self.socket, preset, self.clients, self.timeout, &stop)?;
         let (configuration, chunk_bytes) =
             (clients.configuration(), self.chunk_bytes.unwrap_or(clients.chunk_bytes()));
-        let sensors = self.sensors.as_deref().map(Sensors::read).transpose()?;
-        let _imported = import_tables_for(configuration, sensors.as_ref(), &mut inputs, chunk_bytes)?;
+        let tables = self.tables.read_for(selections::of(configuration))?;
+        let _imported = import_tables_for(configuration, &tables, &mut inputs, chunk_bytes)?;
         let options = Options { run: self.run, ..Options::new(chunk_bytes) };
         let mut stream = Stream::new(input::survey(&inputs)?, options, configuration.description().shape)?;
 

@@ -5,7 +5,8 @@ use anyhow::Result;
 use thresher_replay::store::Store;
 
 use crate::chain::{COLLECTOR_TIMEOUT, Collector, Links, Listener, SecretFlag};
-use crate::config::{SelectionFlags, StoreFlags, ensure_tables, parse_address};
+use crate::config::{SelectionFlags, StoreFlags, parse_address};
+use crate::filter::ensure_tables;
 use crate::live;
 use crate::monitor::HttpFlags;
 use crate::status::{Role, Status};

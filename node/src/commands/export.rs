@@ -1,13 +1,13 @@
-use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::ArgGroup;
 use thresher_replay::input;
-use thresher_replay::mu3e::export::{Exported, copy_entries, entries_in, write_hits};
 use thresher_replay::paths::{Existing, ensure_apart};
 
+use crate::selection::ExportJob;
+use crate::selections;
 use crate::summary::exit_status;
 
 /// Write the kept frames to a ROOT file, or list their entries in the one that they came from
@@ -45,20 +45,10 @@ impl Export {
     pub fn run(self) -> Result<ExitCode> {
         let files = input::survey(&self.inputs)?;
         ensure_apart(&self.out, files.iter().map(|file| &file.path).chain(&self.from))?;
-        let (existing, mut out) = (Existing::replace_if(self.force), BufWriter::new(io::stdout().lock()));
-        let input_faults = if let Some(path) = &self.out {
-            let Exported { frames, input_faults } = match &self.from {
-                Some(source) => copy_entries(source, &files, path, existing),
-                None => write_hits(&files, path, existing),
-            }?;
-            writeln!(out, "{frames} frames are in {}", path.display())?;
-            input_faults
-        } else {
-            let (entries, input_faults) = entries_in(&self.from.expect("--entries requires it"), &files)?;
-            entries.iter().try_for_each(|(entry, _)| writeln!(out, "{entry}"))?;
-            input_faults
-        };
-        out.flush()?;
+        let (from, out, existing) =
+            (self.from.as_deref(), self.out.as_deref(), Existing::replace_if(self.force));
+        let input_faults =
+            selections::of_files(&files)?.export(&ExportJob { files: &files, from, out, existing })?;
         Ok(exit_status(input_faults.faults > 0))
     }
 }

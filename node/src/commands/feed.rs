@@ -6,17 +6,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use thresher_layout::chunk;
 use thresher_replay::input::{self, Options, Stream};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::simulate::BeamFlags;
-use crate::config::{parse_chunk_bytes, parse_positive, parse_seconds};
+use crate::config::{SimulationFlags, parse_chunk_bytes, parse_positive, parse_seconds};
 use crate::feeder::{Fed, Feeder, await_ring};
 use crate::ring::Pace;
 use crate::selections;
-use crate::simulated::SimulatedChunks;
 use crate::stop::Stop;
 use crate::summary::exit_status;
 use watch::Watcher;
@@ -33,21 +31,17 @@ const DEFAULT_FRAMES: u64 = 20_000;
 #[command(after_help = "Example:\n  thresher feed beam.chunks --ring /dev/shm/thresher.ring --run 12")]
 pub struct Feed {
     /// Raw dumps (.chunks), recordings (.mid, .mid.lz4) or folders of them
-    #[arg(required_unless_present_any = ["simulate", "watch"], conflicts_with = "BeamFlags", value_name = "INPUT")]
+    #[arg(required_unless_present_any = ["simulate", "watch"], conflicts_with = "own_flags", value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
     /// Play each finished file that is in this folder, or comes to be, once; until SIGINT or SIGTERM
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["inputs", "simulate", "looping", "signal_share", "BeamFlags"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["inputs", "simulate", "looping", "own_flags"])]
     watch: Option<PathBuf>,
 
-    /// Play so many frames of the built-in simulation instead [default: 20000 of Mu3e, and fewer where they are larger]
+    /// Play so many frames of the built-in simulation instead [default: 20000, and fewer where they are large]
     #[arg(long, value_name = "FRAMES", num_args = 0..=1, conflicts_with = "inputs",
         value_parser = clap::value_parser!(u64).range(1..=MAX_SIMULATED_FRAMES))]
     simulate: Option<Option<u64>>,
-
-    /// Add a signal decay to this share of the simulated frames
-    #[arg(long, value_name = "SHARE", default_value_t = 0.0, conflicts_with = "inputs")]
-    signal_share: f64,
 
     /// The ring that `thresher run` has created
     #[arg(long, value_name = "PATH")]
@@ -78,7 +72,7 @@ pub struct Feed {
     chunk_bytes: Option<usize>,
 
     #[command(flatten)]
-    beam: BeamFlags,
+    simulation: SimulationFlags,
 }
 
 impl Feed {
@@ -88,16 +82,18 @@ impl Feed {
         let Some(mut ring) = await_ring(&self.ring, &stop)? else { return Ok(ExitCode::SUCCESS) };
         let slot_bytes = ring.size().chunk_bytes;
         let shape = ring.chunk_shape();
-        let selection = selections::all().find(|selection| selection.shape == shape);
-        let usual_bytes = selection.map_or(chunk::DEFAULT_BYTES, |selection| selection.chunk_bytes);
+        let selection = selections::with_shape(shape);
+        let usual_bytes =
+            selection.map_or(chunk::DEFAULT_BYTES, |selection| selection.description().chunk_bytes);
         let chunk_bytes = self.chunk_bytes.unwrap_or(usual_bytes.min(slot_bytes));
         ensure!(
             chunk_bytes <= slot_bytes,
             "a slot of this ring holds {slot_bytes} bytes: give the node --chunk-bytes {chunk_bytes} and a new ring"
         );
         if let Some(folder) = &self.watch {
-            let selection =
-                selection.map(|selection| selections::preset(selection.presets[0])).transpose()?;
+            let selection = selection
+                .map(|selection| selections::preset(selections::first_preset(selection)))
+                .transpose()?;
             let feeder = Feeder { duration: None, ..self.feeder(0, Vec::new(), &stop) };
             let watcher =
                 Watcher { folder, feeder, selection, chunk_bytes, run: self.run, duration: self.seconds };
@@ -106,19 +102,16 @@ impl Feed {
             return Ok(exit_status(has_faults));
         }
         if let Some(frames) = self.simulate {
-            let frames = frames
-                .or(selection.and_then(selections::kit).map(|kit| kit.default_frames()))
-                .unwrap_or(DEFAULT_FRAMES);
-            let (run, looping, share) = (self.run.unwrap_or(0), self.looping, self.signal_share);
-            let job = format!("{:?}", (&self.beam, share, frames, chunk_bytes, run, looping));
+            let selection = selection.with_context(|| format!("chunks of {shape} cannot be simulated"))?;
+            let frames = frames.unwrap_or(selection.default_frames().min(DEFAULT_FRAMES));
+            let (run, looping) = (self.run.unwrap_or(0), self.looping);
+            let job = format!("{:?}", (self.simulation.identity(), frames, chunk_bytes, run, looping));
             let feeder = self.feeder(xxh3_64(job.as_bytes()), vec![run], &stop);
-            let simulated = match selection.zip(selection.and_then(selections::kit)) {
-                Some((selection, kit)) => {
-                    let order = self.beam.order(frames, share, chunk_bytes)?;
-                    kit.simulated(&mut selections::preset(selection.presets[0])?, &order)
-                }
-                None => SimulatedChunks::of_shape(shape, &self.beam.simulation(share)?, frames, chunk_bytes),
-            }?;
+            let mut configuration = selections::preset(selections::first_preset(selection))?;
+            let simulated = selection.simulate_in_memory(
+                &mut configuration,
+                &self.simulation.options(selection, frames, chunk_bytes)?,
+            )?;
             report(
                 &feeder.feed(
                     &mut ring,

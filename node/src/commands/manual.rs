@@ -3,10 +3,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
-
-use super::Command;
 
 /// Print the completions for a shell
 #[derive(clap::Args)]
@@ -23,19 +21,19 @@ pub struct Man {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self, mut command: Command) -> Result<ExitCode> {
         // The generator panics if its output is closed.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Command::command(), "thresher", &mut script);
+        clap_complete::generate(self.shell, &mut command, "thresher", &mut script);
         io::stdout().write_all(&script)?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
 impl Man {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self, command: Command) -> Result<ExitCode> {
         std::fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(Command::command(), &self.folder))
+            .and_then(|()| clap_mangen::generate_to(command, &self.folder))
             .with_context(|| format!("cannot write in {}", self.folder.display()))?;
         Ok(ExitCode::SUCCESS)
     }

@@ -23,8 +23,9 @@ mod simulate;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
-use thresher_kernels::selection::Description;
+use clap::{CommandFactory, Parser};
+
+use crate::selection::Selection;
 
 /// A streaming trigger and filter-farm node: chunks of detector data in; kept frames, tracks and pulses out.
 #[derive(Parser)]
@@ -58,7 +59,7 @@ enum Command {
 }
 
 /// The whole command line, for a program that brings selections of its own.
-pub fn main_with(selections: &'static [&'static Description]) -> ExitCode {
+pub fn main_with(selections: &'static [&'static dyn Selection]) -> ExitCode {
     crate::selections::add(selections);
     main()
 }
@@ -86,8 +87,8 @@ pub fn main() -> ExitCode {
         Command::Simulate(command) => command.run(),
         Command::Config(command) => command.run(),
         Command::Physics(command) => command.run(),
-        Command::Completions(command) => command.run(),
-        Command::Man(command) => command.run(),
+        Command::Completions(command) => command.run(Command::command()),
+        Command::Man(command) => command.run(Command::command()),
     };
     result.unwrap_or_else(|error| {
         if error.chain().filter_map(|cause| cause.downcast_ref()).any(is_closed_pipe) {

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use thresher_kernels::selection::Configuration;
-use thresher_layout::{ChunkShape, Outcome};
+use thresher_layout::Outcome;
 use thresher_replay::import::is_table;
 use thresher_replay::input::{self, Options, Shard, Stream};
 use thresher_replay::ledger::hash_text;
@@ -13,10 +13,12 @@ use thresher_replay::recording::{Header, ShardOfJob};
 use super::import::import_tables;
 use super::output::{OutputFlags, name_further_files};
 use crate::compare::Comparison;
-use crate::config::{BackendFlags, ChunkSizeFlag, Filter, SelectionFlags, ensure_tables};
+use crate::config::{BackendFlags, ChunkSizeFlag, SelectionFlags};
+use crate::filter::{Filter, ensure_tables};
 use crate::monitor::{Following, ReportFlags, job};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
+use crate::selections::DEFAULT_PRESET;
 use crate::sink::OfflineSink;
 use crate::status::{Role, Status};
 use crate::stop::Stop;
@@ -111,7 +113,7 @@ impl Replay {
         while let Some(file) = stream.next_segment()?.cloned() {
             // What states no selection has the shape of the first recording, and so is judged as that is.
             let configuration = match file.header {
-                None if first.description().shape != ChunkShape::POINTS => first.clone(),
+                None if !first.description().presets.contains(&DEFAULT_PRESET) => first.clone(),
                 _ => self.settings.for_input(&file)?,
             };
             let (filter, stop) = (Filter::new(configuration, self.backend)?, Stop::default());

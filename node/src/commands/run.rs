@@ -10,7 +10,8 @@ use thresher_replay::recording::Header;
 use thresher_replay::store::Store;
 
 use crate::chain::{Caller, Links, Listener, SecretFlag, TimeoutFlag};
-use crate::config::{BackendFlags, Changes, Filter, RingFlags, SelectionFlags, StoreFlags, parse_address};
+use crate::config::{BackendFlags, Changes, RingFlags, SelectionFlags, StoreFlags, parse_address};
+use crate::filter::Filter;
 use crate::live::{self, Node};
 use crate::monitor::{HttpFlags, NodeFacts};
 use crate::pipeline::{OutcomeSink, Pipeline};

@@ -19,6 +19,16 @@ pub struct Runs {
 
 impl Runs {
     pub fn run(self) -> Result<ExitCode> {
-        Ok(exit_status(write_csv(&self.folder, io::stdout().lock())?.faults > 0))
+        Ok(exit_status(
+            write_csv(
+                &self.folder,
+                |counters| {
+                    crate::selections::all().flat_map(|selection| selection.run_columns(counters)).collect()
+                },
+                io::stdout().lock(),
+            )?
+            .faults
+                > 0,
+        ))
     }
 }

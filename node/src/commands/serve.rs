@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::config::{BackendFlags, ChunkSizeFlag, Filter, SeveralSelections, parse_address, restrict_access};
+use crate::config::{BackendFlags, ChunkSizeFlag, SeveralSelections, parse_address, restrict_access};
+use crate::filter::Filter;
 use crate::offload::{ServedPreset, Server, Socket};
 use crate::stop::Stop;
 

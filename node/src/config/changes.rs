@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use thresher_kernels::selection::Configuration;
 use thresher_replay::ledger::hash_text;
 
-use super::filter::Filter;
 use super::resources::BackendFlags;
+use crate::filter::Filter;
 
 pub(crate) struct Changes {
     backend: BackendFlags,

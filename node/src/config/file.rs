@@ -1,14 +1,14 @@
 //! A file for `--config`: sections of settings, and above them keys that name the preset and the tables.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use thresher_kernels::mu3e::pixels::{MASK, SENSORS};
 use thresher_kernels::selection::Configuration;
-use thresher_kernels::xenon::CHANNELS;
 use toml::{Table, Value};
 
+use super::tables::TableFlags;
 use super::values::{at_home, read_text};
 use crate::selections::{self, DEFAULT_PRESET};
 
@@ -16,10 +16,8 @@ use crate::selections::{self, DEFAULT_PRESET};
 pub(super) struct SettingsFile {
     pub path: PathBuf,
     pub preset: Option<String>,
-    /// All as the working folder sees them.
-    pub sensors: Option<PathBuf>,
-    pub mask: Option<PathBuf>,
-    pub channels: Option<PathBuf>,
+    /// As the working folder sees them.
+    pub tables: BTreeMap<&'static str, PathBuf>,
     sections: Table,
 }
 
@@ -44,10 +42,12 @@ impl SettingsFile {
         };
         let beside = |name: String| at_home(&name).map(|name| path.parent().unwrap_or(path).join(name));
         let preset = take("preset")?;
-        let [sensors, mask, channels] =
-            [SENSORS, MASK, CHANNELS].map(|table| take(table)?.map(beside).transpose());
+        let mut tables = BTreeMap::new();
+        for format in TableFlags::formats() {
+            tables.extend(take(format.name)?.map(beside).transpose()?.map(|path| (format.name, path)));
+        }
         preset.as_deref().map(selections::preset).transpose()?;
-        Ok(Self { path: path.into(), preset, sensors: sensors?, mask: mask?, channels: channels?, sections })
+        Ok(Self { path: path.into(), preset, tables, sections })
     }
 
     /// `name` is `section.key`.
@@ -71,7 +71,7 @@ impl SettingsFile {
     }
 
     /// The tables get whole paths, since the text may be saved anywhere.
-    pub fn print(configuration: &Configuration, tables: &[(&str, &Path)]) -> Result<String> {
+    pub fn print(configuration: &Configuration, tables: &BTreeMap<&str, PathBuf>) -> Result<String> {
         let (mut text, presets) = (String::new(), configuration.description().presets);
         if !presets.contains(&DEFAULT_PRESET) {
             writeln!(text, "preset = {}", Value::from(presets[0]))?;

@@ -1,18 +1,20 @@
-//! The flags that many commands share, and the filter that they resolve to.
+//! The flags that many commands share.
 
 mod changes;
 mod file;
-mod filter;
+mod own_flags;
 mod resources;
 mod selection;
 mod several;
+mod tables;
 mod values;
 
 pub(crate) use changes::{Changes, InForce};
-pub(crate) use filter::{Filter, ensure_tables};
+pub(crate) use own_flags::{DumpFlags, SimulationFlags, TuneFlags};
 pub use resources::{BackendFlags, RingFlags, StoreFlags};
 pub(crate) use resources::{ChunkSizeFlag, restrict_access, thread_count};
 pub(crate) use selection::SelectionFlags;
 pub(crate) use several::SeveralSelections;
+pub(crate) use tables::TableFlags;
 pub(crate) use values::at_home;
 pub use values::{one_of, parse_address, parse_chunk_bytes, parse_positive, parse_seconds, read_text};

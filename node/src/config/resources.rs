@@ -39,15 +39,15 @@ pub struct BackendFlags {
     pub simd: Option<SimdLevel>,
 }
 
-impl BackendFlags {
-    pub fn options(self) -> BackendOptions {
-        BackendOptions { backend: self.backend, threads: self.threads, simd: self.simd }
+impl From<BackendFlags> for BackendOptions {
+    fn from(BackendFlags { backend, threads, simd }: BackendFlags) -> Self {
+        Self { backend, threads, simd }
     }
 }
 
 #[derive(clap::Args, Clone, Copy, Debug)]
 pub(crate) struct ChunkSizeFlag {
-    /// The size of a raw chunk [default: 2097152; for xenon, 4194304]
+    /// The size of a raw chunk [default: the selection's, which for most is 2097152]
     #[arg(long, value_name = "N", value_parser = parse_chunk_bytes)]
     pub chunk_bytes: Option<usize>,
 }
@@ -65,7 +65,7 @@ pub struct RingFlags {
         value_parser = RangedU64ValueParser::<usize>::new().range(MIN_SLOTS as u64..=MAX_SLOTS as u64))]
     slots: Option<usize>,
 
-    /// The largest chunk that a slot of a new ring holds [default: 2097152; for xenon, 4194304]
+    /// The largest chunk that a slot of a new ring holds [default: the selection's, which for most is 2097152]
     #[arg(long, value_name = "N", value_parser = parse_chunk_bytes)]
     chunk_bytes: Option<usize>,
 }

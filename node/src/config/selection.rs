@@ -1,19 +1,17 @@
 //! Resolves a preset, a file, `--set`, tables and a recording's header to one selection and its settings.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
-use thresher_kernels::mu3e::pixels::{self, MASK, Mask, SENSORS, UNJUDGED_GROUP};
 use thresher_kernels::selection::Configuration;
-use thresher_kernels::xenon::{CHANNELS, Channels};
-use thresher_replay::import::{Sensors, read_mask};
 use thresher_replay::input::InputFile;
 use thresher_replay::ledger::hash_text;
-use thresher_replay::xenon::read_channels;
 
 use super::file::SettingsFile;
+use super::tables::TableFlags;
+use crate::selection::Tables;
 use crate::selections::{self, DEFAULT_PRESET};
 
 #[derive(clap::Args, Clone, Default)]
@@ -31,28 +29,17 @@ pub(crate) struct SelectionFlags {
     #[arg(long, value_name = "SECTION.KEY=VALUE")]
     pub set: Vec<String>,
 
-    /// The table that places pixel ids: CSV (id,vx,vy,vz,rowx,rowy,rowz,colx,coly,colz), or a ROOT file's
-    #[arg(long, value_name = "FILE.csv")]
-    pub sensors: Option<PathBuf>,
+    #[command(flatten)]
+    pub tables: TableFlags,
 
-    /// Sensors and pixels for the selection to ignore: CSV (sensor,column,row), or a summary with its proposal
-    #[arg(long, value_name = "FILE")]
-    pub mask: Option<PathBuf>,
-
-    /// The channels of a xenon detector: CSV (channel,array,gain,x,y)
-    #[arg(long, value_name = "FILE.csv")]
-    pub channels: Option<PathBuf>,
-
-    /// They are read once, since one may be a pipe.
+    /// The file is read once, since it may be a pipe. The tables are its own and those of the flags.
     #[arg(skip)]
-    pub(super) files: Arc<OnceLock<Files>>,
+    files: Arc<OnceLock<Files>>,
 }
 
-pub(super) struct Files {
+struct Files {
     settings: SettingsFile,
-    sensors: Option<(PathBuf, Sensors)>,
-    mask: Option<(PathBuf, Mask)>,
-    channels: Option<(PathBuf, Channels)>,
+    tables: TableFlags,
 }
 
 impl SelectionFlags {
@@ -63,8 +50,8 @@ impl SelectionFlags {
     /// Starts from this preset, unless the flags or the file name another.
     pub fn resolve_from(&self, preset: &str) -> Result<Configuration> {
         let configuration = self.adjust(self.base(preset)?)?;
-        if let Some(path) = self.unused_sensors(&configuration)? {
-            bail!(not_for_points(path));
+        if let Some(why) = self.unused_table(&configuration)? {
+            bail!(why);
         }
         Ok(configuration)
     }
@@ -80,14 +67,16 @@ impl SelectionFlags {
     fn resolve_for(&self, file: &InputFile) -> Result<Configuration> {
         let Some(header) = &file.header else { return self.adjust(self.base(DEFAULT_PRESET)?) };
         let name = file.path.display();
-        let its_preset = selections::of(header).with_context(|| format!("cannot use {name}"))?.presets[0];
+        let its_preset = selections::first_preset(
+            selections::named(header.selection()).with_context(|| format!("cannot use {name}"))?,
+        );
         let recorded = if self.name_a_base() { Ok(None) } else { selections::recorded(header) };
         let recorded = recorded
             .with_context(|| format!("cannot use the settings in {name} (give others with --preset)"))?;
         let mut configuration = recorded.map_or_else(|| self.base(its_preset), Ok)?;
         configuration.tables.clone_from(&header.tables);
-        let kinds = configuration.description().tables;
-        configuration.tables.retain(|name, _| kinds.iter().any(|kind| kind.name == name));
+        let description = configuration.description();
+        configuration.tables.retain(|name, _| description.takes(name));
         self.adjust(configuration)
     }
 
@@ -112,7 +101,7 @@ impl SelectionFlags {
         } else if file.is_recording && file.header.is_none() {
             log::info!("using the command line's settings, as the header of {name} is damaged");
         }
-        for (table, path) in self.table_paths()? {
+        for (&table, path) in &self.files()?.tables.paths {
             let recorded = file.header.as_ref().and_then(|header| header.tables.get(table));
             if recorded.is_some() && configuration.tables.get(table) != recorded {
                 log::info!("using the {table} in {}, and not what is recorded in {name}", path.display());
@@ -144,43 +133,34 @@ impl SelectionFlags {
             let value = file.value_of(assignment.split_once('=')?.0.trim())?;
             Some(format!("--set {assignment} overrides the {value} in {}", file.path.display()))
         };
-        let tables = [
-            (SENSORS, &self.sensors, &file.sensors),
-            (MASK, &self.mask, &file.mask),
-            (CHANNELS, &self.channels, &file.channels),
-        ]
-        .into_iter();
-        let tables = tables.filter(|(_, flag, key)| flag.is_some() && key.is_some());
-        let tables = tables
-            .map(|(name, ..)| format!("--{name} overrides the table that {} names", file.path.display()));
+        let tables = self.tables.paths.keys().filter(|name| file.tables.contains_key(*name));
+        let tables =
+            tables.map(|name| format!("--{name} overrides the table that {} names", file.path.display()));
         Ok(self.set.iter().filter_map(hidden).chain(tables).collect())
     }
 
-    pub fn sensor_table(&self) -> Result<Option<&Sensors>> {
-        Ok(self.files()?.sensors.as_ref().map(|(_, sensors)| sensors))
+    pub fn tables_for(&self, configuration: &Configuration) -> Result<Tables> {
+        self.files()?.tables.read_for(selections::of(configuration))
     }
 
-    /// The sensor table, if there is one and this selection does not take it.
-    pub fn unused_sensors(&self, configuration: &Configuration) -> Result<Option<&Path>> {
-        let path = self.files()?.sensors.as_ref().map(|(path, _)| &**path);
-        Ok(path.filter(|_| !takes(configuration, SENSORS)))
+    /// Names a table that only an import would use.
+    pub fn unused_table(&self, configuration: &Configuration) -> Result<Option<String>> {
+        let tables = &self.files()?.tables;
+        Ok(tables
+            .paths
+            .keys()
+            .find(|name| !configuration.description().takes(name))
+            .map(|name| tables.not_taken(name)))
     }
 
     /// Every file that the flags name, themselves or through another.
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
-        Ok(self.table_paths()?.into_iter().map(|(_, path)| path.into()).chain(self.config.clone()).collect())
+        Ok(self.files()?.tables.paths.values().cloned().chain(self.config.clone()).collect())
     }
 
     /// A file for `--config` that gives this configuration, with the tables that these flags name.
     pub fn to_file(&self, configuration: &Configuration) -> Result<String> {
-        SettingsFile::print(configuration, &self.table_paths()?)
-    }
-
-    fn table_paths(&self) -> Result<Vec<(&'static str, &Path)>> {
-        let Files { sensors, mask, channels, .. } = self.files()?;
-        let sensors = sensors.iter().map(|(path, _)| (SENSORS, &**path));
-        let channels = channels.iter().map(|(path, _)| (CHANNELS, &**path));
-        Ok(sensors.chain(mask.iter().map(|(path, _)| (MASK, &**path))).chain(channels).collect())
+        SettingsFile::print(configuration, &self.files()?.tables.paths)
     }
 
     fn files(&self) -> Result<&Files> {
@@ -188,22 +168,9 @@ impl SelectionFlags {
             return Ok(files);
         }
         let settings = self.config.as_deref().map_or(Ok(SettingsFile::default()), SettingsFile::read)?;
-        let sensors = self.sensors.clone().or(settings.sensors.clone());
-        let sensors = sensors.map(|path| Sensors::read(&path).map(|table| (path, table))).transpose()?;
-        let mask = self.mask.clone().or(settings.mask.clone());
-        let mask = mask.map(|path| read_mask(&path).map(|table| (path, table))).transpose()?;
-        if let (Some((sensors_path, sensors)), Some((mask_path, mask))) = (&sensors, &mask)
-            && let Some(sensor) = first_unknown(mask, &sensors.central()?)
-        {
-            log::warn!(
-                "{} masks sensor {sensor}, which is not in {}: is it for another geometry?",
-                mask_path.display(),
-                sensors_path.display()
-            );
-        }
-        let channels = self.channels.clone().or(settings.channels.clone());
-        let channels = channels.map(|path| read_channels(&path).map(|table| (path, table))).transpose()?;
-        Ok(self.files.get_or_init(|| Files { settings, sensors, mask, channels }))
+        let tables =
+            TableFlags::new(settings.tables.clone().into_iter().chain(self.tables.paths.clone()).collect());
+        Ok(self.files.get_or_init(|| Files { settings, tables }))
     }
 
     /// The preset and the file.
@@ -221,40 +188,12 @@ impl SelectionFlags {
         for assignment in &self.set {
             configuration.set(assignment).with_context(|| format!("in --set {assignment}"))?;
         }
-        if let Some(sensors) = self.sensor_table()?.filter(|_| takes(&configuration, SENSORS)) {
-            configuration.attach(SENSORS, &sensors.central()?);
-        }
-        match &self.files()?.mask {
-            Some((path, _)) if !takes(&configuration, MASK) => bail!(not_for_points(path)),
-            Some((_, mask)) if mask.is_empty() => drop(configuration.tables.remove(MASK)),
-            Some((_, mask)) => configuration.attach(MASK, mask),
-            None => {}
-        }
-        if let Some((path, channels)) = &self.files()?.channels {
-            ensure!(
-                takes(&configuration, CHANNELS),
-                "{} is for a xenon detector: add --preset xenon",
-                path.display()
-            );
-            configuration.attach(CHANNELS, channels);
+        for (name, table) in self.tables_for(&configuration)?.0 {
+            if configuration.description().takes(name) {
+                table.attach_to(&mut configuration)?;
+            }
         }
         configuration.check()?;
         Ok(configuration)
     }
-}
-
-fn not_for_points(table: &Path) -> String {
-    format!("{} is for raw hits, and these settings are not: add --preset pixels", table.display())
-}
-
-/// Of the central station, since a sensor table may lack the others.
-fn first_unknown(mask: &Mask, sensors: &pixels::Sensors) -> Option<u16> {
-    let masked = mask.sensors.iter().copied().chain(mask.pixels.iter().map(|pixel| (pixel >> 16) as u16));
-    masked
-        .filter(|&sensor| usize::from(sensor >> 10) < UNJUDGED_GROUP)
-        .find(|&sensor| sensors.get(sensor).is_none())
-}
-
-fn takes(configuration: &Configuration, table: &str) -> bool {
-    configuration.description().tables.iter().any(|kind| kind.name == table)
 }

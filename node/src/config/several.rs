@@ -5,9 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use thresher_kernels::mu3e::pixels::MASK;
 use thresher_kernels::selection::Configuration;
-use thresher_kernels::xenon::CHANNELS;
 
 use super::selection::SelectionFlags;
 use crate::selections;
@@ -30,10 +28,8 @@ impl SeveralSelections {
             let mut flags = self.common.afresh();
             (flags.preset, flags.config) = (preset.cloned(), file.cloned());
             let name = flags.afresh().preset_name()?;
-            let tables = selections::preset(&name)?.description().tables;
-            for (table, flag) in [(MASK, &mut flags.mask), (CHANNELS, &mut flags.channels)] {
-                flag.take_if(|_| tables.iter().all(|kind| kind.name != table));
-            }
+            let selection = selections::preset(&name)?.description();
+            flags.tables.paths.retain(|table, _| selection.takes(table));
             let configuration =
                 flags.resolve_for_first(&[]).with_context(|| format!("for the preset {name}"))?;
             anyhow::Ok((name, configuration))

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::Serialize;
 use thresher_replay::totals::Totals;
 
-use crate::problem::{Kind, Part, Severity, Symptom};
+use crate::problem::{Kind, Part, Severity, Symptom, counted};
 use crate::status::{LinkState, LinkStatus, Peer};
 
 /// A loss is a problem for so long, and a pause becomes one after so long.
@@ -324,8 +324,4 @@ pub(super) fn damage(then: &FlowSample, now: &FlowSample) -> Option<Symptom> {
         ));
     }
     (chunks > 0 || frames > 0).then_some(symptom)
-}
-
-pub(super) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

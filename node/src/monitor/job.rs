@@ -1,7 +1,7 @@
 //! The kinds of problem that only the end of a process can show.
 
-use super::flow::{NO_FRAMES, counted};
-use crate::problem::{Kind, Severity, Symptom};
+use super::flow::NO_FRAMES;
+use crate::problem::{Kind, Severity, Symptom, counted};
 
 const INPUT_FAULT: Kind = Kind {
     name: "input_fault",

@@ -6,11 +6,11 @@ use serde::Serialize;
 use thresher_layout::Histogram;
 use thresher_replay::recording;
 
-use super::compare::of_physics;
-use super::exposition::Exposition;
 use super::flow::DiskSpace;
 use super::health::Health;
 use super::watch::{Monitor, disk_space};
+use crate::inspection::exposition::Exposition;
+use crate::inspection::reference::of_physics;
 use crate::problem::{Part, Symptom};
 use crate::status::{LinkState, Snapshot, Stage};
 

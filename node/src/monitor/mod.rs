@@ -10,28 +10,20 @@
 //! All of it reads copies of the [`Status`], on threads of its own, so no client can hold up the data.
 
 mod accept;
-mod compare;
-mod exposition;
 mod flow;
 mod health;
 pub(crate) mod http;
-mod inspector;
 pub(crate) mod job;
 mod metrics;
 mod modbus;
-pub(crate) mod mu3e;
 mod page;
-mod recent;
 mod reference;
 mod report;
 mod runs;
 mod sample;
-mod selections;
 mod tracker;
-pub(crate) mod tracking;
 mod view;
 mod watch;
-pub(crate) mod xenon;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
@@ -41,12 +33,11 @@ use anyhow::{Context, Result};
 use thresher_replay::uhi;
 
 use crate::config::parse_address;
+use crate::inspection::reference::Reference;
 use crate::status::{KEPT_FRAMES_HELD, Status};
-use compare::Reference;
 use http::Response;
-pub(crate) use inspector::Inspector;
 pub(crate) use report::Following;
-pub use report::ReportFlags;
+pub use report::{Report, ReportFlags};
 pub(crate) use watch::{Conclusion, Monitor, NodeFacts};
 
 #[derive(clap::Args)]

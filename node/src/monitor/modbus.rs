@@ -15,13 +15,9 @@ use super::watch::Monitor;
 
 const MAP_VERSION: u16 = 1;
 const FIRST_KIND: u16 = 100;
-const KINDS: [&str; 17] = [
-    "dead_channel",
-    "noisy_channel",
-    "gain_drift",
-    "rate_change",
-    "unknown_channel",
-    "overlapping_pods",
+/// The inspector's own kinds come first, in so many registers.
+const OWN_KINDS: u16 = 6;
+const COMMON_KINDS: [&str; 11] = [
     "no_frames",
     "stalled",
     "ring_filling",
@@ -34,8 +30,8 @@ const KINDS: [&str; 17] = [
     "gpu_fallback",
     "unlike_reference",
 ];
-/// The first of [`KINDS`] name channels.
-const KINDS_OF_CHANNELS: usize = 3;
+/// The first of the own kinds name channels.
+const KINDS_OF_CHANNELS: u16 = 3;
 const FIRST_TALLY: u16 = 200;
 const FIRST_CHANNEL: u16 = 1000;
 /// The transaction, the protocol, and how many bytes follow.
@@ -53,6 +49,7 @@ impl Registers {
             Arc::clone(&health.recent),
             [health.flow.is_idle(), health.flow.is_stalled()],
         );
+        let own_kinds = health.inspector.modbus_kinds();
         drop(health);
         let (status, mut map) = (watch.status.snapshot(), Self::default());
         let totals = &status.accounts.totals;
@@ -86,11 +83,15 @@ impl Registers {
         ];
         map.put(20, totals.map(u64::to_be_bytes).as_flattened());
 
-        for (place, kind) in (0..).zip(KINDS) {
-            let own = lasting.clone().filter(|symptom| symptom.kind == kind);
-            map.0.insert(FIRST_KIND + place, own.clone().next().is_some().into());
-            if usize::from(place) < KINDS_OF_CHANNELS {
-                let named = own.filter_map(|symptom| symptom.figures.get("channels")?.as_array()).flatten();
+        let symptoms_of =
+            |kind: Option<&'static str>| lasting.clone().filter(move |symptom| Some(&*symptom.kind) == kind);
+        let kinds = (0..OWN_KINDS).map(|place| own_kinds.get(usize::from(place)).map(|kind| kind.name));
+        for (place, kind) in (0..).zip(kinds.chain(COMMON_KINDS.map(Some))) {
+            map.0.insert(FIRST_KIND + place, symptoms_of(kind).next().is_some().into());
+            if place < KINDS_OF_CHANNELS {
+                let named = symptoms_of(kind)
+                    .filter_map(|symptom| symptom.figures.get("channels")?.as_array())
+                    .flatten();
                 map.put_channels(
                     place,
                     named.filter_map(|channel| channel.as_u64()?.try_into().ok()).collect(),

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::selections::SCRIPTS;
+use crate::selections;
 
 const HTML: &str = include_str!("../../web/index.html");
 const STYLE: &str =
@@ -43,7 +43,9 @@ pub fn is_report(path: &Path) -> bool {
 }
 
 fn around(json: &str) -> String {
-    let script = [SCRIPT, &SCRIPTS.concat(), MAIN].concat();
+    let mut own = Vec::from_iter(selections::all().map(|selection| selection.script()));
+    own.dedup();
+    let script = [SCRIPT, &own.concat(), MAIN].concat();
     HTML.replacen("/* STYLE */", STYLE, 1).replacen("/* SCRIPT */", &script, 1).replacen(
         "\"SNAPSHOT\"",
         json,

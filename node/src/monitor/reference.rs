@@ -8,9 +8,8 @@ use thresher_replay::input;
 use thresher_replay::recording::{Header, Record};
 use zerocopy::IntoBytes;
 
-use super::compare::Reference;
 use super::sample::Counter;
-use super::selections::inspector_for;
+use crate::inspection::reference::Reference;
 use crate::selections;
 
 /// More would only delay the start.
@@ -28,7 +27,8 @@ fn sum(path: &Path) -> Result<Reference> {
         if let (None, Some(header)) = (&judged_by, header)
             && let Some(configuration) = selections::recorded(header)?
         {
-            let (inspector, description) = (inspector_for(&configuration), configuration.description());
+            let (inspector, description) =
+                (selections::of(&configuration).inspector(&configuration), configuration.description());
             counter = Counter::new(&*inspector, description.shape);
             judged_by = Some((inspector, description));
         }

@@ -9,10 +9,10 @@ use serde_json::Value;
 use thresher_replay::output::Output;
 use thresher_replay::paths::Existing;
 
-use super::compare::Reference;
 use super::view::Job;
 use super::watch::Monitor;
 use super::{page, reference};
+use crate::inspection::reference::Reference;
 use crate::status::Status;
 
 const SHARE_OF_A_JOB: f64 = 0.01;

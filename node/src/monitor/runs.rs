@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use thresher_layout::Chunk;
 
-use super::inspector::{Inspector, RunNotes};
+use crate::inspection::inspector::{Inspector, RunNotes};
 use crate::status::NotedRun;
 
 /// The chunks of two runs may mingle where one follows the other.

@@ -8,12 +8,11 @@ use thresher_layout::{Chunk, ChunkShape};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
-use super::inspector::Inspector;
-use super::recent::SampleSums;
+use crate::inspection::inspector::Inspector;
+use crate::inspection::recent::{MAX_REMEMBERED_FRAMES, SampleSums};
 
 /// What a live node samples: enough to see a dead sensor in ten seconds, for a thousandth of a core.
 pub(super) const LIVE_BYTES_A_SECOND: f64 = 2e6;
-pub(super) const MAX_REMEMBERED_FRAMES: usize = 400_000;
 
 #[derive(Default)]
 pub(super) struct Counter {

@@ -8,10 +8,10 @@ use serde_json::Value;
 use thresher_layout::{Histogram, KeptFrame};
 use thresher_replay::recording;
 
-use super::compare::Reference;
 use super::flow::FlowSample;
-use super::recent::Recent;
 use super::watch::{Monitor, unix_seconds};
+use crate::inspection::recent::Recent;
+use crate::inspection::reference::Reference;
 use crate::problem::{Problem, warnings};
 use crate::status::{KEPT_FRAMES_HELD, Snapshot};
 

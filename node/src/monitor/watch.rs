@@ -8,12 +8,12 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Map, Value};
 
-use super::compare::Reference;
 use super::flow::{DiskSpace, FlowSample, Surroundings, TIMEOUT_SECONDS};
 use super::health::{Health, Reading};
-use super::inspector::Inspector;
-use super::recent::Sums;
 use super::sample::LIVE_BYTES_A_SECOND;
+use crate::inspection::inspector::Inspector;
+use crate::inspection::recent::Sums;
+use crate::inspection::reference::Reference;
 use crate::problem::{Problem, Symptom, When};
 use crate::status::{HealthReport, NotedRun, Snapshot, Status};
 

@@ -10,7 +10,7 @@ use zerocopy::IntoBytes;
 use super::metrics::PresetMetrics;
 use super::queue::Event;
 use crate::bad_chunk::SELECTION_FAILED;
-use crate::config::Filter;
+use crate::filter::Filter;
 
 pub(super) struct BatchWorker<'a> {
     number: usize,

@@ -12,7 +12,7 @@ use thresher_replay::recording::Header;
 use super::metrics::PresetMetrics;
 use super::queue::{BatchRule, Queue};
 use super::recorder::Recorder;
-use crate::config::Filter;
+use crate::filter::Filter;
 
 /// A launch costs about as much, so it is worth waiting this long to share one. A CPU gains nothing by waiting.
 const GPU_DEADLINE: Duration = Duration::from_micros(100);

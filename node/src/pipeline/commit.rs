@@ -7,7 +7,7 @@ use crossbeam_channel::RecvTimeoutError;
 
 use super::dispatcher::{Awaited, Dispatcher, Results, UNSAVED_BYTES};
 use super::outlet::{JudgedChunk, OutcomeSink};
-use crate::config::Filter;
+use crate::filter::Filter;
 use crate::status::Status;
 use crate::stop::POLL;
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 
 use thresher_kernels::selection::Selector;
 
-use crate::config::Filter;
+use crate::filter::Filter;
 use crate::status::Status;
 use crate::stop::Stop;
 

@@ -24,16 +24,12 @@ pub(crate) use recent::KEPT_FRAMES_HELD;
 pub(crate) use sampler::Sampler;
 pub use snapshot::{Latency, LinkState, LinkStatus, Peer, Role, Snapshot, Stage};
 
-use crate::config::Filter;
+use crate::filter::Filter;
+use crate::inspection::inspector::Follower;
 use crate::selections::{self, DEFAULT_PRESET};
 use health_reports::HealthReports;
 use latencies::Latencies;
 use recent::RecentFrames;
-
-/// Is shown the histograms of each chunk, in order and on the data path, so it must be quick.
-pub(crate) trait Follower: Send + Sync {
-    fn take(&self, histograms: &[Histogram]);
-}
 
 pub struct Status {
     started: Instant,

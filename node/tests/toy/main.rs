@@ -2,6 +2,7 @@
 //!
 //! This program is also that node: it starts itself with `AS_THRESHER` set.
 
+mod commands;
 #[allow(dead_code)]
 #[path = "../pipeline/process.rs"]
 mod process;
@@ -23,7 +24,7 @@ use thresher_replay::input::{read_distinct, survey};
 use thresher_replay::recording::Record;
 
 use process::{Ended, Process, wait_until};
-use selection::{POISON, SHAPE, TOY};
+use selection::{POISON, SHAPE};
 
 const AS_THRESHER: &str = "AS_THRESHER";
 const CHUNK_BYTES: usize = 8192;
@@ -35,8 +36,7 @@ const POINTS_SHAPE: &str = "4 groups of 12-byte items";
 
 fn main() -> ExitCode {
     if std::env::var_os(AS_THRESHER).is_some() {
-        static SELECTIONS: [&thresher_kernels::selection::Description; 1] = [&TOY];
-        return thresher::commands::main_with(&SELECTIONS);
+        return thresher::commands::main_with(&[&commands::Toy]);
     }
     let trial = |name: &str, test: fn(&Bench)| {
         Trial::test(name, move || {
@@ -47,8 +47,9 @@ fn main() -> ExitCode {
     let trials = vec![
         trial("it_is_replayed_recorded_and_compared", replayed),
         trial("it_runs_through_a_chain_whose_members_are_killed", chained),
+        trial("it_gets_every_command_and_the_page", commanded),
         trial("another_shape_is_refused_by_name", refused),
-        trial("a_judge_that_has_panicked_is_replaced", |_| poisoned()),
+        trial("a_selector_that_has_panicked_is_replaced", |_| poisoned()),
         trial("a_server_gives_each_event_of_a_batch_its_own_product_or_its_own_error", |_| served()),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
@@ -151,9 +152,13 @@ fn word_after(process: &mut Process, text: &str) -> String {
 }
 
 fn metrics(process: &mut Process) -> String {
+    get(process, "/metrics")
+}
+
+fn get(process: &mut Process, route: &str) -> String {
     let (mut stream, mut response) =
         (TcpStream::connect(word_after(process, "http://")).unwrap(), String::new());
-    stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
+    write!(stream, "GET {route} HTTP/1.0\r\n\r\n").unwrap();
     stream.read_to_string(&mut response).unwrap();
     response
 }
@@ -168,6 +173,43 @@ fn replayed(bench: &Bench) {
     bench.run("merge kept.mid --out merged.mid --summary merged.json").ok();
     bench.assert_recorded("merged.mid", &bench.heights);
     bench.assert_summed("merged.json");
+}
+
+fn commanded(bench: &Bench) {
+    let (path, out) = (|name: &str| bench.folder.path().join(name), |line: &str| bench.run(line).ok().out);
+    out("simulate sample --preset toy --frames 500");
+    let kept =
+        bench.run("replay sample.chunks --preset toy --out kept.mid --report page.html").ok().total("kept");
+    let page = fs::read_to_string(path("page.html")).unwrap();
+    assert!(
+        ["SCRIPTS.toy", r#""script":"toy","traces":1500"#, r#""height":99"#]
+            .iter()
+            .all(|part| page.contains(part))
+    );
+    assert!(kept > 0 && out("validate sample.chunks --preset toy") == format!("{kept} frames are kept\n"));
+    assert!(out("tune sample.chunks --preset toy").contains("height = 99"));
+    assert!(out("config --preset toy").contains("height = 990"));
+    assert!(out("profile sample.chunks --preset toy").contains("ns a frame"));
+    assert!(out("runs kept.mid").contains("traces_a_channel"));
+
+    let (frames, words) = (out("dump kept.mid"), out("dump kept.mid --words"));
+    assert_eq!(words.lines().count() as u64, 1 + 6 * kept);
+    bench.run("dump kept.mid --hits").expect(1, &["`toy`", "--words"]);
+    fs::write(path("words.csv"), &words).unwrap();
+    out("import words.csv --preset toy --out words.mid");
+    assert_eq!(out("dump words.mid --words"), words);
+    out("export kept.mid --out exported");
+    assert_eq!(fs::read_to_string(path("exported")).unwrap(), frames);
+    let first = frames.lines().nth(1).unwrap().split(',').nth(1).unwrap();
+    assert!(out(&format!("explain kept.mid --frame {first}")).contains("Kept as spike."));
+
+    assert!(out("demo --preset toy --seconds 0.1").contains("1000 different frames"));
+    let mut node = bench.start("run --preset toy --ring ring --out live --slots 2 --http 0");
+    out("feed --simulate 500 --ring ring");
+    wait_until("the live page", || {
+        get(&mut node, "/snapshot.json").contains(r#""script":"toy","traces":1500"#)
+    });
+    assert_eq!(node.stop().ok().total("kept"), kept);
 }
 
 fn chained(bench: &Bench) {

@@ -1,4 +1,4 @@
-//! A whole selection, to copy from. Three channels send traces of any length, and a frame with a spike is kept.
+//! A selection to copy from. Three channels send traces of any length, and a frame with a spike is kept.
 
 use serde::{Deserialize, Serialize};
 use thresher_kernels::selection::{Counter, Description, Key, Section, SelectionOutput, Selector};

@@ -14,7 +14,7 @@ pub fn ensure_recordings(files: &[InputFile]) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn kept_in(record: &Record) -> impl Iterator<Item = KeptFrame<'_>> {
+pub fn kept_in(record: &Record) -> impl Iterator<Item = KeptFrame<'_>> {
     let kept = match record {
         Record::Outcome(Outcome { content, .. }) | Record::Remains(content) => Some(&content.kept),
         _ => None,

@@ -8,18 +8,17 @@ use std::path::{self, Path};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use thresher_kernels::mu3e::pixels::{self, SENSORS, UNJUDGED_GROUP, hits_of};
-use thresher_layout::{FrameId, KeptFrame};
+use thresher_layout::{ChunkShape, FrameId, KeptFrame};
 
-use super::import::{EXPECTED, NO_PYTHON, Print, open_as, python};
-use super::is_mu3e;
-use crate::import::is_root;
+use super::import::root::{NO_PYTHON, Print, open_as, python};
+use crate::import::{EXPECTED, is_root};
 use crate::input::{InputFaults, InputFile, ensure_recordings, kept_in, read_distinct};
 use crate::output::Output;
 use crate::paths::{Existing, PARTIAL, folder_of};
 use crate::recording::Header;
 use crate::table::Table;
 
-const SCRIPT: &str = include_str!("../import/write_root.py");
+const SCRIPT: &str = include_str!("import/write_root.py");
 /// The step of the collaboration's time stamps. Finer stamps are written in ns.
 const STAMP_NS: u32 = 8;
 
@@ -122,7 +121,9 @@ fn for_each_kept(
         files,
         |_| {},
         |record, header| {
-            if let Some(foreign) = header.filter(|header| !is_mu3e(header.shape())) {
+            if let Some(foreign) =
+                header.filter(|header| ![ChunkShape::POINTS, pixels::SHAPE].contains(&header.shape()))
+            {
                 bail!(
                     "only Mu3e's frames can be exported, and this is a recording of the selection {:?}: \
                      `dump` writes it as CSV",

@@ -1,14 +1,14 @@
-//! Hits and tracks as CSV. A float is printed with the fewest digits that read back to the same bits.
+//! Hits and tracks as CSV.
 
 use std::io::Write;
 
 use anyhow::{Context, Result};
 use thresher_kernels::tracking::{Block, Branch, Track, TrackHead};
-use thresher_layout::{Chunk, FrameId, Outcome};
-use zerocopy::IntoBytes;
+use thresher_layout::{FrameId, Outcome};
 
 use super::Detector;
-use crate::input::{InputFaults, InputFile, ensure_recordings, kept_in, read_distinct};
+use crate::dump::{DumpJob, Out};
+use crate::input::InputFaults;
 use crate::recording::Record;
 
 const TRACK_COLUMNS: &str = "track,hits,x_mm,y_mm,z_mm,tx,ty,cost";
@@ -22,62 +22,35 @@ pub enum Rows {
     TrackHits,
 }
 
-/// `progress` is told how many bytes of the files have been read.
-pub fn dump(
-    files: &[InputFile],
-    detector: Detector,
-    rows: Rows,
-    out: &mut dyn Write,
-    progress: impl FnMut(u64),
-) -> Result<InputFaults> {
-    ensure_recordings(files)?;
+pub fn dump(job: DumpJob, detector: Detector, rows: Rows) -> Result<InputFaults> {
     let columns = match (rows, detector) {
-        (Rows::Hits, Detector::Strips) => "layer,strip",
-        (Rows::Hits, _) => "layer,x,y,z",
+        (Rows::Hits, Detector::Strips) => return dump_strips(job),
+        (Rows::Hits, _) => return job.points(),
         (Rows::Tracks, Detector::Calorimeter) => &[TRACK_COLUMNS, BRANCH_COLUMNS].concat(),
         (Rows::Tracks, _) => TRACK_COLUMNS,
         (Rows::TrackHits, _) => "track,layer,hit",
     };
-    writeln!(out, "run,frame,{columns}")?;
-    let (shape, mut is_unjudged) = (detector.description().shape, false);
-    let input_faults = read_distinct(files, progress, |record, header| {
-        let fits = header.map_or(Ok(()), |header| header.ensure_shape(shape));
-        fits.context("these recordings have different columns, so dump them apart")?;
-        match (&record, rows) {
-            (Record::Unjudged(whole), Rows::Hits) => {
-                write_hits(whole.label.first(), &Chunk::parse(whole.words.as_bytes(), shape)?, out)?
-            }
-            (_, Rows::Hits) => {
-                kept_in(&record).try_for_each(|kept| write_hits(kept.id, &kept.chunk(shape)?, out))?
-            }
-            (Record::Outcome(outcome), _) => write_product(outcome, rows, out)?,
-            (record, _) => is_unjudged |= matches!(record, Record::Unjudged(_)),
-        }
-        Ok(())
+    let mut is_unjudged = false;
+    let input_faults = job.table(columns, |record, _, out| {
+        is_unjudged |= matches!(record, Record::Unjudged(_));
+        if let Record::Outcome(outcome) = record { write_product(outcome, rows, out) } else { Ok(()) }
     })?;
     if is_unjudged {
         log::warn!("imported frames have no tracks yet: `thresher replay --out` finds them");
     }
-    out.flush()?;
     Ok(input_faults)
 }
 
-fn write_hits(first: FrameId, chunk: &Chunk, out: &mut dyn Write) -> Result<()> {
-    for (index, frame) in (0..).zip(chunk.frames()) {
-        for (layer, words) in frame.groups().enumerate() {
-            let place = format!("{},{},{layer}", first.run, first.frame.wrapping_add(index));
-            if chunk.shape().item_words() == 1 {
-                words.iter().try_for_each(|strip| writeln!(out, "{place},{strip}"))?;
-            } else {
-                let mut points = words.as_chunks().0.iter().map(|hit| hit.map(f32::from_bits));
-                points.try_for_each(|[x, y, z]| writeln!(out, "{place},{x},{y},{z}"))?;
-            }
+fn dump_strips(job: DumpJob) -> Result<InputFaults> {
+    job.stored_frames("layer,strip", |FrameId { run, frame }, hits, _, out| {
+        for (layer, strips) in hits.groups().enumerate() {
+            strips.iter().try_for_each(|strip| writeln!(out, "{run},{frame},{layer},{strip}"))?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
-fn write_product(outcome: &Outcome, rows: Rows, out: &mut dyn Write) -> Result<()> {
+fn write_product(outcome: &Outcome, rows: Rows, out: &mut Out) -> Result<()> {
     let (FrameId { run, mut frame }, mut product) =
         (outcome.counts.label.first(), &outcome.content.product[..]);
     while !product.is_empty() {
@@ -99,7 +72,7 @@ fn write_product(outcome: &Outcome, rows: Rows, out: &mut dyn Write) -> Result<(
     Ok(())
 }
 
-fn write_track(place: &str, track: Track, branch: Option<&Branch>, out: &mut dyn Write) -> Result<()> {
+fn write_track(place: &str, track: Track, branch: Option<&Branch>, out: &mut Out) -> Result<()> {
     let TrackHead { point_mm: [x, y, z], slopes: [tx, ty], cost, hits } = track.head;
     write!(out, "{place},{hits},{x},{y},{z},{tx},{ty},{cost}")?;
     if let Some(branch @ Branch { vertex, point_mm: [x, y, z], .. }) = branch {

@@ -1,14 +1,12 @@
 //! Reads a table of points, or of strips.
 
 use std::io::Read;
-use std::path::Path;
 
 use anyhow::Result;
 use thresher_kernels::tracking::strips::geometry::STRIPS;
 
 use super::Detector;
-use crate::import::{Import, Imported};
-use crate::mu3e::import::{Batch, HitReader};
+use crate::import::{HitReader, Import, Imported, Reading};
 use crate::recording::Header;
 use crate::table::{Table, TextRow};
 
@@ -23,16 +21,9 @@ enum Hit {
     Strip([usize; 1]),
 }
 
-/// `input` is what messages call the source of `csv`.
-pub fn import(
-    job: &Import,
-    detector: Detector,
-    input: &Path,
-    csv: impl Read,
-    out: &Path,
-) -> Result<Imported> {
+pub fn import(job: &Import, detector: Detector, csv: impl Read) -> Result<Imported> {
     let description = detector.description();
-    job.pack(input, csv, out, Header::unjudged(description, 0, job.chunk_bytes), |table: &Table| {
+    job.pack(csv, Header::unjudged(description, 0, job.chunk_bytes), |table: &Table| {
         let hit = match detector {
             Detector::Strips => Hit::Strip([table.column("strip")?]),
             _ => Hit::Point([table.column("x")?, table.column("y")?, table.column("z")?]),
@@ -43,19 +34,19 @@ pub fn import(
 }
 
 impl HitReader for Columns {
-    fn read(&self, row: &TextRow, _: &mut Batch) -> Result<Option<(u32, [u32; 3])>> {
+    fn read(&self, row: &TextRow) -> Result<Reading> {
         let columns: &[usize] = match &self.hit {
             Hit::Point(columns) => columns,
             Hit::Strip(columns) => columns,
         };
         if row.is_blank(self.layer) && columns.iter().all(|&column| row.is_blank(column)) {
-            return Ok(None);
+            return Ok(Reading::NoHit);
         }
         let layer = row.whole(self.layer, self.last_layer)? as u32;
         let words = match self.hit {
             Hit::Point([x, y, z]) => [row.length(x)?, row.length(y)?, row.length(z)?].map(f32::to_bits),
             Hit::Strip([strip]) => [row.whole(strip, STRIPS as u64 - 1)? as u32, 0, 0],
         };
-        Ok(Some((layer, words)))
+        Ok(Reading::Hit(layer, words))
     }
 }

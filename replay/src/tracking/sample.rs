@@ -96,8 +96,8 @@ impl Sample {
     fn imported(&self, chunk_bytes: usize) -> Result<TempDir> {
         let (table, folder) =
             (&self.files[0], TempDir::new().context("cannot make a temporary folder: set TMPDIR")?);
-        let job = Import { sensors: None, chunk_bytes, existing: Existing::Refuse };
-        super::import::import(&job, self.detector, table, open(table)?.0, &folder.path().join("hits.mid"))?;
+        let out = folder.path().join("hits.mid");
+        super::import::import(&Import::new(table, &out, chunk_bytes), self.detector, open(table)?.0)?;
         Ok(folder)
     }
 }

@@ -9,9 +9,7 @@ use thresher_kernels::tracking::HitId;
 use thresher_layout::FrameId;
 
 use super::Detector;
-use crate::import::open;
-use crate::mu3e::import::{EXPECTED, FRAME_NAMES};
-use crate::table::Table;
+use crate::import::{EXPECTED, FRAME_NAMES, open_table};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Particle {
@@ -51,7 +49,7 @@ pub fn write(detector: Detector, frame: u64, particles: &[Particle], out: &mut i
 
 /// What is said of a particle is taken from its first row.
 pub fn read(path: &Path, detector: Detector) -> Result<BTreeMap<FrameId, Vec<Particle>>> {
-    let table = Table::open(path.display().to_string(), open(path)?.0, &EXPECTED)?;
+    let table = open_table(path, &EXPECTED)?;
     let (run, frame) = (table.find_run_column()?, table.any_column(FRAME_NAMES)?);
     let [number, layer, hit, reconstructible] =
         ["particle", "layer", "hit", "reconstructible"].map(|name| table.column(name));

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail, ensure};
 use thresher_kernels::xenon::{Array, Channel, Channels, LowGain};
 
-use super::open::open_table;
+use crate::import::open_table;
 use crate::table::{Expected, TextRow};
 
 const EXPECTED: Expected = Expected { keys: &["channel"], headless: None };

@@ -6,13 +6,13 @@ use std::io::Write;
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::{
-    Event, FIXED_TIMES_NS, FRACTIONS, FrameDetails, Plan, PodDetails, Position, Pulse, SAMPLE_NS, SHAPE,
-    Waveform, XENON, XenonSettings, events_in, pods_in,
+    Event, FIXED_TIMES_NS, FRACTIONS, FrameDetails, Plan, PodDetails, Position, Pulse, SAMPLE_NS, Waveform,
+    XENON, XenonSettings, events_in, pods_in,
 };
-use thresher_layout::{Chunk, FrameId};
-use zerocopy::IntoBytes;
+use thresher_layout::FrameId;
 
-use crate::input::{InputFaults, InputFile, ensure_recordings, kept_in, read_distinct};
+use crate::dump::DumpJob;
+use crate::input::InputFaults;
 use crate::recording::{Header, Record};
 
 /// What a row stands for.
@@ -46,42 +46,23 @@ impl Listing {
     }
 }
 
-/// `progress` is told how many bytes of the files have been read.
-pub fn dump(
-    files: &[InputFile],
-    listing: Listing,
-    mut out: impl Write,
-    progress: impl FnMut(u64),
-) -> Result<InputFaults> {
-    ensure_recordings(files)?;
-    writeln!(out, "run,frame,{}", listing.columns())?;
+pub fn dump(job: DumpJob, listing: Listing) -> Result<InputFaults> {
+    if matches!(listing, Listing::Pulses | Listing::Events) {
+        return job.table(&listing.columns(), |record, _, out| write_product(record, listing, out));
+    }
     let mut legend = Legend::default();
-    let input_faults = read_distinct(files, progress, |record, header| {
-        let fits = header.map_or(Ok(()), |header| header.ensure_shape(SHAPE));
-        fits.context("these recordings have different columns, so dump them apart")?;
-        if matches!(listing, Listing::Pulses | Listing::Events) {
-            return write_product(&record, listing, &mut out);
-        }
+    job.stored_frames(&listing.columns(), |id, frame, header, out| {
         let plan = legend.plan_of(header)?;
-        let mut write = |id, words: &[u32]| match listing {
-            Listing::Pods => write_pods(id, words, plan, &mut out),
+        match listing {
+            Listing::Pods => write_pods(id, frame.words(), plan, out),
             _ => write_waveforms(
                 id,
-                words,
+                frame.words(),
                 plan.context("without a channel table there are no sums")?,
-                &mut out,
+                out,
             ),
-        };
-        if let Record::Unjudged(whole) = &record {
-            let (first, chunk) = (whole.label.first(), Chunk::parse(whole.words.as_bytes(), SHAPE)?);
-            for (place, frame) in (0..).zip(chunk.frames()) {
-                write(FrameId { frame: first.frame.wrapping_add(place), ..first }, frame.words())?;
-            }
         }
-        kept_in(&record).try_for_each(|kept| write(kept.id, kept.chunk(SHAPE)?.words()))
-    })?;
-    out.flush()?;
-    Ok(input_faults)
+    })
 }
 
 fn write_product(record: &Record, listing: Listing, out: &mut impl Write) -> Result<()> {

@@ -6,7 +6,6 @@
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::selection::Configuration;
@@ -14,9 +13,8 @@ use thresher_kernels::xenon::{LAST_SAMPLE, Pod};
 use thresher_layout::{FrameId, chunk};
 use zerocopy::{FromZeros, IntoBytes};
 
-use super::open::name_of;
-use crate::import::{Import, Imported};
-use crate::mu3e::import::sort::{Row, Sorter};
+use crate::import::sort::{Row, Sorter};
+use crate::import::{Import, Imported, name_of};
 use crate::paths::folder_of;
 use crate::recording::{Chunker, Header, Series};
 use crate::table::{Expected, Rows, Table, TextRow};
@@ -26,15 +24,10 @@ const EXPECTED: Expected = Expected { keys: &["frame"], headless: None };
 const FILL_BYTES: usize = 1 << 20;
 
 /// `job.chunk_bytes` is a limit. The recording's chunks are as large as is usual, or as its largest frame needs.
-pub fn import(
-    job: &Import,
-    selection: &Configuration,
-    input: &Path,
-    csv: impl Read,
-    out: &Path,
-) -> Result<Imported> {
-    let (name, folder) = (name_of(input), folder_of(out));
-    let mut series = Series::new(out, job.existing)?.sparing(&[input.into()]);
+pub fn import(job: &Import, selection: &Configuration, csv: impl Read) -> Result<Imported> {
+    let out = job.out;
+    let (name, folder) = (name_of(job.input), folder_of(out));
+    let mut series = Series::new(out, job.existing)?.sparing(job.spared);
     let cannot_write = || format!("cannot write in the folder of {}", out.display());
     let scratch = || tempfile::tempfile_in(&folder).with_context(cannot_write);
     let (mut words, mut sorter) = (scratch()?, Sorter::in_folder(&folder).with_context(cannot_write)?);

@@ -3,7 +3,6 @@
 mod channels;
 mod dump;
 mod import;
-mod open;
 mod patterns;
 mod sample;
 mod simulate;
@@ -13,7 +12,6 @@ mod validate;
 pub use channels::read_channels;
 pub use dump::{Listing, dump};
 pub use import::import;
-pub use open::open_text;
 pub use patterns::locate;
 pub use sample::{Sample, SampleWriter};
 pub use simulate::{Conditions, Frame, Simulation, TruePulse, lz_channels};

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use thresher_kernels::xenon::{Channels, Locator};
 
 use super::dump::Located;
-use super::open::open_table;
+use crate::import::open_table;
 use crate::table::{Expected, Table, TextRow};
 
 const EXPECTED: Expected = Expected { keys: &["frame", "s0", "s1", "x"], headless: None };

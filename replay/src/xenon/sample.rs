@@ -9,8 +9,8 @@ use thresher_kernels::xenon::{Channels, Kind, SHAPE};
 
 use super::channels::write_channels;
 use super::dump::Blank;
-use super::open::open_table;
 use super::simulate::{Frame, TruePulse};
+use crate::import::open_table;
 use crate::output::Output;
 use crate::paths::Existing;
 use crate::raw_dump::Dump;

@@ -11,13 +11,13 @@ use thresher_layout::Label;
 use thresher_layout::ring::SlotContent;
 use thresher_replay::import::{Import, is_table};
 use thresher_replay::input::{self, Filled, Options, Source, Stream};
-use thresher_replay::paths::Existing;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::folder::{Folder, Step};
-use crate::commands::import::import;
 use crate::feeder::{Fed, Feeder, end_run};
 use crate::ring::Ring;
+use crate::selection::Tables;
+use crate::selections;
 use crate::stop::POLL;
 
 pub(super) struct Watcher<'a> {
@@ -74,8 +74,12 @@ impl Watcher<'_> {
         if let Some(selection) = self.selection.as_ref().filter(|_| is_table(path)) {
             let folder =
                 imported.insert(TempDir::new().context("cannot make a temporary folder: set TMPDIR")?);
-            let job = Import { sensors: None, chunk_bytes: slot_bytes, existing: Existing::Refuse };
-            import(&job, selection, path, &folder.path().join("table.mid"))?;
+            let out = folder.path().join("table.mid");
+            selections::of(selection).import(
+                &Import::new(path, &out, slot_bytes),
+                selection,
+                &Tables::default(),
+            )?;
         }
         let files = input::survey(&[imported.as_ref().map_or(path, TempDir::path).into()])?;
         let stream = Stream::new(files, Options::new(self.chunk_bytes), ring.chunk_shape())?;

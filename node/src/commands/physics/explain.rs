@@ -4,15 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use thresher_kernels::mu3e::pixels::PIXELS;
-use thresher_kernels::mu3e::points::POINTS;
-use thresher_replay::explain::explain;
 use thresher_replay::input::Walk;
 
 use crate::commands::import::import_tables;
 use crate::config::{ChunkSizeFlag, SelectionFlags};
+use crate::selections;
 
-/// Show one frame's seeds, tracks and candidates, and the cut that ended each
+/// Show what the selection made of one frame: its verdict, and any tracks and candidates with the cut that ended each
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  thresher explain signal.chunks --frame 2")]
 pub struct Explain {
@@ -52,12 +50,8 @@ impl Explain {
                     return Ok(ControlFlow::Continue(()));
                 };
                 let (settings, index) = (self.settings.for_input(&file)?, index as usize);
-                let explanation = match settings.description().name {
-                    name if [POINTS.name, PIXELS.name].contains(&name) => {
-                        explain(&settings, &chunk, first, index, self.all)?
-                    }
-                    name => bail!("this command is for the Mu3e selections, and not for `{name}`"),
-                };
+                let explanation =
+                    selections::of(&settings).explain(&settings, &chunk, first, index, self.all)?;
                 io::stdout().write_all(explanation.as_bytes())?;
                 Ok(ControlFlow::Break(()))
             })?;

@@ -10,7 +10,7 @@ use thresher_kernels::selection::SelectionOutput;
 use thresher_layout::{Chunk, FrameId};
 use zerocopy::IntoBytes;
 
-use crate::config::Filter;
+use crate::filter::Filter;
 
 const MEASURING_TIME: Duration = Duration::from_secs(1);
 

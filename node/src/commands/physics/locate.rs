@@ -1,12 +1,11 @@
-use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use thresher_kernels::xenon::{Locator, Method, Plan, XENON};
-use thresher_replay::xenon::locate;
 
-use crate::config::{BackendFlags, Filter, SelectionFlags};
+use crate::config::{BackendFlags, SelectionFlags};
+use crate::filter::Filter;
+use crate::selections;
 
 /// Print the position of each light pattern of a table, in its order
 ///
@@ -28,16 +27,14 @@ pub struct Locate {
 
 impl Locate {
     pub fn run(self) -> Result<ExitCode> {
-        let Filter { configuration, devices, .. } =
-            Filter::new(self.settings.resolve_from(XENON.name)?, self.backend)?;
-        let of_xenon = Some(&configuration).filter(|it| it.description().name == XENON.name);
-        let plan = of_xenon.and_then(Plan::of).context("only --preset xenon has light patterns")?;
-        if plan.settings.response.is_empty() && plan.settings.keys.position.method != Method::Centroid {
-            log::warn!("the light response is a rough guess: `thresher tune` fits one, for --config");
-        }
-        let locators =
-            (0..devices.workers()).map(|worker| Locator::new(&plan, devices.device(worker))).collect();
-        locate(&self.patterns, &plan.channels, locators, io::stdout().lock())?;
+        let able = selections::all().find(|selection| selection.locator().is_some());
+        let preset = selections::first_preset(able.context("no selection has light patterns")?);
+        let filter = Filter::new(self.settings.resolve_from(preset)?, self.backend)?;
+        let locate = selections::of(&filter.configuration).locator();
+        locate.with_context(|| format!("only --preset {preset} has light patterns"))?(
+            &filter,
+            &self.patterns,
+        )?;
         Ok(ExitCode::SUCCESS)
     }
 }

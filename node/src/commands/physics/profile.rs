@@ -11,7 +11,8 @@ use thresher_replay::input::Walk;
 
 use super::gpu_rates;
 use crate::commands::import::import_tables;
-use crate::config::{BackendFlags, ChunkSizeFlag, Filter, SelectionFlags};
+use crate::config::{BackendFlags, ChunkSizeFlag, SelectionFlags};
+use crate::filter::Filter;
 
 /// Time one worker of a backend, without the pipeline
 ///

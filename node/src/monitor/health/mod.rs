@@ -15,15 +15,15 @@ use thresher_layout::histogram::frames_covered;
 use thresher_layout::{Chunk, ChunkShape};
 use zerocopy::IntoBytes;
 
-use super::compare::Reference;
 use super::flow::{self, Flow, FlowSample, RECENT_SECONDS, Surroundings};
-use super::inspector::{Inspector, UNLIKE_REFERENCE};
-use super::recent::{Recent, Sums};
 use super::runs::Runs;
 use super::sample::Counter;
-use super::selections::inspector_for;
 use super::tracker::Tracker;
+use crate::inspection::inspector::{Inspector, UNLIKE_REFERENCE};
+use crate::inspection::recent::{Recent, Sums};
+use crate::inspection::reference::Reference;
 use crate::problem::{Kind, Problem, Symptom, When};
+use crate::selections;
 use crate::status::NotedRun;
 
 const GRACE_SECONDS: f64 = 3.0;
@@ -76,7 +76,8 @@ impl Health {
         is_job: bool,
         reference: Option<Reference>,
     ) -> Self {
-        let (inspector, seconds) = (inspector_for(&configuration), start.moment.seconds);
+        let (inspector, seconds) =
+            (selections::of(&configuration).inspector(&configuration), start.moment.seconds);
         let mut health = Self {
             is_job,
             has_concluded: false,
@@ -101,7 +102,7 @@ impl Health {
     pub fn configure(&mut self, new: Arc<Configuration>) {
         if !Arc::ptr_eq(&self.configuration, &new) && self.configuration != new {
             self.has_new_settings = self.frames > 0;
-            self.inspector = inspector_for(&new);
+            self.inspector = selections::of(&new).inspector(&new);
             self.counter.begin_anew(&*self.inspector, new.description().shape);
         }
         self.configuration = new;

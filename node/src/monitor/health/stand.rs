@@ -10,8 +10,8 @@ use thresher_layout::{Chunk, ChunkWriter, FrameId, Label, chunk};
 use zerocopy::IntoBytes;
 
 use super::{Health, Reading};
-use crate::monitor::compare::Reference;
-use crate::monitor::recent::Sums;
+use crate::inspection::recent::Sums;
+use crate::inspection::reference::Reference;
 use crate::monitor::sample::LIVE_BYTES_A_SECOND;
 use crate::status::Sampler;
 

@@ -5,7 +5,7 @@ use thresher_kernels::mu3e::pixels::{MASK, PixelSettings, Sensor, Sensors};
 use thresher_kernels::mu3e::points::POINTS;
 use thresher_kernels::selection::Configuration;
 use thresher_layout::Hit;
-use thresher_replay::simulate::{Conditions, Simulation};
+use thresher_replay::mu3e::simulate::{Conditions, Simulation};
 
 use super::Reading;
 use super::stand::{Frame, Sample, TestRig};

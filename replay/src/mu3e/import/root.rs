@@ -1,21 +1,19 @@
 //! Reads a ROOT file as CSV, through the uproot script.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use crate::kind::Kind;
-use crate::table::STANDARD_INPUT;
+use crate::import::{is_root, open};
 
-const SCRIPT: &str = include_str!("../../import/root_to_csv.py");
+const SCRIPT: &str = include_str!("root_to_csv.py");
 pub(crate) const NO_PYTHON: &str = "cannot start python3, which ROOT files need, with uproot";
 
 /// Which table a ROOT file is to give.
 #[derive(Clone, Copy)]
-pub(crate) enum Print {
+pub enum Print {
     Positions,
     Pixels,
     /// Pixel ids with their times.
@@ -26,21 +24,8 @@ pub(crate) enum Print {
 }
 
 /// The CSV text of a file, a ROOT file or `-`, with its size if that is known.
-pub(crate) fn open_as(path: &Path, print: Print) -> Result<(Box<dyn Read>, Option<u64>)> {
-    if path == STANDARD_INPUT {
-        return Ok((Box::new(io::stdin()), None));
-    }
-    let name = path.display();
-    let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
-    match Kind::of(path).with_context(|| format!("cannot read {name}"))? {
-        Kind::Root => Ok((Box::new(RootAsCsv::open(path, print)?), None)),
-        Kind::Recording => bail!("{name} is a recording, and not a table"),
-        Kind::Unread(what) => bail!("{name} is {what}"),
-        Kind::Table | Kind::RawDump => {
-            let metadata = file.metadata()?;
-            Ok((Box::new(file), metadata.is_file().then_some(metadata.len())))
-        }
-    }
+pub fn open_as(path: &Path, print: Print) -> Result<(Box<dyn Read>, Option<u64>)> {
+    if is_root(path) { Ok((Box::new(RootAsCsv::open(path, print)?), None)) } else { open(path) }
 }
 
 struct RootAsCsv(Child);

@@ -21,7 +21,7 @@ const EXPECTED: Expected = Expected { keys: &["id", "sensor", "sensor_id"], head
 const OFFSET_NAMES: &[&str] = &["time_offset_ns", "time_offset"];
 
 pub struct Sensors {
-    pub(super) path: PathBuf,
+    pub path: PathBuf,
     by_id: HashMap<u16, Sensor>,
     lists_outer_stations: bool,
 }

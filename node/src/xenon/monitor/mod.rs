@@ -16,12 +16,10 @@ use thresher_kernels::xenon::counters::{OVERLAPPING_PODS, UNKNOWN_PODS};
 use thresher_kernels::xenon::{Array, Plan, SAMPLE_NS};
 use thresher_layout::Frame;
 
-use super::exposition::Exposition;
-use super::flow::counted;
-use super::inspector::{Inspector, Plain, UNLIKE_REFERENCE, unlike_reference};
-use super::recent::Recent;
-use crate::problem::{Kind, Severity, Symptom};
-use crate::status::Follower;
+use crate::inspection::exposition::Exposition;
+use crate::inspection::inspector::{Follower, Inspector, Plain, UNLIKE_REFERENCE, unlike_reference};
+use crate::inspection::recent::Recent;
+use crate::problem::{Kind, Severity, Symptom, counted};
 use alarms::{Alarms, ChannelPlots};
 
 const UNKNOWN_CHANNEL: Kind = Kind {
@@ -102,6 +100,10 @@ impl XenonInspector {
 impl Inspector for XenonInspector {
     fn kinds(&self) -> Vec<&'static Kind> {
         [&alarms::KINDS[..], &[&UNKNOWN_CHANNEL, &OVERLAPPING, &UNLIKE_REFERENCE]].concat()
+    }
+
+    fn modbus_kinds(&self) -> Vec<&'static Kind> {
+        [&alarms::KINDS[..], &[&UNKNOWN_CHANNEL, &OVERLAPPING]].concat()
     }
 
     fn symptoms(&self, recent: &Recent) -> Vec<Symptom> {

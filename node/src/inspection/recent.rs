@@ -6,11 +6,14 @@ use std::sync::Arc;
 use thresher_layout::Histogram;
 use thresher_layout::histogram::frames_covered;
 
-use super::compare::{MAX_INDEPENDENT_FRAMES, Reference};
+use super::reference::{MAX_INDEPENDENT_FRAMES, Reference};
+
+/// So many sampled frames are known when they come again.
+pub const MAX_REMEMBERED_FRAMES: usize = 400_000;
 
 /// Sums over frames, from the start or between two looks.
 #[derive(Clone, Default)]
-pub(super) struct Sums {
+pub struct Sums {
     pub frames: u64,
     pub bytes: u64,
     pub kept_bytes: u64,
@@ -24,7 +27,7 @@ pub(super) struct Sums {
 
 /// Of the sampled frames that hold anything.
 #[derive(Clone, Default)]
-pub(super) struct SampleSums {
+pub struct SampleSums {
     pub new_frames: u64,
     /// Those that had been seen before, and so are not in `cells`.
     pub repeated_frames: u64,
@@ -64,7 +67,7 @@ impl Sums {
 
 /// All that a judgement of the data may rest on.
 #[derive(Default)]
-pub(super) struct Recent {
+pub struct Recent {
     pub sums: Sums,
     /// How long they took, and when they ended, in seconds from the start.
     pub seconds: f64,

@@ -3,7 +3,7 @@
 use thresher_kernels::mu3e::pixels::{LINE, NEIGHBOUR};
 use thresher_layout::{Histogram, KeepReason, LAYERS};
 
-use crate::monitor::recent::Recent;
+use crate::inspection::recent::Recent;
 use crate::problem::{Kind, Part, Severity, Symptom};
 
 /// Fewer independent frames, tracks or hits than these prove nothing.
@@ -216,7 +216,7 @@ fn edge_of(spectrum: &Histogram, independent_tracks: f64) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::monitor::compare::tests::spectrum;
+    use crate::inspection::reference::tests::spectrum;
 
     #[test]
     fn the_edge_is_where_the_spectrum_ends() {

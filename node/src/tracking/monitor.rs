@@ -12,14 +12,14 @@ use thresher_layout::{Chunk, ChunkShape, Frame, FrameId};
 use thresher_replay::tracking::Detector;
 use zerocopy::IntoBytes;
 
-use super::inspector::Inspector;
-use super::recent::Recent;
+use crate::inspection::inspector::Inspector;
+use crate::inspection::recent::Recent;
 
 /// More would only hide each other.
 const MAX_DRAWN_HITS: usize = 4000;
 const MAX_DRAWN_TRACKS: usize = 500;
 
-struct Tracking {
+struct TrackInspector {
     detector: Detector,
     shape: ChunkShape,
     strips: Option<Box<Geometry>>,
@@ -54,7 +54,7 @@ pub(crate) fn inspector(detector: Detector, selection: &Configuration) -> Arc<dy
     let description = selection.description();
     let selector = (description.selector)(selection, Device::Cpu(SimdLevel::best()));
     let strips = (detector == Detector::Strips).then(|| Geometry::of(&selection.settings()));
-    Arc::new(Tracking {
+    Arc::new(TrackInspector {
         detector,
         shape: description.shape,
         strips,
@@ -62,7 +62,7 @@ pub(crate) fn inspector(detector: Detector, selection: &Configuration) -> Arc<dy
     })
 }
 
-impl Tracking {
+impl TrackInspector {
     /// An R strip stands as the point on the x axis with its radius. A phi strip has no point.
     fn point(&self, layer: usize, words: &[u32]) -> Option<[f32; 3]> {
         match (&self.strips, words) {
@@ -96,7 +96,7 @@ impl Tracking {
     }
 }
 
-impl Inspector for Tracking {
+impl Inspector for TrackInspector {
     fn is_multiplicity(&self, histogram: &str) -> bool {
         matches!(histogram, "hits_by_layer" | "track_hits")
     }

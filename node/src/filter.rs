@@ -3,22 +3,20 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use thresher_kernels::selection::{Configuration, Devices, Selector};
+use thresher_kernels::selection::{BackendOptions, Configuration, Devices, Selector};
 use thresher_layout::ChunkShape;
 
-use super::resources::BackendFlags;
-
 /// A selection with its settings and tables, and the devices that run it.
-pub(crate) struct Filter {
+pub struct Filter {
     pub configuration: Configuration,
     pub hash: u64,
     pub devices: Arc<Devices>,
 }
 
 impl Filter {
-    pub fn new(configuration: Configuration, backend: BackendFlags) -> Result<Self> {
+    pub fn new(configuration: Configuration, backend: impl Into<BackendOptions>) -> Result<Self> {
         ensure_tables(&configuration)?;
-        let devices = Arc::new(Devices::open(&configuration, backend.options())?);
+        let devices = Arc::new(Devices::open(&configuration, backend.into())?);
         Ok(Self { hash: configuration.hash(), configuration, devices })
     }
 
@@ -33,7 +31,7 @@ impl Filter {
 }
 
 /// Refuses a configuration that lacks a table which its selection cannot do without.
-pub(crate) fn ensure_tables(configuration: &Configuration) -> Result<()> {
+pub fn ensure_tables(configuration: &Configuration) -> Result<()> {
     let Some(table) = configuration.missing_table() else { return Ok(()) };
     bail!(
         "the selection `{}` needs a table of {table}: give --{table} FILE",

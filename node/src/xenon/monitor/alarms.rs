@@ -12,9 +12,9 @@ use thresher_layout::{Axis, Histogram};
 
 use super::channel::{ChannelWatch, Clock, Fault, Rows};
 use super::trend::{Moments, Trend};
-use crate::monitor::recent::Recent;
+use crate::inspection::inspector::Follower;
+use crate::inspection::recent::Recent;
 use crate::problem::{Kind, Part, Severity, Symptom};
-use crate::status::Follower;
 
 const DEAD_CHANNEL: Kind = Kind {
     name: "dead_channel",

@@ -9,11 +9,11 @@ use thresher_layout::histogram::{VERDICT, frames_covered};
 /// Chance alone passes this many times `sqrt(1/n + 1/m)` once in a thousand comparisons.
 const KOLMOGOROV_MARGIN: f64 = 1.95;
 /// No judgement counts on more different frames than this, since a test stand plays its sample in a loop.
-pub(super) const MAX_INDEPENDENT_FRAMES: u64 = 50_000;
+pub const MAX_INDEPENDENT_FRAMES: u64 = 50_000;
 
 /// What a healthy detector looked like.
 #[derive(Default, Serialize)]
-pub(super) struct Reference {
+pub struct Reference {
     pub name: String,
     pub selection: &'static str,
     pub histograms: Vec<Histogram>,
@@ -35,7 +35,7 @@ impl Reference {
 }
 
 /// All but the verdicts, which the totals tell better.
-pub(super) fn of_physics(histograms: &[Histogram]) -> impl Iterator<Item = &Histogram> {
+pub fn of_physics(histograms: &[Histogram]) -> impl Iterator<Item = &Histogram> {
     histograms.iter().filter(|histogram| histogram.name != VERDICT)
 }
 
@@ -52,7 +52,7 @@ fn distance([a, b]: [&Histogram; 2], weights: [f64; 2]) -> f64 {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub mod tests {
     use thresher_layout::Axis;
 
     use super::*;

@@ -4,27 +4,30 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use thresher_layout::Frame;
+use thresher_layout::{Frame, Histogram};
 
 use super::exposition::Exposition;
 use super::recent::Recent;
 use crate::problem::{Kind, Severity, Symptom};
-use crate::status::Follower;
 
 const MAX_DISTANCE: f64 = 0.05;
 
-pub(super) const UNLIKE_REFERENCE: Kind = Kind {
+pub const UNLIKE_REFERENCE: Kind = Kind {
     name: "unlike_reference",
     severity: Severity::Warning,
     advice: "Compare them on the page. If the change is meant, take a new reference.",
 };
 
 /// A selection needs none of these: its reasons, counters and histograms are shown and compared anyway.
-#[allow(private_interfaces, reason = "only the monitor implements and calls it")]
-pub(crate) trait Inspector: Send + Sync {
+pub trait Inspector: Send + Sync {
     /// Every kind that `symptoms` may give.
     fn kinds(&self) -> Vec<&'static Kind> {
         vec![&UNLIKE_REFERENCE]
+    }
+
+    /// Those of its kinds that have Modbus registers, six at most. Programs rely on their order.
+    fn modbus_kinds(&self) -> Vec<&'static Kind> {
+        Vec::new()
     }
 
     fn symptoms(&self, recent: &Recent) -> Vec<Symptom> {
@@ -69,7 +72,7 @@ pub(crate) trait Inspector: Send + Sync {
     /// Adds its own metrics. `counters` are those of the totals.
     fn expose(&self, _recent: &Recent, _counters: &BTreeMap<String, u64>, _out: &mut Exposition) {}
 
-    /// For its script in web/, which the field `script` names. The page draws any `histograms` itself.
+    /// For its script on the page, which the field `script` names. The page draws any `histograms` itself.
     fn view(&self, _recent: &Recent) -> Value {
         Value::Null
     }
@@ -80,7 +83,12 @@ pub(crate) trait Inspector: Send + Sync {
     }
 }
 
-pub(crate) trait RunNotes: Send {
+/// Is shown the histograms of each chunk, in order and on the data path, so it must be quick.
+pub trait Follower: Send + Sync {
+    fn take(&self, histograms: &[Histogram]);
+}
+
+pub trait RunNotes: Send {
     /// Takes each sampled frame of the run.
     fn see(&mut self, frame: Frame);
 
@@ -89,11 +97,11 @@ pub(crate) trait RunNotes: Send {
 }
 
 /// For a selection that brings no inspector.
-pub(super) struct Plain;
+pub struct Plain;
 
 impl Inspector for Plain {}
 
-pub(super) fn unlike_reference(recent: &Recent, matters: impl Fn(&str) -> bool) -> Option<Symptom> {
+pub fn unlike_reference(recent: &Recent, matters: impl Fn(&str) -> bool) -> Option<Symptom> {
     let departed: Vec<_> = recent
         .distances
         .iter()

@@ -7,7 +7,6 @@ mod grid;
 mod lines;
 mod occupancy;
 mod proposal;
-pub(crate) mod validation;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,16 +18,16 @@ use thresher_kernels::selection::Configuration;
 use thresher_kernels::settings::DetectorSettings;
 use thresher_layout::{ChunkShape, Frame};
 
-use super::exposition::Exposition;
-use super::inspector::{Inspector, RunNotes, UNLIKE_REFERENCE, unlike_reference};
-use super::recent::Recent;
+use crate::inspection::exposition::Exposition;
+use crate::inspection::inspector::{Inspector, RunNotes, UNLIKE_REFERENCE, unlike_reference};
+use crate::inspection::recent::Recent;
 use crate::problem::{Kind, Symptom};
 use geometry::Matches;
 use grid::Station;
 use lines::Totals;
 use proposal::Proposal;
 
-pub(super) struct Mu3e {
+pub(super) struct Mu3eInspector {
     shape: ChunkShape,
     detector: DetectorSettings,
     /// Whether the selection looks for tracks at all.
@@ -39,7 +38,7 @@ pub(super) struct Mu3e {
     station: Arc<Station>,
 }
 
-impl Mu3e {
+impl Mu3eInspector {
     pub fn new(configuration: &Configuration) -> Self {
         #[derive(Deserialize)]
         struct Needed {
@@ -64,7 +63,7 @@ impl Mu3e {
     }
 }
 
-impl Inspector for Mu3e {
+impl Inspector for Mu3eInspector {
     fn kinds(&self) -> Vec<&'static Kind> {
         [&beam::KINDS[..], &occupancy::KINDS, &[&geometry::WRONG_GEOMETRY, &UNLIKE_REFERENCE]].concat()
     }

@@ -1,14 +1,26 @@
 //! Reads a row as the readout would have sent it: a pixel id, and a word with its time.
 
+use std::io::Read;
+
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::mu3e::pixels::{FRAME_NS, RawHit, UNJUDGED_GROUP};
+use thresher_kernels::selection::Configuration;
 
-use super::columns::PIXEL_NAMES;
+use crate::import::{HitReader, Import, Imported, Reading};
+use crate::recording::Header;
 use crate::table::{Table, TextRow};
 
+pub(super) const PIXEL_NAMES: &[&str] = &["pixel_id", "hit_pixelid", "hit_index"];
 const TIME_BITS: u32 = 8;
 
-pub struct RawColumns {
+/// Keeps the hits as the readout sends them. The selection's tables go into the recording, for a replay.
+pub fn import_raw_hits(job: &Import, selection: &Configuration, csv: impl Read) -> Result<Imported> {
+    let mut header = Header::unjudged(selection.description(), 0, job.chunk_bytes);
+    header.tables.clone_from(&selection.tables);
+    job.pack(csv, header, RawColumns::find)
+}
+
+struct RawColumns {
     pixel: usize,
     time: Option<usize>,
     extra_bits: Option<usize>,
@@ -16,7 +28,7 @@ pub struct RawColumns {
 }
 
 impl RawColumns {
-    pub fn find(table: &Table) -> Result<Self> {
+    fn find(table: &Table) -> Result<Self> {
         let pixel =
             table.any_column(PIXEL_NAMES).context("--preset pixels takes pixel ids, and no positions")?;
         let (time, extra_bits) = (table.find_column("time_ns")?, table.find_column("extra_bits")?);
@@ -28,11 +40,14 @@ impl RawColumns {
         let group = table.find_column("layer")?.filter(|_| extra_bits.is_some());
         Ok(Self { pixel, time, extra_bits, group })
     }
+}
 
-    /// The hit and its group, unless it is blank.
-    pub fn read(&self, row: &TextRow) -> Result<Option<(usize, RawHit)>> {
+impl HitReader for RawColumns {
+    const HITS: &'static str = "hits in the central station";
+
+    fn read(&self, row: &TextRow) -> Result<Reading> {
         if row.is_blank(self.pixel) {
-            return Ok(None);
+            return Ok(Reading::NoHit);
         }
         let pixel_id = row.whole(self.pixel, u32::MAX.into())? as u32;
         let time = self.time.map_or(Ok(FRAME_NS / 2), |column| time_in(row, column))?;
@@ -42,7 +57,7 @@ impl RawColumns {
             Some(column) => row.whole(column, UNJUDGED_GROUP as u64)? as usize,
             None => RawHit::group_of(pixel_id),
         };
-        Ok(Some((group, RawHit { pixel_id, word: (extra_bits as u32) << TIME_BITS | time })))
+        Ok(Reading::Hit(group as u32, [pixel_id, (extra_bits as u32) << TIME_BITS | time, 0]))
     }
 }
 

@@ -8,9 +8,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::grid::{Grid, Station};
-use crate::monitor::flow::counted;
-use crate::monitor::recent::Recent;
-use crate::problem::{Kind, Part, Severity, Symptom};
+use crate::inspection::recent::Recent;
+use crate::problem::{Kind, Part, Severity, Symptom, counted};
 
 const DEAD_ONE_IN: u64 = 5;
 /// The roots of the due and the count must differ by this. With no count at all, that takes a due of 30.
@@ -165,8 +164,8 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::monitor::compare::Reference;
-    use crate::monitor::recent::Sums;
+    use crate::inspection::recent::Sums;
+    use crate::inspection::reference::Reference;
 
     /// Layer 0 has 48 columns and 24 rows. Its first ladder is number 4.
     const COLUMNS: usize = 48;

@@ -11,8 +11,8 @@ use zerocopy::IntoBytes;
 
 use super::grid::Station;
 use super::occupancy;
-use crate::monitor::inspector::RunNotes;
-use crate::monitor::sample::MAX_REMEMBERED_FRAMES;
+use crate::inspection::inspector::RunNotes;
+use crate::inspection::recent::MAX_REMEMBERED_FRAMES;
 
 /// One pixel is what makes a cell hot if it leads all others together by one of the cell's frames in so many.
 const CLEAR_LEAD_ONE_IN: u64 = 3;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use thresher_kernels::mu3e::pixels::{FRAME_NS, LIVE_FRAMES, MICHEL_TRACKS, line_counters};
 
-use crate::monitor::exposition::Exposition;
+use crate::inspection::exposition::Exposition;
 
 /// These names are keys of the summary.
 #[derive(Serialize)]

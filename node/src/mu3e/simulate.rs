@@ -1,0 +1,143 @@
+//! Mu3e's simulation, for `simulate`, `demo` and `feed`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use clap::FromArgMatches;
+use thresher_kernels::selection::{Configuration, SelectionOutput};
+use thresher_layout::{FrameId, Reason};
+use thresher_replay::mu3e::simulate::{Conditions, Dead, RawSample, Sample, Simulation};
+
+use crate::filter::Filter;
+use crate::progress::Progress;
+use crate::selection::{SampleFiles, SimulationOptions, TableFile};
+use crate::simulated::SimulatedChunks;
+
+const DEMO_SIGNAL_SHARE: f64 = 1e-3;
+
+#[derive(clap::Args)]
+pub struct BeamFlags {
+    /// Add one findable signal decay to every frame; of raw hits, to every eighth
+    #[arg(long)]
+    signal: bool,
+
+    /// Add one to this share of the frames [default: 0; in the demo, 0.001]
+    #[arg(long, value_name = "SHARE", conflicts_with = "signal")]
+    signal_share: Option<f64>,
+
+    /// Muon decays a second
+    #[arg(long, default_value_t = Conditions::default().rate)]
+    rate: f64,
+
+    /// Noise, in Hz a pixel
+    #[arg(long, value_name = "HZ", default_value_t = Conditions::default().noise)]
+    noise: f64,
+
+    /// The share of hits that fire a neighbouring pixel too
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
+    clusters: f64,
+
+    /// The r.m.s. shift of each sensor, in mm
+    #[arg(long, value_name = "MM", default_value_t = 0.0)]
+    misalign: f64,
+
+    /// The r.m.s. error of a raw hit's time, in ns
+    #[arg(long, value_name = "NS", default_value_t = Conditions::default().resolution_ns)]
+    resolution: f64,
+
+    /// The share of hits that the sensors report
+    #[arg(long, value_name = "SHARE", default_value_t = Conditions::default().hit_efficiency)]
+    hit_efficiency: f64,
+
+    /// Where the target's centre lies, in mm
+    #[arg(long, value_name = "X,Y,Z", default_value = "0,0,0", value_parser = position, allow_hyphen_values = true)]
+    target: [f64; 3],
+
+    /// Unseen particles take this much from each signal decay, as in mu -> eee nu nu
+    #[arg(long, value_name = "MEV", default_value_t = 0.0)]
+    missing_energy: f64,
+
+    /// Flip y: the same detector with the field along +z
+    #[arg(long)]
+    mirror: bool,
+
+    /// A layer, ladder or sensor that gives no hits, each counted from 0; may be repeated
+    #[arg(long, value_name = "LAYER[:LADDER[:SENSOR]]")]
+    dead: Vec<Dead>,
+}
+
+fn position(text: &str) -> Result<[f64; 3], &'static str> {
+    let parts: Option<Vec<f64>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
+    parts.and_then(|parts| parts.try_into().ok()).ok_or("give three numbers, such as 3,0,-1.5")
+}
+
+fn simulation(options: &SimulationOptions) -> Result<Simulation> {
+    let flags = BeamFlags::from_arg_matches(options.flags)?;
+    let default_share = if options.is_demo { DEMO_SIGNAL_SHARE } else { 0.0 };
+    Simulation::new(Conditions {
+        rate: flags.rate,
+        signal_share: if flags.signal { 1.0 } else { flags.signal_share.unwrap_or(default_share) },
+        noise: flags.noise,
+        clusters: flags.clusters,
+        misalign: flags.misalign,
+        mirror: flags.mirror,
+        dead: flags.dead,
+        resolution_ns: flags.resolution,
+        hit_efficiency: flags.hit_efficiency,
+        target_mm: flags.target,
+        missing_mev: flags.missing_energy,
+        seed: options.seed,
+    })
+}
+
+pub fn write(is_raw: bool, options: &SimulationOptions, files: &SampleFiles) -> Result<()> {
+    let (simulation, &SimulationOptions { frames, chunk_bytes, .. }) = (simulation(options)?, options);
+    let &SampleFiles { prefix, truth, existing } = files;
+    if is_raw {
+        let mut sample = RawSample::create(prefix, &simulation.sensors(), chunk_bytes, truth, existing)?;
+        Progress::of_items(simulation.stream(frames), frames).try_for_each(|frame| sample.push(&frame))?;
+        sample.finish()
+    } else {
+        let mut sample = Sample::create(prefix, chunk_bytes, truth, existing)?;
+        Progress::of_items(simulation.events(frames), frames).try_for_each(|event| sample.push(&event))?;
+        sample.finish()
+    }
+}
+
+pub fn in_memory(
+    is_raw: bool,
+    configuration: &mut Configuration,
+    options: &SimulationOptions,
+) -> Result<SimulatedChunks> {
+    let (simulation, &SimulationOptions { frames, chunk_bytes, .. }) = (simulation(options)?, options);
+    if configuration.missing_table().is_some() {
+        simulation.sensors().attach_to(configuration)?;
+        configuration.check()?;
+    }
+    let mut simulated = SimulatedChunks::empty(configuration.description().shape);
+    if is_raw {
+        simulation
+            .stream(frames)
+            .try_for_each(|frame| simulated.push(&frame.words(), frame.signal.is_some(), chunk_bytes))?;
+    } else {
+        for event in simulation.events(frames) {
+            simulated.push(&Vec::from_iter(event.frame()), event.has_signal(), chunk_bytes)?;
+        }
+    }
+    Ok(simulated)
+}
+
+pub fn found_decays(is_raw: bool, filter: &Filter, simulated: &SimulatedChunks) -> String {
+    let (mut selector, mut output) = (filter.selector(0), SelectionOutput::new(&filter.configuration));
+    // A candidate is stored with the frame of its measured time, which may be next to that of its decay.
+    let (mut found, mut first, slack) = (BTreeSet::<u64>::new(), FrameId::default(), u64::from(is_raw));
+    for chunk in simulated.chunks() {
+        output.select(&mut *selector, &chunk, first);
+        for kept in output.kept().filter(|kept| kept.reason == Reason::Vertex) {
+            let frame = first.frame + kept.frame as u64;
+            found.extend(simulated.signal.range(frame.saturating_sub(slack)..=frame + slack));
+        }
+        first.frame += chunk.frame_count() as u64;
+    }
+    format!("found the vertex in {} of the {} planted signal decays", found.len(), simulated.signal.len())
+}

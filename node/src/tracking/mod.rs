@@ -1,0 +1,153 @@
+//! The selections that find straight tracks, in the commands and the monitor.
+
+mod monitor;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Arg;
+use thresher_kernels::selection::{BackendOptions, Configuration, Description, SelectionOutput};
+use thresher_layout::{ChunkWriter, FrameId, KeepReason};
+use thresher_replay::dump::DumpJob;
+use thresher_replay::import::{Import, Imported, open};
+use thresher_replay::input::InputFaults;
+use thresher_replay::tracking::dump::{Rows, dump};
+use thresher_replay::tracking::sample::{self, Sample};
+use thresher_replay::tracking::score::Score;
+use thresher_replay::tracking::simulate::{self, Event};
+use thresher_replay::tracking::{Detector, import};
+
+use crate::filter::Filter;
+use crate::inspection::inspector::Inspector;
+use crate::progress::Progress;
+use crate::selection::{
+    FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, Tables, ValidationResult, dump_kept_frames,
+    flags_of, listing,
+};
+use crate::simulated::{OccupancyFlag, SimulatedChunks};
+
+pub static VELO: Tracking = Tracking(Detector::Pixels);
+pub static VELO_STRIPS: Tracking = Tracking(Detector::Strips);
+pub static CALORIMETER: Tracking = Tracking(Detector::Calorimeter);
+
+pub struct Tracking(Detector);
+
+impl Tracking {
+    fn events(
+        &self,
+        configuration: &Configuration,
+        options: &SimulationOptions,
+    ) -> Result<impl Iterator<Item = Event> + use<>> {
+        let occupancy = OccupancyFlag::value_in(options.flags)?;
+        Ok(simulate::events(self.0, configuration, options.seed, occupancy).take(options.frames as usize))
+    }
+}
+
+impl Selection for Tracking {
+    fn description(&self) -> &'static Description {
+        self.0.description()
+    }
+
+    fn flags(&self, command: FlagsFor) -> Vec<Arg> {
+        match command {
+            FlagsFor::Dump => vec![
+                listing("hits", "A row for each hit of the kept frames, and of imported ones"),
+                listing("tracks", "A row for each track"),
+                listing("track-hits", "A row for each hit of each straight track: run,frame,track,layer,hit"),
+            ],
+            FlagsFor::Simulation => flags_of::<OccupancyFlag>(),
+            FlagsFor::Tune => Vec::new(),
+        }
+    }
+
+    fn inspector(&self, configuration: &Configuration) -> Arc<dyn Inspector> {
+        monitor::inspector(self.0, configuration)
+    }
+
+    fn script(&self) -> &'static str {
+        include_str!("web/event.js")
+    }
+
+    fn import(&self, job: &Import, _: &Configuration, _: &Tables) -> Result<Imported> {
+        let (csv, bytes) = open(job.input)?;
+        import::import(job, self.0, Progress::of_reading(csv, bytes))
+    }
+
+    fn dump(&self, job: DumpJob, listing: Option<&str>) -> Result<InputFaults> {
+        match listing {
+            None => dump_kept_frames(job),
+            Some("hits") => dump(job, self.0, Rows::Hits),
+            Some("tracks") => dump(job, self.0, Rows::Tracks),
+            Some(_) => dump(job, self.0, Rows::TrackHits),
+        }
+    }
+
+    fn default_frames(&self) -> u64 {
+        if self.0 == Detector::Calorimeter { 10_000 } else { 1000 }
+    }
+
+    fn simulate(
+        &self,
+        configuration: &Configuration,
+        options: &SimulationOptions,
+        files: &SampleFiles,
+    ) -> Result<()> {
+        let events = Progress::of_items(self.events(configuration, options)?, options.frames);
+        sample::write(self.0, events, files.prefix, options.chunk_bytes, files.truth, files.existing)
+    }
+
+    fn simulate_in_memory(
+        &self,
+        configuration: &mut Configuration,
+        options: &SimulationOptions,
+    ) -> Result<SimulatedChunks> {
+        let mut simulated = SimulatedChunks::empty(self.description().shape);
+        self.events(configuration, options)?
+            .try_for_each(|event| simulated.push(&event.groups(), false, options.chunk_bytes))?;
+        Ok(simulated)
+    }
+
+    fn demo_summary(
+        &self,
+        filter: &Filter,
+        options: &SimulationOptions,
+        _: &SimulatedChunks,
+    ) -> Result<String> {
+        let (mut selector, mut output) = (filter.selector(0), SelectionOutput::new(&filter.configuration));
+        let mut score = Score::new(self.0);
+        for event in self.events(&filter.configuration, options)? {
+            let mut writer = ChunkWriter::new(filter.shape());
+            writer.push(event.groups());
+            score.add_chunk(
+                (&mut *selector, &mut output),
+                &writer.as_chunk(),
+                FrameId::default(),
+                &[event.particles],
+            )?;
+        }
+        Ok(score.headline())
+    }
+
+    fn validate(
+        &self,
+        Samples { names, chunk_bytes, configuration }: Samples,
+        backend: BackendOptions,
+    ) -> Result<ValidationResult> {
+        let samples = names.iter().map(|name| Sample::find(name, self.0)).collect::<Result<Vec<_>>>()?;
+        let filter = Filter::new(configuration, backend)?;
+        let (mut selector, mut output) = (filter.selector(0), SelectionOutput::new(&filter.configuration));
+        let mut score = Score::new(self.0);
+        for sample in &samples {
+            sample.each_chunk(chunk_bytes, |chunk, first, truth| {
+                score.add_chunk((&mut *selector, &mut output), chunk, first, truth)
+            })?;
+        }
+        Ok(ValidationResult {
+            table: score.to_string(),
+            json: serde_json::to_string_pretty(&score)?,
+            inputs: samples.into_iter().flat_map(|sample| sample.files).collect(),
+            has_damage: score.given_up.contains_key(&KeepReason::DAMAGED),
+            health: None,
+        })
+    }
+}
