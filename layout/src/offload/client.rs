@@ -1,10 +1,11 @@
 //! The client's side of the conversation.
 
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 
 use zerocopy::IntoBytes;
 
-use super::{Answer, Greeting, Request, Service, receive, send};
+use super::answer::Answer;
+use super::message::{Greeting, OffloadError, Request, Service, receive, send};
 use crate::{ChunkWriter, FrameId};
 
 /// Sends events to `thresher serve`, one at a time, and waits for each answer.
@@ -23,35 +24,6 @@ use crate::{ChunkWriter, FrameId};
 pub struct Client<S> {
     stream: S,
     service: Service,
-}
-
-/// Why there is no answer.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum OffloadError {
-    /// Only after this one can a client go on to its next event.
-    #[error("{0}")]
-    Refused(String),
-    #[error("the reply is not that of a thresher server")]
-    Garbled,
-    #[error("the server has gone")]
-    Gone,
-    /// The stream's own time-out has passed.
-    #[error("the server does not answer")]
-    Silent,
-    #[error(transparent)]
-    Io(io::Error),
-}
-
-impl From<io::Error> for OffloadError {
-    fn from(error: io::Error) -> Self {
-        use io::ErrorKind::*;
-        match error.kind() {
-            UnexpectedEof | BrokenPipe | ConnectionReset => Self::Gone,
-            WouldBlock | TimedOut => Self::Silent,
-            _ => Self::Io(error),
-        }
-    }
 }
 
 impl<S: Read + Write> Client<S> {
@@ -88,7 +60,7 @@ impl<S: Read + Write> Client<S> {
             let why = format!("it takes {bytes} bytes, and the server's --chunk-bytes is {most}");
             return Err(OffloadError::Refused(why));
         }
-        let request = Request { bytes: bytes as u32, run: first.run, frame: first.frame };
+        let request = Request::new(first, bytes);
         send(&mut self.stream, request.as_bytes(), chunk.as_bytes())?;
         let frames = chunk.last().map_or(0, |&frames| frames as usize);
         Answer::parse(&receive(&mut self.stream)?, frames).ok_or(OffloadError::Garbled)

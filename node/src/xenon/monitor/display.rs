@@ -5,8 +5,6 @@ use std::ops::Range;
 use serde_json::{Value, json};
 use thresher_kernels::xenon::{Detector, FrameDetails, Kind, Plan, Pulse, SAMPLE_NS, Waveform};
 
-use super::rounded;
-
 /// Of the whole frame, and of a pulse.
 const COLUMNS: [u32; 2] = [600, 200];
 const MAX_PULSES: usize = 40;
@@ -66,4 +64,9 @@ fn waveform(stretches: &[Waveform], times: Range<u32>, columns: u32) -> Value {
 
 fn microseconds(samples: u32) -> f64 {
     f64::from(samples) * f64::from(SAMPLE_NS) / 1e3
+}
+
+/// To three decimals, which keeps the page's data short.
+pub fn rounded(value: impl Into<f64>) -> f64 {
+    (value.into() * 1e3).round() / 1e3
 }

@@ -21,6 +21,7 @@ use crate::inspection::inspector::{Follower, Inspector, Plain, UNLIKE_REFERENCE,
 use crate::inspection::recent::Recent;
 use crate::problem::{Kind, Severity, Symptom, counted};
 use alarms::{Alarms, ChannelPlots};
+use display::rounded;
 
 const UNKNOWN_CHANNEL: Kind = Kind {
     name: "unknown_channel",
@@ -163,9 +164,4 @@ impl Inspector for XenonInspector {
     fn display(&self, frame: Frame, _candidate: &[u32]) -> Value {
         display::of(&self.plan, frame.words())
     }
-}
-
-/// To three decimals, which keeps the page's data short.
-fn rounded(value: impl Into<f64>) -> f64 {
-    (value.into() * 1e3).round() / 1e3
 }
