@@ -1,7 +1,6 @@
-//! The selection, and three backends that give the same answer bit for bit. No files and no sockets.
+//! The selections, each with backends that give the same answer bit for bit. No files and no sockets.
 //!
-//! [`reference`] is the readable statement of the algorithm: start there. The mathematics is in
-//! [`formulas`]. [`selection`] is the way in for a pipeline.
+//! [`selection`] is all that a pipeline knows of one. Each has a folder, whose `reference` states its algorithm in plain loops.
 
 mod compute;
 pub mod mu3e;
@@ -13,8 +12,4 @@ pub use compute::gpu::{Pinned, shorten_gpu_timeouts};
 pub use compute::lane;
 pub use compute::profile::StageProfile;
 pub use compute::simd::SimdLevel;
-pub use mu3e::candidate::{Candidate, CandidateTrack, KeptFrame};
-pub use mu3e::settings::{Preset, Settings, SettingsError};
-pub use mu3e::tally::Tally;
-pub use mu3e::{cut, formulas, reference, settings, tally};
 pub use selection::{Backend, BackendError, BackendOptions};

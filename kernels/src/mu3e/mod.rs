@@ -5,7 +5,7 @@
 //! selections, [`points`] and [`pixels`].
 
 mod budget;
-pub(crate) mod candidate;
+pub mod candidate;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 pub mod cut;

@@ -1,12 +1,11 @@
 //! The selection, as the node sees it.
 
 use super::channels::{CHANNELS, Channels};
-use super::counters;
 use super::plan::Plan;
-use super::plots;
 use super::pod::SHAPE;
 use super::selector::{MULTIPLE_SCATTER, SINGLE_SCATTER, TOO_LONG, XenonSelector};
 use super::settings::{SECTIONS, XenonSettings};
+use super::{counters, plots};
 use crate::selection::{Configuration, Description, SettingsError, TableKind};
 
 pub static XENON: Description = Description {

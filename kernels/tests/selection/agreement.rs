@@ -2,8 +2,9 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
-use thresher_kernels::tally::Plot;
-use thresher_kernels::{Backend, Preset, Settings};
+use thresher_kernels::Backend;
+use thresher_kernels::mu3e::settings::{Preset, Settings};
+use thresher_kernels::mu3e::tally::Plot;
 use thresher_layout::{Hit, Reason};
 
 use crate::backends::{agreed, answer, with};

@@ -4,9 +4,12 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use libloading::Library;
+use thresher_kernels::mu3e::candidate::{Candidate, KeptFrame};
 use thresher_kernels::mu3e::points::POINTS;
+use thresher_kernels::mu3e::settings::Settings;
+use thresher_kernels::mu3e::tally::Tally;
 use thresher_kernels::selection::{Devices, SelectionOutput};
-use thresher_kernels::{Backend, BackendOptions, Candidate, KeptFrame, Settings, SimdLevel, Tally};
+use thresher_kernels::{Backend, BackendOptions, SimdLevel};
 use thresher_layout::{ChunkShape, ChunkWriter, FrameId, PointFrame, Reason};
 use zerocopy::{FromBytes, IntoBytes};
 

@@ -1,6 +1,6 @@
 //! Small frames that stay under every limit and would still take long are kept, alike on every backend.
 
-use thresher_kernels::{Preset, Settings};
+use thresher_kernels::mu3e::settings::{Preset, Settings};
 use thresher_layout::{Hit, LAYERS, Reason};
 
 use crate::backends::{reasons, with};

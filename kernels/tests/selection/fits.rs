@@ -4,12 +4,13 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
-use thresher_kernels::formulas::geometry::Point;
-use thresher_kernels::formulas::score::logarithm;
-use thresher_kernels::formulas::triplet_fit::fit_triplets;
 use thresher_kernels::lane::{Lane, With};
-use thresher_kernels::reference::{Step, Track, judge};
-use thresher_kernels::{Preset, Settings, Tally};
+use thresher_kernels::mu3e::formulas::geometry::Point;
+use thresher_kernels::mu3e::formulas::score::logarithm;
+use thresher_kernels::mu3e::formulas::triplet_fit::fit_triplets;
+use thresher_kernels::mu3e::reference::{Step, Track, judge};
+use thresher_kernels::mu3e::settings::{Preset, Settings};
+use thresher_kernels::mu3e::tally::Tally;
 use thresher_layout::PointFrame;
 
 use crate::backends::agreed;

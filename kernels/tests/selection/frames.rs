@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use thresher_kernels::settings::DetectorSettings;
+use thresher_kernels::mu3e::settings::DetectorSettings;
 use thresher_layout::{Chunk, ChunkShape, Hit, LAYERS, chunk};
 use zerocopy::IntoBytes;
 

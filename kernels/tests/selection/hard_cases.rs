@@ -1,9 +1,9 @@
 //! Frames that have broken comparable systems. Each runs on every backend.
 
-use thresher_kernels::cut::Cut;
-use thresher_kernels::reference::{Step, judge};
-use thresher_kernels::tally::Plot;
-use thresher_kernels::{Preset, Settings, Tally};
+use thresher_kernels::mu3e::cut::Cut;
+use thresher_kernels::mu3e::reference::{Step, judge};
+use thresher_kernels::mu3e::settings::{Preset, Settings};
+use thresher_kernels::mu3e::tally::{Plot, Tally};
 use thresher_layout::{Hit, PointFrame, Reason};
 
 use crate::backends::{agreed, reasons, with};

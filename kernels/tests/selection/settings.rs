@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use thresher_kernels::Backend;
 use thresher_kernels::mu3e::points::POINTS;
+use thresher_kernels::mu3e::settings::{Preset, Settings};
 use thresher_kernels::selection::{Configuration, Description};
-use thresher_kernels::{Backend, Preset, Settings};
 
 use crate::backends::{answer, with};
 use crate::frames::geant4;

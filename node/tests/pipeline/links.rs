@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
-use thresher_kernels::Settings;
+use thresher_kernels::mu3e::settings::Settings;
 use thresher_layout::ring::{Descriptor, SlotContent};
 use thresher_layout::wire::{Head, Hello, Message, Payload};
 use thresher_layout::{Label, Reason};

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use thresher_kernels::Candidate;
+use thresher_kernels::mu3e::candidate::Candidate;
 use thresher_kernels::mu3e::pixels::{
     self, Annotation, PIXELS, SENSORS, Sensors, TimedCandidate, UNJUDGED_GROUP, hits_of, line_names,
 };

@@ -1,7 +1,7 @@
 //! A kept frame, unpacked for the event display.
 
 use serde::Serialize;
-use thresher_kernels::Candidate;
+use thresher_kernels::mu3e::candidate::Candidate;
 use thresher_kernels::mu3e::pixels::{Annotation, Sensors, hits_of};
 use thresher_layout::{ChunkShape, Frame, LAYERS};
 use zerocopy::{FromBytes, IntoBytes};

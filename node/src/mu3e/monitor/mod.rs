@@ -14,8 +14,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use thresher_kernels::mu3e::pixels::{MASK, SENSORS, Sensors, line_names};
+use thresher_kernels::mu3e::settings::DetectorSettings;
 use thresher_kernels::selection::Configuration;
-use thresher_kernels::settings::DetectorSettings;
 use thresher_layout::{ChunkShape, Frame};
 
 use crate::inspection::exposition::Exposition;

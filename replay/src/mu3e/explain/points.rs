@@ -3,9 +3,11 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use thresher_kernels::cut::Cut;
-use thresher_kernels::reference::{self, Step};
-use thresher_kernels::{Candidate, Settings, Tally};
+use thresher_kernels::mu3e::candidate::Candidate;
+use thresher_kernels::mu3e::cut::Cut;
+use thresher_kernels::mu3e::reference::{self, Step};
+use thresher_kernels::mu3e::settings::Settings;
+use thresher_kernels::mu3e::tally::Tally;
 use thresher_layout::PointFrame;
 use zerocopy::{FromBytes, IntoBytes};
 

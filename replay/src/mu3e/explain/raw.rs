@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate};
-use thresher_kernels::mu3e::reference::PlacedChunk;
-use thresher_kernels::reference::Step;
+use thresher_kernels::mu3e::reference::{PlacedChunk, Step};
 use thresher_layout::{Chunk, FrameId, LAYERS};
 use zerocopy::IntoBytes;
 

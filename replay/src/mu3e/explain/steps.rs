@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
-use thresher_kernels::Settings;
-use thresher_kernels::cut::Cut;
-use thresher_kernels::formulas::score::VertexTerms;
-use thresher_kernels::reference::{FittedTriple, Step, Track};
-use thresher_kernels::settings::Method;
+use thresher_kernels::mu3e::cut::Cut;
+use thresher_kernels::mu3e::formulas::score::VertexTerms;
+use thresher_kernels::mu3e::reference::{FittedTriple, Step, Track};
+use thresher_kernels::mu3e::settings::{Method, Settings};
 
 const TITLES: [&str; 6] = [
     "Pairs of hits in layers 0 and 1",

@@ -1,13 +1,13 @@
 //! The terms of the score, for each candidate of a frame.
 
-use thresher_kernels::cut::Cut;
-use thresher_kernels::formulas::score::{TERMS, VertexTerms};
-use thresher_kernels::formulas::timing::time_term;
+use thresher_kernels::mu3e::cut::Cut;
+use thresher_kernels::mu3e::formulas::score::{TERMS, VertexTerms};
+use thresher_kernels::mu3e::formulas::timing::time_term;
 use thresher_kernels::mu3e::pixels::Plan;
-use thresher_kernels::mu3e::reference::PlacedChunk;
-use thresher_kernels::reference::{self, FittedTriple, Step};
+use thresher_kernels::mu3e::reference::{self, FittedTriple, PlacedChunk, Step};
+use thresher_kernels::mu3e::settings::Settings;
+use thresher_kernels::mu3e::tally::Tally;
 use thresher_kernels::selection::Configuration;
-use thresher_kernels::{Settings, Tally};
 use thresher_layout::Chunk;
 
 use super::frames::Set;

@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::thread;
 
 use anyhow::Result;
+use thresher_kernels::mu3e::candidate::Candidate;
 use thresher_kernels::selection::{Configuration, Device, SelectionOutput, Selector};
-use thresher_kernels::{Candidate, SimdLevel, StageProfile};
+use thresher_kernels::{SimdLevel, StageProfile};
 use thresher_layout::{Chunk, ChunkShape, ChunkWriter, FrameId};
 use zerocopy::{FromBytes, IntoBytes};
 

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use thresher_kernels::cut::Cut;
-use thresher_kernels::reference::{Step, Track};
-use thresher_kernels::settings::DetectorSettings;
+use thresher_kernels::mu3e::cut::Cut;
+use thresher_kernels::mu3e::reference::{Step, Track};
+use thresher_kernels::mu3e::settings::DetectorSettings;
 
 const ELECTRON: usize = 2;
 

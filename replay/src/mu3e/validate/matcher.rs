@@ -1,6 +1,6 @@
 //! Points and raw hits have truth of different kinds, and so are held against it in different ways.
 
-use thresher_kernels::Candidate;
+use thresher_kernels::mu3e::candidate::Candidate;
 
 use super::decays::Decay;
 use super::fate::Fate;

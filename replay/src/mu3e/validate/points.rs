@@ -1,8 +1,10 @@
 //! Holds the search on points against truth that names the particle of every hit.
 
-use thresher_kernels::cut::Cut;
-use thresher_kernels::reference::{self, Step};
-use thresher_kernels::{Candidate, Settings, Tally};
+use thresher_kernels::mu3e::candidate::Candidate;
+use thresher_kernels::mu3e::cut::Cut;
+use thresher_kernels::mu3e::reference::{self, Step};
+use thresher_kernels::mu3e::settings::Settings;
+use thresher_kernels::mu3e::tally::Tally;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::decays::Decay;

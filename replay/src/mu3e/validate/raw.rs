@@ -1,9 +1,8 @@
 //! Holds the search on raw hits against truth that lists only the signal's hits.
 
-use thresher_kernels::Candidate;
+use thresher_kernels::mu3e::candidate::Candidate;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE};
-use thresher_kernels::mu3e::reference::PlacedChunk;
-use thresher_kernels::reference::{Step, Track};
+use thresher_kernels::mu3e::reference::{PlacedChunk, Step, Track};
 use thresher_layout::Chunk;
 use zerocopy::IntoBytes;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use thresher_kernels::reference::Track;
-use thresher_kernels::settings::DetectorSettings;
+use thresher_kernels::mu3e::reference::Track;
+use thresher_kernels::mu3e::settings::DetectorSettings;
 use thresher_layout::LAYERS;
 
 use super::report::{Resolution, Share, Tracks};

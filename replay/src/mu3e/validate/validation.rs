@@ -132,7 +132,7 @@ impl Validation {
             counts.efficiencies.add(particles, is_kept);
             let found =
                 near.find_map(|(&frame, (_, words))| self.matcher.true_candidate(it, decay, frame, words));
-            let miss = |found: thresher_kernels::Candidate| {
+            let miss = |found: thresher_kernels::mu3e::candidate::Candidate| {
                 [0, 1, 2].map(|axis| found.position_mm[axis] - particles[0].vertex[axis])
             };
             counts.true_vertices.extend(found.filter(|_| is_kept).map(miss));
