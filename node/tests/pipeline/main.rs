@@ -8,6 +8,7 @@ mod crash;
 mod doctor;
 mod farm;
 mod files;
+mod format_2;
 mod gpu;
 mod joined;
 mod links;
