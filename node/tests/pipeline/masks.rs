@@ -80,7 +80,7 @@ fn a_mask_that_cannot_be_meant_is_refused_or_warned_of() {
         bench.run(&replay).expect(1, &["mask.csv", cause]);
     }
     bench.write("mask.csv", "sensor\n1023\n");
-    bench.run(&replay).expect(0, &["sensor 1023", "not in beam.sensors.csv"]);
+    bench.run(&replay).expect(0, &["sensor 1023", "not in the sensor table"]);
     bench
         .run(&format!("replay beam.chunks --chunk-bytes {CHUNK_BYTES} --mask mask.csv"))
         .expect(1, &["--preset pixels"]);

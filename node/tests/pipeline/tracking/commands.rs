@@ -83,10 +83,10 @@ fn mistakes_are_named() {
             "within detector.radii_mm",
         ),
         ("replay mu3e.mid --preset velo", "--preset"),
-        ("dump mu3e.mid --track-hits", "straight tracks"),
-        ("export velo.mid --out velo.root", "only Mu3e's frames can be exported"),
+        ("dump mu3e.mid --track-hits", "is for --preset velo"),
+        ("export velo.mid --out velo.root", "not for the selection `velo`"),
         ("validate beam --preset velo", "there is no beam.truth.csv"),
-        ("simulate other --preset velo --rate 2e8", "describe Mu3e"),
+        ("simulate other --preset velo --rate 2e8", "--rate is for --preset default or pixels"),
     ] {
         bench.run(command).expect(1, &[cause]);
     }
