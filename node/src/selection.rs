@@ -9,6 +9,7 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args};
 use thresher_kernels::selection::{BackendOptions, Configuration, Description, Device, SelectionOutput};
 use thresher_layout::{Chunk, FrameId, Histogram};
+use thresher_replay::calibration::{Calibration, CalibrationJob};
 use thresher_replay::dump::DumpJob;
 use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::{InputFaults, InputFile};
@@ -103,6 +104,11 @@ pub trait Selection: Sync {
         simulated: &SimulatedChunks,
     ) -> Result<String> {
         Ok(format!("{} different frames were simulated", simulated.frames))
+    }
+
+    /// Measures the detector's constants from its data, with no truth.
+    fn calibrate(&self, _job: &CalibrationJob) -> Result<Calibration> {
+        Err(lacks(self, "calibrate"))
     }
 
     fn validate(&self, _samples: Samples, _backend: BackendOptions) -> Result<ValidationResult> {

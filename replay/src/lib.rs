@@ -1,5 +1,6 @@
 //! Everything on disk, and offline work.
 
+pub mod calibration;
 pub mod dump;
 pub mod import;
 pub mod input;

@@ -15,7 +15,7 @@ pub struct Config {
 
 impl Config {
     pub fn run(self) -> Result<ExitCode> {
-        io::stdout().write_all(self.settings.to_file(&self.settings.resolve()?)?.as_bytes())?;
+        io::stdout().write_all(self.settings.to_file(&self.settings.resolve()?, [])?.as_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
 }

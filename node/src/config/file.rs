@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use thresher_kernels::selection::Configuration;
@@ -70,14 +70,13 @@ impl SettingsFile {
         })
     }
 
-    /// The tables get whole paths, since the text may be saved anywhere.
     pub fn print(configuration: &Configuration, tables: &BTreeMap<&str, PathBuf>) -> Result<String> {
         let (mut text, presets) = (String::new(), configuration.description().presets);
         if !presets.contains(&DEFAULT_PRESET) {
             writeln!(text, "preset = {}", Value::from(presets[0]))?;
         }
         for (name, path) in tables {
-            writeln!(text, "{name} = {}", Value::from(path::absolute(path)?.to_string_lossy().as_ref()))?;
+            writeln!(text, "{name} = {}", Value::from(path.to_string_lossy().as_ref()))?;
         }
         Ok(format!("{text}{}{}", if text.is_empty() { "" } else { "\n" }, configuration.to_commented_toml()))
     }

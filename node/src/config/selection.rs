@@ -158,9 +158,19 @@ impl SelectionFlags {
         Ok(self.files()?.tables.paths.values().cloned().chain(self.config.clone()).collect())
     }
 
-    /// A file for `--config` that gives this configuration, with the tables that these flags name.
-    pub fn to_file(&self, configuration: &Configuration) -> Result<String> {
-        SettingsFile::print(configuration, &self.files()?.tables.paths)
+    /// A file for `--config` that gives this configuration. Its tables are those that will lie `beside` it, and
+    /// otherwise those of the flags, which get whole paths since the text may be saved anywhere.
+    pub fn to_file(
+        &self,
+        configuration: &Configuration,
+        beside: impl IntoIterator<Item = (&'static str, PathBuf)>,
+    ) -> Result<String> {
+        let mut tables = self.files()?.tables.paths.clone();
+        for path in tables.values_mut() {
+            *path = std::path::absolute(&path)?;
+        }
+        tables.extend(beside);
+        SettingsFile::print(configuration, &tables)
     }
 
     fn files(&self) -> Result<&Files> {

@@ -1,5 +1,6 @@
 //! The Mu3e selections, on points and on raw hits, in the commands and the monitor.
 
+mod calibrate;
 mod monitor;
 mod simulate;
 mod tables;
@@ -9,12 +10,13 @@ use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Arg, ArgMatches};
 use thresher_kernels::mu3e::pixels::{self, FRAME_NS, LIVE_FRAMES};
 use thresher_kernels::mu3e::points;
 use thresher_kernels::selection::{BackendOptions, Configuration, Description};
 use thresher_layout::{Chunk, FrameId};
+use thresher_replay::calibration::{Calibration, CalibrationJob};
 use thresher_replay::dump::DumpJob;
 use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::InputFaults;
@@ -138,6 +140,11 @@ impl Selection for Mu3e {
         simulated: &SimulatedChunks,
     ) -> Result<String> {
         Ok(simulate::found_decays(self.is_raw, filter, simulated))
+    }
+
+    fn calibrate(&self, job: &CalibrationJob) -> Result<Calibration> {
+        ensure!(self.is_raw, "points have neither sensors nor times to calibrate: add --preset pixels");
+        calibrate::calibrate(job)
     }
 
     fn validate(&self, samples: Samples, backend: BackendOptions) -> Result<ValidationResult> {

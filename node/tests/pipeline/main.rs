@@ -1,6 +1,7 @@
 //! The real binary, from files to a whole farm. What a live system stores is held against an offline replay.
 
 mod bench;
+mod calibrate;
 mod changes;
 mod commands;
 mod compatibility;

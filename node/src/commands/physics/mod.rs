@@ -1,5 +1,6 @@
-//! The commands that measure, explain and tune the selection.
+//! The commands that calibrate, measure, explain and tune the selection.
 
+mod calibrate;
 mod explain;
 mod gpu_rates;
 mod locate;
@@ -14,6 +15,7 @@ use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Calibrate(calibrate::Calibrate),
     Validate(validate::Validate),
     Explain(explain::Explain),
     Tune(tune::Tune),
@@ -24,6 +26,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Calibrate(command) => command.run(),
             Self::Validate(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Tune(command) => command.run(),

@@ -36,7 +36,7 @@ impl Tune {
             self.own.for_selection(selection)?,
             self.threads,
         )?;
-        io::stdout().write_all(self.settings.to_file(&tuned)?.as_bytes())?;
+        io::stdout().write_all(self.settings.to_file(&tuned, [])?.as_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -25,7 +25,7 @@ use crate::problem::{Kind, Symptom};
 use geometry::Matches;
 use grid::Station;
 use lines::Totals;
-use proposal::Proposal;
+pub(super) use proposal::Proposal;
 
 pub(super) struct Mu3eInspector {
     shape: ChunkShape,

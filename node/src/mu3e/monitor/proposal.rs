@@ -1,10 +1,12 @@
 //! The dead and hot sensors and the hot pixels of one run, and the mask that would hide them.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fmt;
 use std::sync::Arc;
 
+use serde::Serialize;
 use serde_json::{Value, json};
-use thresher_kernels::mu3e::pixels::Mask;
+use thresher_kernels::mu3e::pixels::{Mask, Sensors};
 use thresher_layout::Frame;
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
@@ -13,11 +15,12 @@ use super::grid::Station;
 use super::occupancy;
 use crate::inspection::inspector::RunNotes;
 use crate::inspection::recent::MAX_REMEMBERED_FRAMES;
+use crate::problem::counted;
 
 /// One pixel is what makes a cell hot if it leads all others together by one of the cell's frames in so many.
 const CLEAR_LEAD_ONE_IN: u64 = 3;
 
-pub(super) struct Proposal {
+pub(crate) struct Proposal {
     station: Arc<Station>,
     cells: Vec<Cell>,
     /// The hashes of frames, so that one that comes again counts once.
@@ -34,8 +37,58 @@ struct Cell {
 }
 
 impl Proposal {
-    pub fn new(station: Arc<Station>) -> Self {
+    pub(super) fn new(station: Arc<Station>) -> Self {
         Self { cells: vec![Cell::default(); station.cells()], seen: HashSet::new(), station }
+    }
+
+    /// `mask` is the one in force.
+    pub fn of_table(sensors: &Sensors, mask: Mask) -> Self {
+        Self::new(Arc::new(Station::of_table(sensors, mask)))
+    }
+
+    pub fn faults(&self) -> Faults {
+        let counts = Vec::from_iter(self.cells.iter().map(|cell| cell.frames));
+        let (mut dead, mut hot, mut pixels) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        for map in occupancy::maps_of(&self.station, &counts) {
+            let grid = &self.station.layers[map.layer];
+            let id_of = |sensor: usize| {
+                grid.names[sensor].map(|[ladder, chip]| (map.layer << 10 | ladder << 5 | chip) as u16)
+            };
+            dead.extend(map.dead_sensors().into_iter().filter_map(id_of));
+            for &place in &map.hot {
+                match self.cells[grid.first_cell + place] {
+                    Cell { frames, pixel_id, lead, .. } if CLEAR_LEAD_ONE_IN * lead > frames => {
+                        pixels.extend([pixel_id])
+                    }
+                    _ => hot.extend(id_of(grid.sensor_of(place))),
+                }
+            }
+        }
+        pixels.retain(|pixel_id| !hot.contains(&((pixel_id >> 16) as u16)));
+        let in_force = &self.station.mask;
+        let mask = Mask { sensors: &(&dead | &hot) | &in_force.sensors, pixels: &pixels | &in_force.pixels };
+        Faults { dead_sensors: dead, hot_sensors: hot, hot_pixels: pixels, proposed_mask: mask }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Faults {
+    dead_sensors: BTreeSet<u16>,
+    hot_sensors: BTreeSet<u16>,
+    hot_pixels: BTreeSet<u32>,
+    /// These, and the mask in force.
+    pub proposed_mask: Mask,
+}
+
+impl fmt::Display for Faults {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let dead = counted(self.dead_sensors.len() as u64, "dead sensor");
+        let hot = counted(self.hot_sensors.len() as u64, "hot sensor");
+        write!(
+            out,
+            "The mask gains {dead}, {hot} and {}.",
+            counted(self.hot_pixels.len() as u64, "hot pixel")
+        )
     }
 }
 
@@ -59,26 +112,6 @@ impl RunNotes for Proposal {
     }
 
     fn members(&self) -> Value {
-        let counts = Vec::from_iter(self.cells.iter().map(|cell| cell.frames));
-        let (mut dead, mut hot, mut pixels) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        for map in occupancy::maps_of(&self.station, &counts) {
-            let grid = &self.station.layers[map.layer];
-            let id_of = |sensor: usize| {
-                grid.names[sensor].map(|[ladder, chip]| (map.layer << 10 | ladder << 5 | chip) as u16)
-            };
-            dead.extend(map.dead_sensors().into_iter().filter_map(id_of));
-            for &place in &map.hot {
-                match self.cells[grid.first_cell + place] {
-                    Cell { frames, pixel_id, lead, .. } if CLEAR_LEAD_ONE_IN * lead > frames => {
-                        pixels.extend([pixel_id])
-                    }
-                    _ => hot.extend(id_of(grid.sensor_of(place))),
-                }
-            }
-        }
-        pixels.retain(|pixel_id| !hot.contains(&((pixel_id >> 16) as u16)));
-        let in_force = &self.station.mask;
-        let mask = Mask { sensors: &(&dead | &hot) | &in_force.sensors, pixels: &pixels | &in_force.pixels };
-        json!({ "dead_sensors": dead, "hot_sensors": hot, "hot_pixels": pixels, "proposed_mask": mask })
+        json!(self.faults())
     }
 }
