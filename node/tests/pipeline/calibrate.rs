@@ -1,6 +1,6 @@
 //! `calibrate` on Mu3e's raw hits.
 
-use crate::bench::{Bench, JUDGE};
+use crate::bench::Bench;
 
 #[test]
 fn the_folder_masks_what_is_dead_may_be_moved_and_is_not_replaced_unasked() {
@@ -20,6 +20,6 @@ fn the_folder_masks_what_is_dead_may_be_moved_and_is_not_replaced_unasked() {
     );
     bench.run("replay dead.chunks --config moved/settings.toml").ok();
     bench
-        .run(&format!("calibrate beam.chunks {JUDGE} --sensors moved/sensors.csv --out moved --force"))
+        .run("calibrate dead.chunks --config moved/settings.toml --out moved --force")
         .expect(1, &["is an input"]);
 }
