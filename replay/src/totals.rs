@@ -94,6 +94,11 @@ impl Totals {
         }
     }
 
+    pub(crate) fn adds_up(&self) -> bool {
+        let kept = self.kept.values().fold(self.own.kept_frames(), |sum, &kept| sum.saturating_add(kept));
+        self.frames == self.dropped.saturating_add(kept)
+    }
+
     pub fn kept_frames(&self) -> u64 {
         self.frames - self.dropped
     }

@@ -58,6 +58,14 @@ pub fn replace() {
     DISK.take();
 }
 
+/// What another program has written is taken to be on disk.
+pub fn keep(path: &Path) {
+    DISK.with_borrow_mut(|disk| {
+        let stored = disk.stored(path);
+        stored.bytes = stored.shown();
+    });
+}
+
 /// `None` calls off a failure that has not come yet.
 pub fn fail_sync_after(syncs: Option<u32>) {
     DISK.with_borrow_mut(|disk| disk.syncs_until_failure = syncs);

@@ -1,5 +1,6 @@
 //! Ledger and store together, under random crashes, power cuts, failed syncs, reordering, repeats, run numbers that
-//! are used again and files that are moved or removed, held against a plain set of what has been released.
+//! are used again, files that are moved, removed, renamed, compressed or merged in place, and damage to `.books`. All is
+//! held against a plain set of what has been released.
 //!
 //! `THRESHER_SEEDS=10000` tries more seeds than the test command does.
 
@@ -7,23 +8,31 @@ mod disk;
 #[path = "../pipeline/seccomp.rs"]
 mod seccomp;
 
-use std::collections::BTreeSet;
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use flate2::write::GzEncoder;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use thresher_kernels::mu3e::points::POINTS;
+use thresher_kernels::selection::Configuration;
 use thresher_layout::histogram::{VERDICT, frames_covered};
 use thresher_layout::{Axis, Content, Counts, FrameId, Histogram, KeepReason, KeptFrame, Label, Outcome};
-use thresher_replay::paths::is_partial;
-use thresher_replay::recording::{Header, Reader, Record};
+use thresher_replay::paths::{Existing, is_partial};
+use thresher_replay::recording::{Header, Reader, Record, Series};
 use thresher_replay::store::Store;
+use thresher_replay::{input, merge, runs};
 
 const QUICK_SEEDS: u64 = 200;
 const FRAMES: u64 = 10;
+
+static HEADER: LazyLock<Header> =
+    LazyLock::new(|| Header::judged(&Configuration::preset(&POINTS, "default").unwrap(), 0, 1024));
 
 /// Its one kept frame has one hit, whose x is its `number`, which no other chunk has.
 fn outcome(number: usize, label: Label, fingerprint: u64) -> Outcome {
@@ -46,8 +55,10 @@ fn histograms() -> [Histogram; 1] {
 /// fingerprints of others.
 fn chunks(random: &mut Pcg64) -> Vec<Outcome> {
     let mut all = Vec::new();
-    for _ in 0..random.random_range(1..5) {
-        let (run, fingerprint) = (random.random_range(1..4), random.random_range(0..2));
+    // Now and then, more than a store keeps in memory.
+    let runs = if random.random_bool(0.1) { 20 } else { random.random_range(1..5) };
+    for _ in 0..runs {
+        let (run, fingerprint) = (random.random_range(1..=runs.max(3)), random.random_range(0..2));
         let length = if random.random_bool(0.1) { 90 } else { random.random_range(1..12) };
         for sequence in 0..length {
             let label = Label { run, sequence, first_frame: sequence * FRAMES, last: sequence + 1 == length };
@@ -64,6 +75,10 @@ fn recordings(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
+fn is_a_repeat(path: &Path) -> bool {
+    path.file_name().unwrap().to_str().unwrap().starts_with("also")
+}
+
 struct World {
     random: Pcg64,
     chunks: Vec<Outcome>,
@@ -74,6 +89,8 @@ struct World {
     unsent: Vec<usize>,
     ring: Vec<usize>,
     released: BTreeSet<usize>,
+    /// Every name that a finished file has been seen under.
+    names: BTreeSet<PathBuf>,
 }
 
 impl World {
@@ -96,7 +113,8 @@ impl World {
                     store.sync()?;
                     self.released.extend(self.ring.drain(..));
                 }
-                85..90 => self.move_finished_files(),
+                85..88 => self.move_finished_files(),
+                88..90 => self.rework_finished_files(),
                 90..91 if self.remove_an_open_file() => store.sync()?,
                 91..97 => return Ok(()),
                 97.. => return store.close().map(|_| self.released.extend(self.ring.drain(..))),
@@ -106,17 +124,93 @@ impl World {
     }
 
     fn enter(&self, store: &mut Store, number: usize) -> Result<()> {
-        store.enter(&Header::unjudged(&POINTS, 0, 1024), &self.chunks[number], &histograms()).map(drop)
+        store.enter(&HEADER, &self.chunks[number], &histograms()).map(drop)
     }
 
     fn move_finished_files(&mut self) {
         for path in recordings(&self.out) {
             if !is_partial(&path) && self.random.random_bool(0.8) {
-                let moved = self.tape.join(path.file_name().unwrap());
-                assert!(!moved.exists(), "{} has been used twice", moved.display());
-                fs::rename(path, moved).unwrap();
+                self.retire(&path);
+                fs::rename(&path, self.tape.join(path.file_name().unwrap())).unwrap();
             }
         }
+    }
+
+    fn retire(&mut self, path: &Path) {
+        assert!(self.names.insert(path.into()), "{} has been used twice", path.display());
+    }
+
+    /// What people do to files in place. Those whose names begin with `also` repeat others.
+    fn rework_finished_files(&mut self) {
+        let mut finished = recordings(&self.out);
+        finished.retain(|path| path.extension().unwrap() == "mid" && !is_a_repeat(path));
+        let Some(path) = finished.choose(&mut self.random) else { return };
+        let [renamed, also] =
+            ["zz", "also"].map(|stem| self.out.join(format!("{stem}{}.mid", self.random.random::<u64>())));
+        disk::fail_sync_after(None);
+        match self.random.random_range(0..4) {
+            0 => fs::copy(path, also).map(drop).unwrap(),
+            1 => {
+                let mut series = Series::new(&also, Existing::Refuse).unwrap();
+                let parts = merge::arrange(input::survey(&finished).unwrap()).unwrap();
+                merge::merge(&parts, Some(&mut series), |_| ()).unwrap();
+                series.finish().unwrap();
+            }
+            2 => {
+                self.retire(path);
+                fs::rename(path, renamed).unwrap();
+            }
+            _ => {
+                self.retire(path);
+                let mut packed = GzEncoder::new(
+                    File::create(path.with_added_extension("gz")).unwrap(),
+                    Default::default(),
+                );
+                packed.write_all(&fs::read(path).unwrap()).unwrap();
+                packed.finish().unwrap();
+                fs::remove_file(path).unwrap();
+            }
+        }
+        recordings(&self.out).iter().filter(|path| !is_partial(path)).for_each(|path| disk::keep(path));
+    }
+
+    /// Damages the checkpoints, or their copies, of a store that has just written both.
+    fn damage_books(&mut self, suffix: &str) {
+        for path in recordings(&self.out.join(".books")) {
+            let mut bytes = fs::read(&path).unwrap();
+            let digits = Vec::from_iter((0..bytes.len()).filter(|&place| bytes[place].is_ascii_digit()));
+            match self.random.random_range(0..4) {
+                _ if path.extension().unwrap() != suffix => continue,
+                0 => bytes[*digits.choose(&mut self.random).unwrap()] ^= 1,
+                1 => bytes.truncate(self.random.random_range(0..bytes.len())),
+                2 => bytes.clear(),
+                _ => {
+                    fs::remove_file(&path).unwrap();
+                    continue;
+                }
+            }
+            fs::write(&path, bytes).unwrap();
+            disk::keep(&path);
+        }
+    }
+
+    /// The frames of each run, as `thresher runs` lists them.
+    fn listed(&self) -> BTreeMap<u32, u64> {
+        let mut csv = Vec::new();
+        assert_eq!(runs::write_csv(&self.out, &mut csv).unwrap().faults, 0);
+        let row = |line: &str| {
+            let cells = Vec::from_iter(line.split(','));
+            (cells[0].parse().unwrap(), cells[4].parse().unwrap())
+        };
+        String::from_utf8(csv).unwrap().lines().skip(1).map(row).collect()
+    }
+
+    fn frames_of(&self, chunks: &BTreeSet<usize>) -> BTreeMap<u32, u64> {
+        let mut frames = BTreeMap::new();
+        chunks
+            .iter()
+            .for_each(|&number| *frames.entry(self.chunks[number].counts.label.run).or_default() += FRAMES);
+        frames
     }
 
     /// The process then holds the only copy, so nothing could help if it crashed before it noticed.
@@ -130,6 +224,9 @@ impl World {
     fn read_back(&self) -> (BTreeSet<usize>, u64) {
         let (mut stored, mut covered) = (BTreeSet::new(), 0);
         for path in [&self.out, &self.tape].map(|folder| recordings(folder)).concat() {
+            if is_a_repeat(&path) {
+                continue;
+            }
             for record in Reader::open(&path).into_iter().flatten() {
                 match record {
                     Record::Outcome(outcome) => {
@@ -155,10 +252,10 @@ fn try_seed(seed: u64) -> u64 {
     let (folder, mut random) = (tempfile::tempdir_in("/dev/shm").unwrap(), Pcg64::seed_from_u64(seed));
     let [out, tape] = ["out", "tape"].map(|name| folder.path().join(name));
     fs::create_dir(&tape).unwrap();
-    let (chunks, file_bytes) = (chunks(&mut random), *[1, 3000, 1 << 30].choose(&mut random).unwrap());
-    let (unsent, (ring, released)) = ((0..chunks.len()).collect(), Default::default());
+    let (chunks, file_bytes) = (chunks(&mut random), *[1, 6000, 1 << 30].choose(&mut random).unwrap());
+    let (unsent, (ring, released, names)) = ((0..chunks.len()).collect(), Default::default());
     let (mut world, mut errors) =
-        (World { random, chunks, out, tape, file_bytes, unsent, ring, released }, 0);
+        (World { random, chunks, out, tape, file_bytes, unsent, ring, released, names }, 0);
 
     while world.released.len() < world.chunks.len() {
         disk::fail_sync_after(world.random.random_bool(0.4).then(|| world.random.random_range(0..12)));
@@ -170,8 +267,16 @@ fn try_seed(seed: u64) -> u64 {
         if world.random.random_bool(0.4) {
             disk::cut_power(&world.out, &mut world.random);
         }
-        let lost: Vec<_> = world.released.difference(&world.read_back().0).copied().collect();
+        let stored = world.read_back().0;
+        let lost: Vec<_> = world.released.difference(&stored).copied().collect();
         assert!(lost.is_empty(), "the released chunks {lost:?} are lost");
+        if world.random.random_bool(0.3) {
+            disk::fail_sync_after(None);
+            Store::open(&world.out, file_bytes).unwrap();
+            let suffix = *["json", "copy"].choose(&mut world.random).unwrap();
+            world.damage_books(suffix);
+        }
+        assert!(stored.is_empty() || world.listed() == world.frames_of(&stored), "`runs` is wrong");
     }
 
     disk::fail_sync_after(None);
@@ -182,6 +287,16 @@ fn try_seed(seed: u64) -> u64 {
     assert_eq!((&stored, totals.chunks), (&world.released, world.chunks.len() as u64));
     assert_eq!(covered + ledger.accounts().totals.unhistogrammed_frames, totals.frames);
     assert!(ledger.runs().all(|run| run.missing.is_empty()));
+    let frames = BTreeMap::from_iter(ledger.runs().map(|run| (run.run, run.totals.frames)));
+    assert_eq!([&frames, &world.listed()], [&world.frames_of(&stored); 2]);
+
+    // Even with all of `.books` emptied, no name is given twice.
+    recordings(&world.out.join(".books")).iter().for_each(|path| fs::write(path, "").unwrap());
+    let mut store = Store::open(&world.out, file_bytes).unwrap();
+    let label = Label { sequence: 1000, ..world.chunks[0].counts.label };
+    store.enter(&HEADER, &outcome(usize::MAX, label, 0), &histograms()).unwrap();
+    store.close().unwrap();
+    recordings(&world.out).iter().for_each(|path| world.retire(path));
     errors
 }
 

@@ -12,6 +12,7 @@ use serde::Serialize;
 use thresher_layout::{Counts, Fate};
 
 pub use run_totals::RunTotals;
+pub(crate) use signatures::signed_chunks;
 
 use crate::totals::Totals;
 use signatures::{Signature, Signatures};
@@ -45,7 +46,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Its signatures go into this folder, when [`Self::save_marks`] is called, and are found there again.
+    /// Its signatures go into this folder, when [`Self::save_signatures`] is called, and are found there again.
     pub(crate) fn with_signatures_in(folder: PathBuf) -> Self {
         Self { signatures: Signatures::lasting_in(folder), ..Self::default() }
     }
@@ -54,6 +55,30 @@ impl Ledger {
     pub fn restore(&mut self, run: RunTotals) {
         self.accounts.totals.add(&run.totals);
         self.runs.insert(run.run, run);
+    }
+
+    /// It stays in the sums.
+    pub(crate) fn forget(&mut self, run: u32) {
+        self.runs.remove(&run);
+    }
+
+    pub(crate) fn set_accounts(&mut self, accounts: ProcessTotals) {
+        self.accounts = accounts;
+    }
+
+    /// The run is known to have had so many chunks. Those that have not been entered are missing.
+    pub(crate) fn expect(&mut self, run: u32, chunks: u64) {
+        self.runs.entry(run).or_insert_with(|| RunTotals { run, ..Default::default() }).reach(chunks);
+    }
+
+    /// Whether the totals have counted this part of the run, in whatever form.
+    pub(crate) fn holds(&mut self, counts: &Counts) -> bool {
+        let Some(run) = self.runs.get(&counts.label.run) else { return false };
+        // See `bound`.
+        let has_forgotten = run.missing.len() >= MAX_RANGES;
+        run.is_complete()
+            || run.has_heard_of(counts.sequences())
+            || has_forgotten && self.signatures.contains(run.run, &Signature::of(counts))
     }
 
     /// Enters an outcome. Returns false for a repeat, which is counted and must not be stored.

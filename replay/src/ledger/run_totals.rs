@@ -96,12 +96,16 @@ impl RunTotals {
         !seen.is_empty() && self.missing.gaps(&seen).next().is_some()
     }
 
+    pub(super) fn reach(&mut self, end: u64) {
+        if self.next_sequence < end {
+            self.missing.insert(self.next_sequence..end);
+            self.next_sequence = end;
+        }
+    }
+
     /// Takes the parts of `sequences` of which nothing had been heard off the missing list.
     pub(super) fn take_missing(&mut self, sequences: Range<u64>) -> Vec<Range<u64>> {
-        if self.next_sequence < sequences.end {
-            self.missing.insert(self.next_sequence..sequences.end);
-            self.next_sequence = sequences.end;
-        }
+        self.reach(sequences.end);
         let clip = |gap: &Range<u64>| gap.start.max(sequences.start)..gap.end.min(sequences.end);
         let taken = self.missing.overlapping(&sequences).map(clip).collect();
         self.missing.remove(sequences);

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use thresher_layout::Counts;
@@ -187,6 +187,11 @@ impl Tables {
             }
         }
     }
+}
+
+/// How many sequence numbers a table reaches over.
+pub(crate) fn signed_chunks(table: &Path) -> io::Result<u64> {
+    Ok(table.metadata()?.len() / SIGNATURE_BYTES)
 }
 
 /// `signatures` are in order of place. Returns those whose place holds another chunk with the same id.

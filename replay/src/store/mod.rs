@@ -3,9 +3,11 @@
 //! Once [`Store::sync`] has returned, every outcome given before can be read back from the folder.
 
 mod archive;
+mod checkpoint;
 mod folder;
 mod history;
 mod overview;
+mod survey;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -67,6 +69,7 @@ impl Store {
         Ok(Self { archive, file_bytes, open: Vec::new(), latest_run: 0, admitted: 0 })
     }
 
+    /// Of the runs, it has only those that are open or were closed last.
     pub fn ledger(&self) -> &Ledger {
         &self.archive.ledger
     }
@@ -81,8 +84,10 @@ impl Store {
         self.close_and_sync().inspect_err(|_| self.rescue())
     }
 
+    /// Gives the totals of every run.
     pub fn close(mut self) -> Result<Ledger> {
         self.close_if(|_, _| true).inspect_err(|_| self.rescue())?;
+        self.archive.recall(0..=u32::MAX)?;
         Ok(self.archive.ledger)
     }
 
@@ -138,6 +143,7 @@ impl Store {
         if self.ledger().has_many_unsaved_signatures() {
             self.archive.save_signatures(|_| true)?;
         }
+        self.archive.evict();
         self.archive.folder.ensure_in_place()
     }
 

@@ -1,52 +1,68 @@
 //! The totals of every run in a folder, without writing to it. A node may be doing that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use thresher_layout::Outcome;
 
-use super::folder::{Checkpoint, checkpoints_in, place_of};
+use super::checkpoint::Checkpoint;
 use super::history::History;
-use crate::input::{self, Deduplicator, InputFaults, ensure_recordings};
-use crate::ledger::RunTotals;
+use super::survey::survey;
+use crate::input::{self, InputFaults, ensure_recordings};
+use crate::ledger::{Ledger, RunTotals};
+use crate::paths::{BOOKS_FOLDER, is_partial};
 use crate::recording::{Reader, Record};
 
-/// Only those recordings are read that the checkpoints lack: unfinished ones, and any in another folder.
+/// A chunk that a checkpoint has counted is not counted again, whatever file it is found in.
 pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunTotals, History)>, InputFaults)> {
-    let (mut deduplicator, mut histories, mut counted) =
-        (Deduplicator::default(), BTreeMap::new(), BTreeMap::new());
-    for (run, Checkpoint { files, totals, history }) in checkpoints_in(path)? {
-        deduplicator.ledger.restore(totals);
+    let (mut ledger, mut saved) = (Ledger::default(), Ledger::with_signatures_in(path.join(BOOKS_FOLDER)));
+    let (mut histories, mut counted, mut faults) = (BTreeMap::new(), BTreeMap::new(), InputFaults::default());
+    let (mut in_books, mut needless, mut open) = (survey(path)?, HashSet::new(), HashSet::new());
+    in_books.retain(|_, found| found.is_in_books());
+    for (&run, found) in &in_books {
+        let Some(Checkpoint { files, totals, history, .. }) = found.latest()?.0 else { continue };
+        for (index, file) in &found.recordings {
+            if *index >= files.next && is_partial(file) {
+                open.insert(file);
+            // The files are read for time and build, where the checkpoint lacks those.
+            } else if *index < files.next && history.started.is_some() {
+                needless.insert(file);
+            }
+        }
+        saved.restore(totals.clone());
+        ledger.restore(totals);
+        counted.insert(run, (files.next, history.started.is_some()));
         histories.insert(run, history);
-        counted.insert(run, files.next);
     }
-    let is_counted =
-        |file: &Path| place_of(file).is_some_and(|(run, index)| Some(&index) < counted.get(&run));
-    // Books that came from version 0.1 say nothing of time or build, so their files are read for those.
-    let is_dated = |file: &Path| place_of(file).is_some_and(|(run, _)| histories[&run].started.is_some());
     let mut paths = if path.is_dir() { input::list_folder(path)? } else { vec![path.into()] };
-    paths.retain(|file| !(is_counted(file) && is_dated(file)));
+    paths.retain(|file| !needless.contains(file));
     let mut files = input::survey(&paths)?;
     files.retain(|file| file.is_recording || !path.is_dir());
     ensure_recordings(&files)?;
     for file in files {
-        let mut reader = Reader::open(&file.path)?;
-        let is_counted = is_counted(&file.path);
-        while let Some(record) = if is_counted { reader.next() } else { deduplicator.next(&mut reader) } {
+        let (mut reader, is_open) = (Reader::open(&file.path)?, open.contains(&file.path));
+        while let Some(record) = reader.next() {
             match record {
-                Record::Outcome(outcome) => {
-                    let history: &mut History = histories.entry(outcome.counts.label.run).or_default();
-                    history.note(reader.unix_time(), reader.header());
+                Record::Outcome(Outcome { counts, .. }) => {
+                    let is_new = (is_open || !saved.holds(&counts)) && ledger.admit(&counts);
+                    if is_new || counted.get(&counts.label.run).is_some_and(|&(_, is_dated)| !is_dated) {
+                        let history: &mut History = histories.entry(counts.label.run).or_default();
+                        history.note(reader.unix_time(), reader.header());
+                    }
                 }
-                Record::Fault(fault) => deduplicator.input_faults.report(&fault),
+                Record::Fault(fault) => faults.report(&fault),
                 _ => {}
             }
         }
     }
-    ensure!(!histories.is_empty(), "{} holds no judged run", path.display());
-    let runs = deduplicator
-        .ledger
-        .runs()
-        .map(|totals| (totals.clone(), histories.remove(&totals.run).unwrap_or_default()));
-    Ok((runs.collect(), deduplicator.input_faults))
+    for (run, found) in &in_books {
+        let next = counted.get(run).map_or(0, |&(next, _)| next);
+        faults.faults += u64::from(found.enter_lacking(&mut ledger, next).is_some());
+    }
+    let with_history =
+        |totals: &RunTotals| (totals.clone(), histories.remove(&totals.run).unwrap_or_default());
+    let runs = Vec::from_iter(ledger.runs().map(with_history));
+    ensure!(!runs.is_empty(), "{} holds no judged run", path.display());
+    Ok((runs, faults))
 }
