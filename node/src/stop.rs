@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGHUP, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+use thresher_replay::draft;
 
 /// The longest that a thread sleeps before it looks for a request to stop.
 pub const POLL: Duration = Duration::from_millis(100);
@@ -27,8 +29,7 @@ impl Stop {
         let stop = Self::default();
         let (on_interrupt, on_terminate) = (stop.clone(), stop.clone());
         ctrlc::set_handler(move || on_interrupt.request()).context("cannot catch SIGINT")?;
-        let mut signals = Signals::new([SIGTERM]).context("cannot catch SIGTERM")?;
-        std::thread::spawn(move || signals.forever().for_each(|_| on_terminate.request()));
+        on_signal(SIGTERM, move || on_terminate.request())?;
         // Caught, a file past its size limit is a write error like any full disk.
         signal_hook::flag::register(SIGXFSZ, Arc::default()).context("cannot catch SIGXFSZ")?;
         Ok(stop)
@@ -65,9 +66,21 @@ impl Stop {
     }
 }
 
-/// Calls `react`, on a thread of its own, at each SIGHUP.
-pub fn on_hangup(mut react: impl FnMut() + Send + 'static) -> Result<()> {
-    let mut signals = Signals::new([SIGHUP]).context("cannot catch SIGHUP")?;
+/// For a command that SIGINT and SIGTERM end at once. It then leaves no `.partial` file.
+pub fn remove_drafts_on_signals() {
+    let end = |signal| move || draft::remove_all_and(|| drop(emulate_default_handler(signal)));
+    // The first fails where SIGINT is ignored, as in a script's background job.
+    let _ = ctrlc::try_set_handler(end(SIGINT));
+    let _ = on_signal(SIGTERM, end(SIGTERM));
+}
+
+pub fn on_hangup(react: impl FnMut() + Send + 'static) -> Result<()> {
+    on_signal(SIGHUP, react)
+}
+
+/// Calls `react` on a thread of its own.
+fn on_signal(signal: i32, mut react: impl FnMut() + Send + 'static) -> Result<()> {
+    let mut signals = Signals::new([signal]).with_context(|| format!("cannot catch signal {signal}"))?;
     std::thread::spawn(move || signals.forever().for_each(|_| react()));
     Ok(())
 }

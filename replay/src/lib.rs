@@ -1,6 +1,7 @@
 //! Everything on disk, and offline work.
 
 pub mod calibration;
+pub mod draft;
 pub mod dump;
 pub mod import;
 pub mod input;

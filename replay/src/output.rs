@@ -4,28 +4,27 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::paths::{Existing, PARTIAL};
+use crate::draft::Draft;
+use crate::paths::Existing;
 
 /// Dropped unfinished, it leaves nothing behind.
 pub struct Output {
     path: PathBuf,
+    draft: Draft,
     file: BufWriter<File>,
 }
 
 impl Output {
     pub fn create(path: &Path, existing: Existing) -> Result<Self> {
-        existing.check(path)?;
-        let file = File::create(path.with_added_extension(PARTIAL))
-            .with_context(|| format!("cannot create {}", path.display()))?;
-        Ok(Self { path: path.into(), file: BufWriter::new(file) })
+        let (draft, file) = Draft::create(path, existing)?;
+        Ok(Self { path: path.into(), draft, file: BufWriter::new(file) })
     }
 
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        fs::rename(self.path.with_added_extension(PARTIAL), &self.path)
-            .map_err(|error| self.named(error).into())
+        fs::rename(&self.draft.0, &self.path).map_err(|error| self.named(error).into())
     }
 
     fn named(&self, error: io::Error) -> io::Error {
@@ -45,6 +44,6 @@ impl Write for Output {
 
 impl Drop for Output {
     fn drop(&mut self) {
-        let _ = fs::remove_file(self.path.with_added_extension(PARTIAL));
+        let _ = fs::remove_file(&self.draft.0);
     }
 }

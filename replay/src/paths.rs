@@ -25,21 +25,14 @@ impl Existing {
     }
 
     pub(crate) fn check(self, path: &Path) -> Result<()> {
-        for path in both_names(path) {
-            match fs::metadata(&path) {
-                Ok(found) if !found.is_file() => {
-                    bail!("{} is not a file: name a file to write", path.display())
-                }
-                Ok(_) if self == Self::Refuse => {
-                    bail!(
-                        "{} exists already: choose another name, or replace it with --force",
-                        path.display()
-                    )
-                }
-                _ => {}
+        let name = path.display();
+        match fs::metadata(path) {
+            Ok(found) if !found.is_file() => bail!("{name} is not a file: name a file to write"),
+            Ok(_) if self == Self::Refuse => {
+                bail!("{name} exists already: choose another name, or replace it with --force")
             }
+            _ => Ok(()),
         }
-        Ok(())
     }
 }
 
@@ -48,12 +41,25 @@ pub fn ensure_apart<'a>(
     outputs: impl IntoIterator<Item = &'a PathBuf>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let mut taken: HashSet<_> = inputs.into_iter().filter_map(|input| resolve(input)).collect();
-    for output in outputs.into_iter().flat_map(|output| both_names(output)) {
-        let is_free = resolve(&output).is_none_or(|real| taken.insert(real));
-        ensure!(is_free, "{} is an input or another output: give it a name of its own", output.display());
+    let mut taken = TakenNames::of(inputs);
+    outputs.into_iter().try_for_each(|output| taken.take(output))
+}
+
+#[derive(Default)]
+pub(crate) struct TakenNames(HashSet<PathBuf>);
+
+impl TakenNames {
+    pub fn of<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Self {
+        Self(inputs.into_iter().filter_map(|input| resolve(input)).collect())
     }
-    Ok(())
+
+    pub fn take(&mut self, output: &Path) -> Result<()> {
+        for output in [output, &output.with_added_extension(PARTIAL)] {
+            let is_free = resolve(output).is_none_or(|real| self.0.insert(real));
+            ensure!(is_free, "{} is an input or another output: give it a name of its own", output.display());
+        }
+        Ok(())
+    }
 }
 
 /// Refuses a name that promises another format than a recording's.
@@ -84,11 +90,6 @@ pub fn sync_folder_of(path: &Path) -> Result<()> {
     File::open(&folder)
         .and_then(|folder| folder.sync_all())
         .with_context(|| format!("cannot sync {}", folder.display()))
-}
-
-/// When it is complete, and until then.
-fn both_names(path: &Path) -> [PathBuf; 2] {
-    [path.into(), path.with_added_extension(PARTIAL)]
 }
 
 /// The one name of a file, which need not exist yet.

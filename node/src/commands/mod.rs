@@ -69,6 +69,12 @@ pub fn main() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::new().filter_or("THRESHER_LOG", "info"))
         .format(|out, record| writeln!(out, "{}: {}", level_name(record.level()), record.args()))
         .init();
+    if !matches!(
+        command,
+        Command::Demo(_) | Command::Run(_) | Command::Feed(_) | Command::Collect(_) | Command::Serve(_)
+    ) {
+        crate::stop::remove_drafts_on_signals();
+    }
     let result = match command {
         Command::Demo(command) => command.run(),
         Command::Replay(command) => command.run(),

@@ -1,6 +1,7 @@
 //! The output of one offline command. A file holds one run under one configuration, so after
 //! `kept.mid` may come `kept.1.mid`, `kept.2.mid` and so on.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -8,13 +9,17 @@ use anyhow::Result;
 use super::footer::{Context, Place};
 use super::header::Header;
 use super::writer::{Sealed, Writer};
-use crate::paths::{Existing, ensure_apart, ensure_recording_name};
+use crate::draft::Draft;
+use crate::paths::{Existing, TakenNames, ensure_recording_name};
 
 /// None of its files loses its `.partial` suffix before [`Series::finish`].
 pub struct Series {
     first: PathBuf,
     existing: Existing,
-    inputs: Vec<PathBuf>,
+    taken: TakenNames,
+    drafts: Vec<Draft>,
+    /// That of the first file, which stands for all: there may be more than a process can keep open.
+    lock: Option<File>,
     open: Option<Writer>,
     sealed: Vec<Sealed>,
 }
@@ -24,12 +29,13 @@ impl Series {
     pub fn new(first: &Path, existing: Existing) -> Result<Self> {
         ensure_recording_name(first)?;
         existing.check(first)?;
-        Ok(Self { first: first.into(), existing, inputs: Vec::new(), open: None, sealed: Vec::new() })
+        let (taken, drafts, sealed) = Default::default();
+        Ok(Self { first: first.into(), existing, taken, drafts, lock: None, open: None, sealed })
     }
 
     /// No file of the series will replace one of these.
     pub fn sparing(self, inputs: &[PathBuf]) -> Self {
-        Self { inputs: inputs.into(), ..self }
+        Self { taken: TakenNames::of(inputs), ..self }
     }
 
     /// The open file if it has this header, or else the next.
@@ -37,8 +43,11 @@ impl Series {
         if self.open.as_ref().is_none_or(|open| open.header() != header) {
             self.seal(false)?;
             let path = self.next_path();
-            ensure_apart([&path], &self.inputs)?;
-            self.open = Some(Writer::begin(&path, header.clone(), self.existing)?);
+            self.taken.take(&path)?;
+            let (draft, lock) = Draft::create(&path, self.existing)?;
+            self.drafts.push(draft);
+            self.lock.get_or_insert(lock);
+            self.open = Some(Writer::begin(&path, header.clone(), Existing::Replace)?);
         }
         Ok(self.open.as_mut().expect("a file has just been opened"))
     }
