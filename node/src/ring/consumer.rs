@@ -1,13 +1,14 @@
 //! The end of a ring that reads chunks.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
 use thresher_layout::Label;
 use thresher_layout::ring::{Descriptor, RingSize, SlotContent, word};
+use zerocopy::IntoBytes;
 
-use super::copy::{CopySlots, copy_side_by_side};
+use super::copy::{CopySlots, copy_racing, copy_side_by_side};
 use super::memory::{Pace, Ring, copy_slots, sleep_on, wake};
 use super::producer::Producer;
 
@@ -136,19 +137,21 @@ impl<'r> Claimer<'r> {
         let (descriptor, size) = (self.ring.descriptor(self.position), self.ring.size);
         let length = length_of(descriptor, size);
         let offset = self.copies.lend(self.made, self.returned) * size.slot_stride();
-        // SAFETY: both lie within a slot. The claim that last pointed to this copy slot is gone. The source
-        // may change meanwhile, and the copy is then never used.
+        let words = length.div_ceil(size_of::<u64>());
+        // SAFETY: both lie within a slot, which is whole pages. The claim that last pointed to this copy slot is
+        // gone. The source may change meanwhile, so it is only seen as atomics.
         let (slot, copy) = unsafe {
-            let copy = std::slice::from_raw_parts_mut(self.ring.copies.as_mut_ptr().add(offset), length);
-            (std::slice::from_raw_parts(self.ring.slot(self.position), length), copy)
+            let copy =
+                std::slice::from_raw_parts_mut(self.ring.copies.as_mut_ptr().add(offset).cast(), words);
+            (std::slice::from_raw_parts(self.ring.slot(self.position).cast::<AtomicU64>(), words), copy)
         };
         let counters = self.ring.counters();
         if counters.published().wrapping_sub(self.position) > counters.slots / HURRY_AT_ONE_IN {
             copy_side_by_side(slot, copy);
         } else {
-            copy.copy_from_slice(slot);
+            copy_racing(slot, copy);
         }
-        (descriptor, copy)
+        (descriptor, &(*copy).as_bytes()[..length])
     }
 
     /// Only now can it be told whether the producer came round during the copy.

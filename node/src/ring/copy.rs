@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::available_parallelism;
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
@@ -10,7 +11,7 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 /// A few threads fill the memory bus.
 const MAX_THREADS: usize = 6;
 /// Waking a thread for less does not pay.
-const MIN_PIECE_BYTES: usize = 256 << 10;
+const MIN_PIECE_WORDS: usize = 32 << 10;
 
 /// They start when they are first needed. `None` on one core, or if they cannot be started.
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -43,15 +44,20 @@ impl CopySlots {
     }
 }
 
-/// One thread alone is slower than the whole detector. Panics unless both have one length.
-pub(super) fn copy_side_by_side(from: &[u8], to: &mut [u8]) {
-    let Some(helpers) = &*HELPERS else { return to.copy_from_slice(from) };
-    let piece_bytes = from.len().div_ceil(helpers.current_num_threads() + 1).max(MIN_PIECE_BYTES);
-    let mut pieces = from.chunks(piece_bytes).zip(to.chunks_mut(piece_bytes));
+/// The source may be written meanwhile, which only atomic loads allow for. The caller finds out afterwards if it was.
+pub(super) fn copy_racing(from: &[AtomicU64], to: &mut [u64]) {
+    from.iter().zip(to).for_each(|(from, to)| *to = from.load(Ordering::Relaxed));
+}
+
+/// One thread alone is slower than the whole detector.
+pub(super) fn copy_side_by_side(from: &[AtomicU64], to: &mut [u64]) {
+    let Some(helpers) = &*HELPERS else { return copy_racing(from, to) };
+    let piece_words = from.len().div_ceil(helpers.current_num_threads() + 1).max(MIN_PIECE_WORDS);
+    let mut pieces = from.chunks(piece_words).zip(to.chunks_mut(piece_words));
     helpers.in_place_scope(|scope| {
         let own = pieces.next();
-        pieces.for_each(|(from, to)| scope.spawn(|_| to.copy_from_slice(from)));
-        own.into_iter().for_each(|(from, to)| to.copy_from_slice(from));
+        pieces.for_each(|(from, to)| scope.spawn(|_| copy_racing(from, to)));
+        own.into_iter().for_each(|(from, to)| copy_racing(from, to));
     });
 }
 
@@ -69,11 +75,10 @@ mod tests {
 
     #[test]
     fn every_byte_arrives_however_the_pieces_fall() {
-        for bytes in [0, 8, MIN_PIECE_BYTES, MIN_PIECE_BYTES + 4, (2 << 20) + 12] {
-            let (from, mut to) =
-                (Vec::from_iter((0..bytes).map(|place| (place % 251) as u8 + 1)), vec![0; bytes]);
-            copy_side_by_side(&from, &mut to);
-            assert!(from == to, "{bytes} bytes");
+        for words in [0, 1, MIN_PIECE_WORDS, MIN_PIECE_WORDS + 1, (1 << 18) + 3] {
+            let (from, mut to) = (1..=words as u64, vec![0; words]);
+            copy_side_by_side(&Vec::from_iter(from.clone().map(AtomicU64::new)), &mut to);
+            assert!(from.eq(to), "{words} words");
         }
     }
 }

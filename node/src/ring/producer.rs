@@ -20,7 +20,8 @@ impl<'r> Producer<'r> {
     }
 
     /// Returns false, and changes nothing, while the node may be reading chunks of the other pace.
-    pub fn try_set_pace(&mut self, pace: Pace) -> bool {
+    /// A free-running producer must be another process than the node: no thread may read what it has borrowed.
+    pub(crate) fn try_set_pace(&mut self, pace: Pace) -> bool {
         if self.ring.pace() != pace && self.await_release() == 0 {
             self.ring.word(word::FREE_RUNNING).store((pace == Pace::FreeRunning).into(), Ordering::Relaxed);
         }
