@@ -118,6 +118,7 @@ impl Run {
                 path,
                 self.shape.shape_at(path, filter.devices.uses_gpus()),
                 filter.shape(),
+                self.store.group_access,
             ),
             None => Ring::private(self.shape.shape()),
         }?;

@@ -103,7 +103,7 @@ pub struct StoreFlags {
 
     /// Open the ring and the output to the owner's group [default: to the owner alone]
     #[arg(long)]
-    group_access: bool,
+    pub group_access: bool,
 }
 
 impl StoreFlags {

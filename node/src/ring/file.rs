@@ -1,6 +1,6 @@
 //! A ring in a file that two processes map. Each holds a lock that the system frees when it dies.
 
-use std::fs::{File, Permissions, TryLockError};
+use std::fs::{File, Metadata, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use memmap2::{MmapMut, MmapOptions};
 use rustix::fs::{FallocateFlags, FlockOperation};
+use rustix::process::{getegid, geteuid, getgroups};
 use signal_hook::consts::SIGBUS;
 use thresher_layout::ChunkShape;
 use thresher_layout::ring::{PREAMBLE_BYTES, RingSize, parse_preamble, preamble};
@@ -20,14 +21,25 @@ use crate::selections::name_shape;
 /// A process that has just been killed may hold its lock for a moment longer.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Node { group_access: bool },
+    Producer,
+}
+
 impl Ring {
     /// Creates the ring unless it exists; one that exists keeps its slots and its chunks. One for other chunks is refused.
-    pub(crate) fn open_as_node(path: &Path, wanted: RingSize, chunks: ChunkShape) -> Result<Self> {
+    pub(crate) fn open_as_node(
+        path: &Path,
+        wanted: RingSize,
+        chunks: ChunkShape,
+        group_access: bool,
+    ) -> Result<Self> {
         if !path.exists() {
             create(path, wanted, chunks)
                 .with_context(|| format!("cannot create the ring {}", path.display()))?;
         }
-        let ring = Self::open(path, "node", |file| match file.try_lock() {
+        let ring = Self::open(path, Side::Node { group_access }, |file| match file.try_lock() {
             Err(TryLockError::WouldBlock) => Err(ErrorKind::WouldBlock.into()),
             result => Ok(result?),
         })?;
@@ -51,14 +63,15 @@ impl Ring {
 
     /// The producer's lock is a record lock, which is independent of the node's `flock`.
     pub fn open_as_producer(path: &Path) -> Result<Self> {
-        Self::open(path, "producer", |file| {
+        Self::open(path, Side::Producer, |file| {
             Ok(rustix::fs::fcntl_lock(file, FlockOperation::NonBlockingLockExclusive)?)
         })
     }
 
-    fn open(path: &Path, side: &str, lock: impl Fn(&File) -> io::Result<()>) -> Result<Self> {
+    fn open(path: &Path, side: Side, lock: impl Fn(&File) -> io::Result<()>) -> Result<Self> {
         let name = path.display();
-        let (file, size, chunks) = open_checked(path)?;
+        let (file, size, chunks) = open_checked(path, side)?;
+        let side = if side == Side::Producer { "producer" } else { "node" };
         let deadline = Instant::now() + LOCK_TIMEOUT;
         while let Err(error) = lock(&file) {
             ensure!(error.kind() == ErrorKind::WouldBlock, "cannot lock the ring {name}: {error}");
@@ -84,7 +97,7 @@ impl Ring {
 
 /// The size of the ring at `path`, if it is a sound one that this user may use.
 pub fn inspect(path: &Path) -> Result<RingSize> {
-    Ok(open_checked(path)?.1)
+    Ok(open_checked(path, Side::Producer)?.1)
 }
 
 /// The space on the file system that holds `path`.
@@ -94,7 +107,7 @@ pub fn free_bytes(path: &Path) -> io::Result<u64> {
     Ok(if space.f_blocks == 0 { u64::MAX } else { space.f_bavail * space.f_frsize })
 }
 
-fn open_checked(path: &Path) -> Result<(File, RingSize, ChunkShape)> {
+fn open_checked(path: &Path, side: Side) -> Result<(File, RingSize, ChunkShape)> {
     let name = path.display();
     let file = File::options().read(true).write(true).open(path);
     let file = file.with_context(|| format!("cannot open the ring {name}"))?;
@@ -107,9 +120,38 @@ fn open_checked(path: &Path) -> Result<(File, RingSize, ChunkShape)> {
     };
     match parse_preamble(&start) {
         Ok((size, _)) if metadata.len() < size.bytes() as u64 => Err(refuse(&"the ring has been cut short")),
-        Ok((size, chunks)) => Ok((file, size, chunks)),
+        Ok((size, chunks)) => ensure_private(path, &metadata, side).map(|()| (file, size, chunks)),
         Err(why) => Err(refuse(&why)),
     }
+}
+
+/// Anyone can make a file in `/dev/shm`, and whoever can open a ring can read and forge its data.
+fn ensure_private(path: &Path, ring: &Metadata, side: Side) -> Result<()> {
+    let (name, user) = (path.display(), geteuid().as_raw());
+    let is_ours = |owner| owner == user || owner == 0;
+    ensure!(
+        ring.mode() & 0o006 == 0,
+        "every user can read or write the ring {name}: remove it or, if it is yours, `chmod o-rw` it. \
+         To share a ring, use a group and --group-access"
+    );
+    let is_in_group = getgroups()?.into_iter().chain([getegid()]).any(|group| group.as_raw() == ring.gid());
+    let is_shared = is_in_group && ring.mode() & 0o060 == 0o060;
+    let may_trust_owner = match side {
+        Side::Node { group_access } => is_shared && group_access,
+        Side::Producer => is_shared || user == 0,
+    };
+    ensure!(
+        is_ours(ring.uid()) || may_trust_owner,
+        "the ring {name} belongs to another user ({}): remove it, or name another path. \
+         To share a ring, use a group and --group-access",
+        ring.uid()
+    );
+    let entry = path.symlink_metadata()?;
+    ensure!(
+        !entry.is_symlink() || is_ours(entry.uid()) || entry.uid() == ring.uid(),
+        "{name} is a symbolic link that another user has made: remove it, or name the ring itself"
+    );
+    Ok(())
 }
 
 /// The ring gets its name only when it is whole, so a producer never sees half of one.

@@ -1,9 +1,9 @@
 //! A folder with a small beam sample, in which commands run as a user would type them.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::Read;
-use std::os::unix::fs::FileExt;
+use std::fs::{self, File, Permissions};
+use std::io::{Read, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -116,8 +116,14 @@ impl Bench {
         self.folder.path().join(name)
     }
 
+    /// A new file is private, as a ring or a secret must be.
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        fs::write(self.path(name), bytes).unwrap();
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(self.path(name));
+        file.unwrap().write_all(bytes.as_ref()).unwrap();
+    }
+
+    pub fn chmod(&self, name: &str, mode: u32) {
+        fs::set_permissions(self.path(name), Permissions::from_mode(mode)).unwrap();
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {

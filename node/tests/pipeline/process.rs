@@ -42,6 +42,8 @@ impl Process {
     pub fn start(mut command: Command, folder: &Path) -> Self {
         let [out, log] = [(); 2].map(|()| NamedTempFile::new().unwrap());
         command.current_dir(folder).stdin(Stdio::null()).env_remove("THRESHER_LOG");
+        // So that the default secret is the test's own.
+        command.env("XDG_CONFIG_HOME", folder.join(".config"));
         command.stdout(out.reopen().unwrap()).stderr(log.reopen().unwrap());
         Self { child: command.spawn().unwrap(), name: format!("{:?}", command.get_args()), out, log }
     }
