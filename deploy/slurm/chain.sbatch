@@ -40,7 +40,8 @@ on() { # NODE OPTIONS AND COMMAND...
     srun --overlap --nodes=1 --ntasks=1 --nodelist="$1" "${@:2}"
 }
 member() { # NODE LOG ARGUMENTS...
-    rm -f "$folder/$2"
+    # A log has the token of the live page.
+    install -m 600 /dev/null "$folder/$2"
     on "$1" --chdir="$folder" --output="$folder/$2" "$thresher" farm farm.toml "${@:3}" &
 }
 stop() {

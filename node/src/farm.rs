@@ -1,7 +1,7 @@
 //! One description of a farm, from which the command of each member and the Prometheus targets follow.
 
 use std::collections::BTreeSet;
-use std::net::IpAddr;
+use std::net::{IpAddr, ToSocketAddrs, UdpSocket};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -119,7 +119,8 @@ impl Farm {
             .with_context(|| format!("{host} is not among the nodes, which are {}", self.nodes.join(", ")))
     }
 
-    pub fn node_arguments(&self, place: usize) -> Vec<String> {
+    /// `own` is the address at which the member serves HTTP.
+    pub fn node_arguments(&self, place: usize, own: &str) -> Vec<String> {
         let host = &self.nodes[place];
         let next = self.nodes[place + 1..].iter().take(SUCCESSORS).map(|next| address(next, self.chain_port));
         let flags = [
@@ -127,18 +128,32 @@ impl Farm {
             ("--listen", (place > 0).then(|| listening_address(host, self.chain_port))),
             ("--next", next.reduce(|list, next| format!("{list},{next}"))),
             ("--collector", Some(address(&self.collector, self.collector_port))),
-            ("--http", Some(listening_address(host, self.node_http_port))),
+            ("--http", Some(address(own, self.node_http_port))),
         ];
         self.arguments("run", &flags, &self.node_flags)
     }
 
-    pub fn collector_arguments(&self) -> Vec<String> {
+    pub fn collector_arguments(&self, own: &str) -> Vec<String> {
         let flags = [
             ("--listen", Some(listening_address(&self.collector, self.collector_port))),
             ("--out", Some(self.out.clone())),
-            ("--http", Some(listening_address(&self.collector, self.collector_http_port))),
+            ("--http", Some(address(own, self.collector_http_port))),
         ];
         self.arguments("collect", &flags, &self.collector_flags)
+    }
+
+    /// For this machine's entry in the file. A machine often resolves its own name to loopback, so it is the address
+    /// from which it would reach the farm.
+    pub fn own_address(&self, host: &str) -> String {
+        let source = |member: &str| {
+            let peer =
+                (member, self.chain_port).to_socket_addrs().ok()?.find(|peer| !peer.ip().is_loopback())?;
+            // To connect it sends nothing.
+            let socket = UdpSocket::bind(if peer.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).ok()?;
+            Some(socket.connect(peer).and_then(|()| socket.local_addr()).ok()?.ip().to_string())
+        };
+        let mut members = [host, &self.collector].into_iter().chain(self.nodes.iter().map(String::as_str));
+        (!is_literal(host)).then(|| members.find_map(source)).flatten().unwrap_or(host.into())
     }
 
     /// In the form of Prometheus' file-based service discovery.
@@ -183,13 +198,17 @@ fn is_loopback(host: &str) -> bool {
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
+fn is_literal(host: &str) -> bool {
+    host == "localhost" || host.parse::<IpAddr>().is_ok()
+}
+
 fn address(host: &str, port: u16) -> String {
     if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }
 
-/// A machine often resolves its own name to loopback, so a named host listens on all its addresses.
+/// Links prove the secret, so a named host takes them on all its addresses.
 fn listening_address(host: &str, port: u16) -> String {
-    address(if is_loopback(host) || host.parse::<IpAddr>().is_ok() { host } else { "0.0.0.0" }, port)
+    address(if is_literal(host) { host } else { "0.0.0.0" }, port)
 }
 
 #[cfg(test)]
@@ -201,8 +220,8 @@ mod tests {
         let text = "nodes = ['a.psi.ch', 'b', 'c', '::1', 'e']\ncollector = 's'\nsecret_file = 'key'\n\
             node_flags = ['--threads', '3']";
         let farm = Farm::parse(text).unwrap();
-        let command = |host| farm.node_arguments(farm.place_of(host).unwrap()).join(" ");
-        let rest = "--collector s:7300 --http 0.0.0.0:9464 --secret-file key --threads 3";
+        let command = |host| farm.node_arguments(farm.place_of(host).unwrap(), "own").join(" ");
+        let rest = "--collector s:7300 --http own:9464 --secret-file key --threads 3";
         assert_eq!(
             command("A"),
             format!("run --ring /dev/shm/thresher.ring --next b:7301,c:7301,[::1]:7301 {rest}")

@@ -10,7 +10,7 @@ let answers = true;
 /** `null` if there is no answer. */
 async function ask(path) {
   if (!isLive || (!answers && path !== "snapshot.json")) return null;
-  return fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) })
+  return fetch(path + location.search, { signal: AbortSignal.timeout(TIMEOUT_MS) })
     .then((response) => response.json())
     .catch(() => null);
 }

@@ -37,7 +37,9 @@ pub enum Refusal {
     Foreign = 1,
     #[error("the protocol versions differ (this build speaks {VERSION}): install the same version on both")]
     Version,
-    #[error("the secrets differ: give both the same --secret-file")]
+    #[error(
+        "the secrets differ: give both the same --secret-file, as each user has a secret of their own by default"
+    )]
     Secret,
     #[error("--next must name a node, and --collector a collector")]
     Payload,

@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, ensure};
-use hmac::{Hmac, Mac};
+use hmac::Mac;
 use rustix::rand::{GetRandomFlags, getrandom};
-use sha2::Sha256;
 use thresher_layout::wire::{Hello, Refusal};
 use zerocopy::IntoBytes;
 
 use super::Link;
+use crate::secret::Secret;
 use crate::selections::name_shape;
 
 /// For the whole handshake.
@@ -18,18 +18,22 @@ pub(super) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(1);
 type Proof = [u8; 32];
 
 /// Returns the listener's hello. An error that is a [`Refusal`] will not pass by itself.
-pub(super) fn as_caller(link: &mut Link, hello: Hello, secret: &str, deadline: Instant) -> Result<Hello> {
+pub(super) fn as_caller(link: &mut Link, hello: Hello, secret: &Secret, deadline: Instant) -> Result<Hello> {
     let ours = with_nonce(hello)?;
     link.write([ours.as_bytes()], deadline)?;
     let theirs: Hello = link.read_value(deadline)?;
     theirs.check()?;
     let hellos = [ours, theirs];
-    link.write([&sign(secret, "caller", &hellos).finalize().into_bytes()], deadline)?;
+    link.write([&secret.sign("caller").chain_update(hellos.as_bytes()).finalize().into_bytes()], deadline)?;
     if let Some(refusal) = Refusal::from_answer(link.read_value(deadline)?) {
         return Err(explain(refusal, &ours, &theirs));
     }
     let proof: Proof = link.read_value(deadline)?;
-    sign(secret, "listener", &hellos).verify_slice(&proof).map_err(|_| Refusal::Secret)?;
+    secret
+        .sign("listener")
+        .chain_update(hellos.as_bytes())
+        .verify_slice(&proof)
+        .map_err(|_| Refusal::Secret)?;
     (link.chunk_bytes, link.shape) = (ours.chunk_bytes as usize, ours.shape().unwrap_or_default());
     Ok(theirs)
 }
@@ -38,7 +42,7 @@ pub(super) fn as_caller(link: &mut Link, hello: Hello, secret: &str, deadline: I
 pub(super) fn as_listener<T>(
     link: &mut Link,
     greet: impl FnOnce(&Hello) -> Hello,
-    secret: &str,
+    secret: &Secret,
     admit: impl FnOnce(&Hello) -> Result<T, Refusal>,
 ) -> Result<T> {
     let deadline = Instant::now() + HANDSHAKE_TIMEOUT;
@@ -50,12 +54,21 @@ pub(super) fn as_listener<T>(
     theirs.check()?;
 
     let (hellos, proof): (_, Proof) = ([theirs, ours], link.read_value(deadline)?);
-    let verdict = (sign(secret, "caller", &hellos).verify_slice(&proof).map_err(|_| Refusal::Secret))
-        .and_then(|()| ours.can_take(&theirs.leading(false)))
-        .and_then(|()| admit(&theirs));
+    let verdict = (secret
+        .sign("caller")
+        .chain_update(hellos.as_bytes())
+        .verify_slice(&proof)
+        .map_err(|_| Refusal::Secret))
+    .and_then(|()| ours.can_take(&theirs.leading(false)))
+    .and_then(|()| admit(&theirs));
     match verdict {
-        Ok(_) => link
-            .write([0_u64.as_bytes(), &sign(secret, "listener", &hellos).finalize().into_bytes()], deadline),
+        Ok(_) => link.write(
+            [
+                0_u64.as_bytes(),
+                &secret.sign("listener").chain_update(hellos.as_bytes()).finalize().into_bytes(),
+            ],
+            deadline,
+        ),
         Err(refusal) => link.write([(refusal as u64).as_bytes()], deadline),
     }?;
     (link.chunk_bytes, link.shape) = (theirs.chunk_bytes as usize, ours.shape().unwrap_or_default());
@@ -77,10 +90,4 @@ fn explain(refusal: Refusal, ours: &Hello, theirs: &Hello) -> Error {
 fn with_nonce(mut hello: Hello) -> Result<Hello> {
     getrandom(&mut hello.nonce, GetRandomFlags::empty())?;
     Ok(hello)
-}
-
-/// The side's name keeps one side's proof from serving as the other's.
-fn sign(secret: &str, side: &str, hellos: &[Hello; 2]) -> Hmac<Sha256> {
-    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("a key may have any length");
-    mac.chain_update(side).chain_update(hellos.as_bytes())
 }

@@ -6,11 +6,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::PollFlags;
 use thresher_layout::wire::{Hello, Refusal};
 
 use super::{Link, Links, handshake};
+use crate::secret::SecretFlag;
 use crate::stop::POLL;
+use crate::timed::is_ready;
 
 /// Connections at once, with those that have not yet proved themselves.
 const MAX_PEERS: usize = 128;
@@ -24,11 +26,11 @@ pub struct Listener<'a> {
 }
 
 impl<'a> Listener<'a> {
-    pub fn bind(address: &str, links: &'a Links<'a>) -> Result<Self> {
+    pub(crate) fn bind(address: &str, secret: &SecretFlag, links: &'a Links<'a>) -> Result<Self> {
         let cannot = || format!("cannot listen on {address}");
         let addresses: Vec<_> = address.to_socket_addrs().with_context(cannot)?.collect();
         ensure!(
-            !links.secret.is_empty() || addresses.iter().all(|address| address.ip().is_loopback()),
+            secret.secret_file.is_some() || addresses.iter().all(|address| address.ip().is_loopback()),
             "{address} is open to other machines, so it needs a shared secret: give --secret-file"
         );
         let socket = TcpListener::bind(&addresses[..]).with_context(cannot)?;
@@ -62,8 +64,7 @@ impl<'a> Listener<'a> {
         thread::scope(|scope| {
             let mut peers = Vec::<thread::ScopedJoinHandle<()>>::new();
             while !stop.is_requested() {
-                let limit = POLL.try_into().expect("the limit is short");
-                let ready = poll(&mut [PollFd::new(&self.socket, PollFlags::IN)], Some(&limit)) == Ok(1);
+                let ready = is_ready(&self.socket, PollFlags::IN, Some(POLL)).unwrap_or(false);
                 // After a change of settings, the call is answered under the new ones.
                 if stop.is_requested() {
                     break;

@@ -13,7 +13,7 @@ mod take_in;
 pub use call::Caller;
 pub use collector::Collector;
 pub use link::Link;
-pub use links::{COLLECTOR_TIMEOUT, Links, SecretFlag, TimeoutFlag};
+pub use links::{COLLECTOR_TIMEOUT, Links, TimeoutFlag};
 pub use listen::Listener;
 pub use pass_on::pass_on;
 pub use take_in::take_in;

@@ -4,11 +4,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use thresher_replay::store::Store;
 
-use crate::chain::{COLLECTOR_TIMEOUT, Collector, Links, Listener, SecretFlag};
+use crate::chain::{COLLECTOR_TIMEOUT, Collector, Links, Listener};
 use crate::config::{SelectionFlags, StoreFlags, parse_address};
 use crate::filter::ensure_tables;
 use crate::live;
 use crate::monitor::HttpFlags;
+use crate::secret::SecretFlag;
 use crate::status::{Role, Status};
 use crate::stop::Stop;
 use crate::summary::{Summary, SummaryFlag};
@@ -54,10 +55,18 @@ impl Collect {
         let configuration = self.settings.resolve()?;
         ensure_tables(&configuration)?;
         let (required, shape) = (given.then(|| configuration.hash()), configuration.description().shape);
-        let server = self.monitor.prepare()?;
+        let server = self.monitor.prepare(&self.secret)?;
         let status = Status::new(Role::Collector, Some(self.out.clone()));
-        let links = Links::new(&self.secret, COLLECTOR_TIMEOUT, &status, &stop)?.of_shape(shape);
-        let listener = Listener::bind(&self.listen, &links)?;
+        let links = Links {
+            secret: self.secret.read()?,
+            timeout: COLLECTOR_TIMEOUT,
+            shape,
+            changes: None,
+            is_head: false,
+            status: &status,
+            stop: &stop,
+        };
+        let listener = Listener::bind(&self.listen, &self.secret, &links)?;
         let store = Store::open(&self.out, self.store.file_bytes)?;
         if given {
             status.configure(&configuration);

@@ -40,17 +40,23 @@ impl Farm {
         match self.action {
             Action::Show => {
                 for (place, host) in farm.nodes.iter().enumerate() {
-                    writeln!(out, "{host}: thresher {}", for_a_shell(farm.node_arguments(place)))?;
+                    writeln!(out, "{host}: thresher {}", for_a_shell(farm.node_arguments(place, host)))?;
                 }
-                writeln!(out, "{}: thresher {}", farm.collector, for_a_shell(farm.collector_arguments()))?;
+                writeln!(
+                    out,
+                    "{}: thresher {}",
+                    farm.collector,
+                    for_a_shell(farm.collector_arguments(&farm.collector))
+                )?;
             }
             Action::Targets => writeln!(out, "{:#}", farm.targets())?,
             Action::Node { host } => {
                 let host =
                     host.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into());
-                become_member(farm.node_arguments(farm.place_of(&host)?))?;
+                let place = farm.place_of(&host)?;
+                become_member(farm.node_arguments(place, &farm.own_address(&farm.nodes[place])))?;
             }
-            Action::Collector => become_member(farm.collector_arguments())?,
+            Action::Collector => become_member(farm.collector_arguments(&farm.own_address(&farm.collector)))?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -9,13 +9,14 @@ use thresher_replay::ledger::hash_text;
 use thresher_replay::recording::Header;
 use thresher_replay::store::Store;
 
-use crate::chain::{Caller, Links, Listener, SecretFlag, TimeoutFlag};
+use crate::chain::{Caller, Links, Listener, TimeoutFlag};
 use crate::config::{BackendFlags, Changes, RingFlags, SelectionFlags, StoreFlags, parse_address};
 use crate::filter::Filter;
 use crate::live::{self, Node};
 use crate::monitor::{HttpFlags, NodeFacts};
 use crate::pipeline::{OutcomeSink, Pipeline};
 use crate::ring::Ring;
+use crate::secret::{Secret, SecretFlag};
 use crate::sink::{CollectorSink, FolderSink};
 use crate::status::{Peer, Role, Status};
 use crate::stop::Stop;
@@ -105,14 +106,21 @@ impl Run {
         self.store.restrict_access();
         self.summary.check(false)?;
         let mut filter = Filter::new(configuration, self.backend)?;
-        let server = self.monitor.prepare()?;
+        let server = self.monitor.prepare(&self.secret)?;
         let status = Status::new(Role::Node, self.out.clone());
         status.configure(&filter.configuration);
-        let links = Links::new(&self.secret, self.chain.timeout, &status, &stop)?
-            .of_shape(filter.shape())
-            .changing_by(&changes, self.ring.is_some());
+        let links = Links {
+            secret: if self.stands_alone() { Secret::default() } else { self.secret.read()? },
+            timeout: self.chain.timeout,
+            shape: filter.shape(),
+            changes: Some(&changes),
+            is_head: self.ring.is_some(),
+            status: &status,
+            stop: &stop,
+        };
 
-        let listener = self.listen.as_ref().map(|address| Listener::bind(address, &links)).transpose()?;
+        let listener =
+            self.listen.as_ref().map(|address| Listener::bind(address, &self.secret, &links)).transpose()?;
         let mut ring = match &self.ring {
             Some(path) => Ring::open_as_node(
                 path,

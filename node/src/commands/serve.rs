@@ -1,5 +1,4 @@
 use std::fs;
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -8,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::config::{BackendFlags, ChunkSizeFlag, SeveralSelections, parse_address, restrict_access};
 use crate::filter::Filter;
+use crate::monitor::http;
 use crate::offload::{ServedPreset, Server, Socket};
 use crate::stop::Stop;
 
@@ -63,9 +63,7 @@ impl Serve {
         }
         let server = Server::new(offers, self.record.as_deref())?;
         if let Some(address) = &self.http {
-            let listener =
-                TcpListener::bind(address).with_context(|| format!("cannot serve --http at {address}"))?;
-            server.serve_metrics(listener)?;
+            server.serve_metrics(http::Listener::bind(address)?)?;
         }
         server.run(Socket::bind(&self.socket, self.group_access)?, &stop)?;
         Ok(ExitCode::SUCCESS)

@@ -25,7 +25,7 @@ mod tracker;
 mod view;
 mod watch;
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -34,6 +34,7 @@ use thresher_replay::uhi;
 
 use crate::config::parse_address;
 use crate::inspection::reference::Reference;
+use crate::secret::SecretFlag;
 use crate::status::{KEPT_FRAMES_HELD, Status};
 use http::Response;
 pub(crate) use report::Following;
@@ -58,33 +59,35 @@ pub struct HttpFlags {
 
 impl HttpFlags {
     /// Fails before any work is done, if it must fail.
-    pub fn prepare(&self) -> Result<Server> {
-        self.prepare_or(|| None)
+    pub(crate) fn prepare(&self, secret: &SecretFlag) -> Result<Server> {
+        let bind = |address| {
+            TcpListener::bind(address).with_context(|| format!("cannot serve --modbus at {address}"))
+        };
+        Ok(Server {
+            listener: self
+                .http
+                .as_ref()
+                .map(|address| http::Listener::bind(address)?.guarded_by(secret))
+                .transpose()?,
+            modbus: self.modbus.as_ref().map(bind).transpose()?,
+            reference: self.reference.as_deref().map(reference::read).transpose()?,
+        })
     }
 
     /// For the demo: without `--http` it takes any free port on loopback, if there is one.
     pub fn prepare_anyway(&self) -> Result<Server> {
-        let any_port = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
-        self.prepare_or(|| any_port().inspect_err(|error| log::warn!("there is no live page: {error}")).ok())
-    }
-
-    fn prepare_or(&self, otherwise: impl FnOnce() -> Option<TcpListener>) -> Result<Server> {
-        let bind = |flag, address: &Option<String>| {
-            let bind = |address| {
-                TcpListener::bind(address).with_context(|| format!("cannot serve {flag} at {address}"))
-            };
-            address.as_ref().map(bind).transpose()
+        let server = self.prepare(&SecretFlag::default())?;
+        let any_port = || {
+            http::Listener::bind("127.0.0.1:0")
+                .inspect_err(|error| log::warn!("there is no live page: {error:#}"))
+                .ok()
         };
-        Ok(Server {
-            listener: bind("--http", &self.http)?.or_else(otherwise),
-            modbus: bind("--modbus", &self.modbus)?,
-            reference: self.reference.as_deref().map(reference::read).transpose()?,
-        })
+        Ok(Server { listener: server.listener.or_else(any_port), ..server })
     }
 }
 
 pub struct Server {
-    listener: Option<TcpListener>,
+    listener: Option<http::Listener>,
     modbus: Option<TcpListener>,
     reference: Option<Reference>,
 }
@@ -96,13 +99,9 @@ impl Server {
         let watch = Monitor::start(status, node, self.reference);
         self.modbus.map(|listener| modbus::serve(listener, Arc::clone(&watch))).transpose()?;
         let Some(listener) = self.listener else { return Ok(watch) };
-        let address = listener.local_addr()?;
-        log::info!("the live page is at http://{address}/");
-        if !address.ip().is_loopback() {
-            log::warn!("whoever can reach {address} can read that page: it asks for no password");
-        }
+        log::info!("the live page is at {}", listener.url());
         let served = Arc::clone(&watch);
-        http::serve(listener, move |path| respond(&served, path))?;
+        listener.serve(move |path| respond(&served, path))?;
         Ok(watch)
     }
 }

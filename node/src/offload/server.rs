@@ -1,7 +1,6 @@
 //! Starts the workers, takes clients in, and ends it all.
 
 use std::io::{self, Write};
-use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::sync::{Arc, Barrier};
@@ -38,10 +37,10 @@ impl Server {
     }
 
     /// Until the process ends.
-    pub fn serve_metrics(&self, listener: TcpListener) -> io::Result<()> {
-        log::info!("the metrics are at http://{}/metrics", listener.local_addr()?);
+    pub fn serve_metrics(&self, listener: http::Listener) -> io::Result<()> {
+        log::info!("the metrics are at {}metrics", listener.url());
         let (batchers, registry) = (Arc::clone(&self.batchers), self.registry.clone());
-        http::serve(listener, move |path| match path {
+        listener.serve(move |path| match path {
             "/metrics" => {
                 for Batcher { metrics, queue, filter, .. } in &*batchers {
                     metrics.clients.set(queue.clients() as i64);
