@@ -5,7 +5,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use thresher_kernels::selection::{KeepDecision, SelectionOutput, Selector};
 use thresher_layout::offload::Answer;
 use thresher_layout::{Chunk, ChunkWriter};
-use zerocopy::IntoBytes;
 
 use super::metrics::PresetMetrics;
 use super::queue::Event;
@@ -29,23 +28,26 @@ impl<'a> BatchWorker<'a> {
     }
 
     /// Where the selection fails on a batch, each event is tried alone, and only the culprit gets an error.
-    pub fn answer(&mut self, batch: &[Event]) {
-        match (catch_unwind(AssertUnwindSafe(|| self.judge(batch))), batch) {
-            (Ok(answers), _) => {
+    pub fn answer(&mut self, batch: Vec<Event>) {
+        let answers = match catch_unwind(AssertUnwindSafe(|| self.judge(&batch))) {
+            Ok(answers) => {
                 self.metrics.count_batch(batch.len(), &self.output.counters);
-                batch.iter().zip(answers).for_each(|(event, answer)| drop(event.reply.send(Ok(answer))));
+                answers.into_iter().map(Ok).collect()
             }
-            (Err(_), [event]) => {
-                let _ = event.reply.send(Err(SELECTION_FAILED.into()));
-            }
-            (Err(_), _) => batch.chunks(1).for_each(|alone| self.answer(alone)),
+            Err(_) if batch.len() == 1 => vec![Err(SELECTION_FAILED.into())],
+            Err(_) => return batch.into_iter().for_each(|alone| self.answer(vec![alone])),
+        };
+        for (Event { buffer, reply, .. }, answer) in batch.into_iter().zip(answers) {
+            // First, so that the client's thread can use it again.
+            drop(buffer);
+            let _ = reply.send(answer);
         }
     }
 
     fn judge(&mut self, batch: &[Event]) -> Vec<Answer> {
         let shape = self.filter.shape();
-        let parse = |words| Chunk::parse(<[u32]>::as_bytes(words), shape).expect("it has been checked");
-        let chunks = Vec::from_iter(batch.iter().map(|event| parse(&event.words)));
+        let parse = |bytes| Chunk::parse(bytes, shape).expect("it has been checked");
+        let chunks = Vec::from_iter(batch.iter().map(|event| parse(&event.buffer[..event.bytes])));
         let events = batch.iter().zip(&chunks).map(|(event, chunk)| (event.first, chunk.frame_count()));
         let mut selector = self.selector.take().unwrap_or_else(|| self.filter.selector(self.number));
         if let [alone] = &chunks[..] {

@@ -5,32 +5,39 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use memmap2::MmapMut;
+use rustix::event::PollFlags;
 use thresher_layout::FrameId;
 use thresher_layout::offload::{Greeting, Request, reply};
-use zerocopy::{FromBytes, IntoBytes};
+use zerocopy::FromBytes;
 
 use super::batcher::{self, Batcher};
 use super::queue::ClientSlot;
 use crate::bad_chunk::parse_chunk;
+use crate::timed::{Timed, is_ready};
 
 /// How long a client may stall within a message, or leave a reply unread. Between events it may take any time.
 const STALL_TIMEOUT: Duration = Duration::from_secs(10);
-/// Memory for an event grows in such steps, so that a size that is only claimed costs little.
-const STEP_WORDS: usize = 1 << 16;
+/// A client that has been idle for so long holds no memory.
+const IDLE_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// An error ends only this conversation.
-pub(super) fn converse(batchers: &[Batcher], stream: &UnixStream) -> io::Result<()> {
-    stream.set_read_timeout(Some(STALL_TIMEOUT))?;
-    stream.set_write_timeout(Some(STALL_TIMEOUT))?;
+pub(super) fn converse(batchers: &[Batcher], socket: &UnixStream) -> io::Result<()> {
+    socket.set_nonblocking(true)?;
+    let mut stream = Timed(socket, || STALL_TIMEOUT);
     let batcher =
         match Greeting::read_from_io(stream)?.preset().and_then(|name| batcher::find(batchers, &name)) {
             Ok(batcher) => batcher,
             Err(why) => return reply(stream, Err(&why)),
         };
-    let (slot, mut words) = (batcher.queue.slot(), Arc::default());
+    let (slot, mut buffer) = (batcher.queue.slot(), None);
     reply(stream, Ok(&batcher.service.to_bytes()))?;
     loop {
-        let request = await_request(stream)?;
+        if !is_ready(socket, PollFlags::IN, Some(IDLE_TIMEOUT))? {
+            buffer = None;
+            is_ready(socket, PollFlags::IN, None)?;
+        }
+        let request = Request::read_from_io(stream)?;
         let (bytes, most) = (request.bytes as usize, batcher.service.most_bytes);
         if bytes > most || !bytes.is_multiple_of(size_of::<u32>()) {
             batcher.metrics.count_refusal();
@@ -38,9 +45,16 @@ pub(super) fn converse(batchers: &[Batcher], stream: &UnixStream) -> io::Result<
                 format!("an event is whole words, and at most {most} bytes (--chunk-bytes): not {bytes}");
             return reply(stream, Err(&why));
         }
-        read_words(stream, Arc::make_mut(&mut words), bytes / size_of::<u32>())?;
-        let answer =
-            answer(batcher, &slot, request.first(), &words).inspect_err(|_| batcher.metrics.count_refusal());
+        // Unlike the allocator's, mapped memory is taken only as bytes come, and goes back to the system when dropped.
+        let mut event = match buffer.take() {
+            Some(buffer) => buffer,
+            None => MmapMut::map_anon(most)?,
+        };
+        stream.read_exact(&mut event[..bytes])?;
+        let event = Arc::new(event);
+        let answer = answer(batcher, &slot, request.first(), &event, bytes)
+            .inspect_err(|_| batcher.metrics.count_refusal());
+        buffer = Arc::into_inner(event);
         reply(stream, answer.as_deref().map_err(String::as_str))?;
     }
 }
@@ -49,34 +63,13 @@ fn answer(
     batcher: &Batcher,
     slot: &ClientSlot,
     first: FrameId,
-    words: &Arc<Vec<u32>>,
+    buffer: &Arc<MmapMut>,
+    bytes: usize,
 ) -> Result<Vec<u8>, String> {
-    let (arrived, chunk) = (Instant::now(), parse_chunk(words.as_bytes(), batcher.service.shape)?);
+    let (arrived, chunk) = (Instant::now(), parse_chunk(&buffer[..bytes], batcher.service.shape)?);
     first.frame.checked_add(chunk.frame_count() as u64).ok_or("its frame numbers run past 2^64")?;
-    let answer = slot.ask(first, words)?;
+    let answer = slot.ask(first, buffer, bytes)?;
     batcher.record(|recorder| recorder.record(first, &chunk, &answer));
     batcher.metrics.count_answer(arrived.elapsed());
     Ok(answer.to_bytes())
-}
-
-fn await_request(mut stream: &UnixStream) -> io::Result<Request> {
-    let mut head = [0; size_of::<Request>()];
-    let begun = loop {
-        match stream.read(&mut head) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
-            read => break read?,
-        }
-    };
-    stream.read_exact(&mut head[begun..])?;
-    Ok(zerocopy::transmute!(head))
-}
-
-fn read_words(mut stream: &UnixStream, words: &mut Vec<u32>, count: usize) -> io::Result<()> {
-    words.clear();
-    while words.len() < count {
-        let filled = words.len();
-        words.resize(count.min(filled + STEP_WORDS), 0);
-        stream.read_exact(words[filled..].as_mut_bytes())?;
-    }
-    Ok(())
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
+use memmap2::MmapMut;
 use thresher_layout::FrameId;
 use thresher_layout::offload::Answer;
 
@@ -12,8 +13,9 @@ use crate::stop::POLL;
 
 pub(super) struct Event {
     pub first: FrameId,
-    /// A packed chunk, whose table has been checked.
-    pub words: Arc<Vec<u32>>,
+    /// Its first `bytes` are a packed chunk, whose table has been checked.
+    pub buffer: Arc<MmapMut>,
+    pub bytes: usize,
     pub arrived: Instant,
     pub reply: Sender<Result<Answer, String>>,
 }
@@ -66,7 +68,7 @@ impl Queue {
         };
         let (deadline, full) =
             (first.arrived + self.rule.deadline, self.clients().div_ceil(self.rule.batches));
-        let (mut bytes, mut batch) = (size_of_val(&first.words[..]), vec![first]);
+        let (mut bytes, mut batch) = (first.bytes, vec![first]);
         while batch.len() < full
             && bytes < self.rule.bytes
             && let Ok(event) = if Instant::now() < deadline {
@@ -75,7 +77,7 @@ impl Queue {
                 exit.try_recv().map_err(drop)
             }
         {
-            bytes += size_of_val(&event.words[..]);
+            bytes += event.bytes;
             batch.push(event);
         }
         Some(batch)
@@ -83,9 +85,9 @@ impl Queue {
 }
 
 impl ClientSlot<'_> {
-    pub fn ask(&self, first: FrameId, words: &Arc<Vec<u32>>) -> Result<Answer, String> {
+    pub fn ask(&self, first: FrameId, buffer: &Arc<MmapMut>, bytes: usize) -> Result<Answer, String> {
         let (reply, replied) = crossbeam_channel::bounded(1);
-        let event = Event { first, words: Arc::clone(words), arrived: Instant::now(), reply };
+        let event = Event { first, buffer: Arc::clone(buffer), bytes, arrived: Instant::now(), reply };
         self.0.entrance.send(event).expect("the queue holds its exit");
         replied.recv().unwrap_or_else(|_| Err("the server is stopping".into()))
     }
@@ -108,9 +110,10 @@ mod tests {
         let queue = Queue::new(rule);
         let _seats = Vec::from_iter((0..clients).map(|_| queue.slot()));
         for _ in 0..events {
-            let (first, words, arrived) = (FrameId::default(), Arc::new(vec![0; 10]), Instant::now());
+            let (first, buffer, arrived) =
+                (FrameId::default(), Arc::new(MmapMut::map_anon(40).unwrap()), Instant::now());
             let reply = crossbeam_channel::bounded(1).0;
-            queue.entrance.send(Event { first, words, arrived, reply }).unwrap();
+            queue.entrance.send(Event { first, buffer, bytes: 40, arrived, reply }).unwrap();
         }
         queue.next_batch(|| false).unwrap().len()
     }

@@ -69,7 +69,7 @@ impl Server {
                     let mut worker = BatchWorker::new(number, &batcher.filter, &batcher.metrics);
                     ready.wait();
                     while let Some(batch) = batcher.queue.next_batch(|| stop.is_requested()) {
-                        worker.answer(&batch);
+                        worker.answer(batch);
                     }
                 });
             }
