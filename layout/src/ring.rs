@@ -28,6 +28,10 @@ pub mod word {
     /// name the chunks that are overwritten while the node is away.
     pub const RELEASED_RUN: usize = 264;
     pub const RELEASED_SHIFT: usize = 272;
+    /// Node: the position up to which any node has claimed chunks.
+    pub const CLAIMED: usize = 384;
+    /// Node: where in the file, past the slots, the settings in force are saved. 0 if they are not.
+    pub const SETTINGS: usize = 392;
 
     /// Producer: notes of its own, up to the descriptors. The node never looks at them.
     pub const NOTES: usize = 4096;

@@ -68,7 +68,7 @@ impl Hello {
         Self { payload: self.payload & 0xFF | shape.code() << 8, ..self }
     }
 
-    /// A caller leads once the head of its farm has changed the settings: the listener is to take them.
+    /// A caller leads once the head of its farm has been reloaded or restarted: the listener is to take its settings.
     pub fn leading(self, leads: bool) -> Self {
         Self { payload: self.payload & !LEADS | if leads { LEADS } else { 0 }, ..self }
     }

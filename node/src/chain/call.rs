@@ -16,7 +16,8 @@ const REFUSED_PAUSE: Duration = Duration::from_secs(1);
 pub struct Caller<'a> {
     pub(super) links: &'a Links<'a>,
     address: String,
-    hello: Hello,
+    payload: Payload,
+    chunk_bytes: usize,
     /// Its place among the status' links, and what the log calls it.
     index: usize,
     name: String,
@@ -26,13 +27,7 @@ pub struct Caller<'a> {
 }
 
 impl<'a> Caller<'a> {
-    pub fn new(
-        links: &'a Links<'a>,
-        to: Peer,
-        address: &str,
-        settings_hash: u64,
-        chunk_bytes: usize,
-    ) -> Self {
+    pub fn new(links: &'a Links<'a>, to: Peer, address: &str, chunk_bytes: usize) -> Self {
         let index = links.status.edit(|status| {
             status.links.push(LinkStatus { to, address: address.into(), state: LinkState::Down });
             status.links.len() - 1
@@ -41,8 +36,16 @@ impl<'a> Caller<'a> {
             Peer::Next => (Payload::Chunks, format!("the next node {address}")),
             Peer::Collector => (Payload::Outcomes, format!("the collector {address}")),
         };
-        let hello = Hello::new(payload, settings_hash, chunk_bytes).of_shape(links.shape);
-        Self { links, address: address.into(), hello, index, name, state: None, next_attempt: Instant::now() }
+        Self {
+            links,
+            address: address.into(),
+            payload,
+            chunk_bytes,
+            index,
+            name,
+            state: None,
+            next_attempt: Instant::now(),
+        }
     }
 
     /// One attempt, unless the last has only just failed. It takes a second at most, unless it hands over settings.
@@ -88,14 +91,19 @@ impl<'a> Caller<'a> {
     }
 
     fn connect(&mut self) -> Result<Link> {
-        let Some((in_force, leads)) = self.links.standing() else { return Ok(self.dial(self.hello)?.0) };
-        self.hello.settings_hash = in_force.hash;
-        let (link, theirs) = self.dial(self.hello.leading(leads))?;
+        let (in_force, leads) = self.links.standing(self.payload);
+        let hello = Hello::new(self.payload, in_force.hash, self.chunk_bytes)
+            .of_shape(self.links.shape)
+            .leading(leads);
+        let (link, theirs) = self.dial(hello)?;
+        if self.payload == Payload::Outcomes {
+            self.links.changes().accept();
+        }
         if !leads || theirs.settings_hash == in_force.hash {
             return Ok(link);
         }
         lead::hand_over(&link, &in_force)?;
-        Ok(self.dial(self.hello)?.0)
+        Ok(self.dial(hello.leading(false))?.0)
     }
 
     /// Also gives the listener's hello.

@@ -1,30 +1,37 @@
 //! Hands a change of settings down the chain.
 //!
-//! The head changes between two runs, when all that it has passed on is stored. From then on it *leads*: its hello
-//! says so, and a listener that has other settings asks for the head's instead of refusing. So does each node that
-//! has followed. A member that was away, or that restarts with an old file, follows when it is next called.
+//! The head changes between two runs, when all that it has passed on is stored. From its first SIGHUP or restart on it
+//! *leads*: its hello says so, and a listener that has other settings asks for the head's instead of refusing. So does
+//! each node that a leader has called. A member that was away, or that restarts with another file, follows when it is
+//! next called.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use thresher_layout::wire::{Message, Refusal};
+use anyhow::{Result, ensure};
+use thresher_layout::wire::{Message, Payload, Refusal};
 use thresher_replay::recording::Header;
 
 use super::{COLLECTOR_TIMEOUT, Link, Links};
-use crate::config::InForce;
-use crate::selections;
+use crate::config::{Changes, InForce};
 
 /// A node that has just followed has this long for its predecessor to call again.
 const RECALL: Duration = Duration::from_secs(5);
 
-impl Links<'_> {
+impl<'a> Links<'a> {
+    pub(super) fn changes(&self) -> &'a Changes {
+        self.changes.expect("only a node calls, or takes chunks")
+    }
+
     /// The settings to call with, and whether they lead. A node that the head has left behind must not lead.
-    pub(super) fn standing(&self) -> Option<(InForce, bool)> {
-        let in_force = self.changes?.in_force();
+    pub(super) fn standing(&self, towards: Payload) -> (InForce, bool) {
+        let in_force = self.changes().in_force();
         let has_predecessor = self.status.edit(|status| status.connected_peers > 0);
-        let leads =
-            in_force.since.is_some_and(|since| self.is_head || has_predecessor || since.elapsed() < RECALL);
-        Some((in_force, leads))
+        let leads = in_force
+            .leads_since
+            .is_some_and(|since| self.is_head || has_predecessor || since.elapsed() < RECALL);
+        // A collector that has taken them once must take them again, whatever file it has restarted with.
+        let was_taken = self.is_head && towards == Payload::Outcomes && in_force.is_accepted;
+        (in_force, leads || was_taken)
     }
 }
 
@@ -38,14 +45,14 @@ pub(super) fn hand_over(link: &Link, in_force: &InForce) -> Result<()> {
     if reply == Message::Synced { Ok(()) } else { Err(refusal) }
 }
 
-/// Takes the settings with this hash from a caller that leads, and interrupts the node so that it starts on them.
+/// Takes the settings from a caller that leads, and interrupts the node so that it starts on them.
 /// The chunks that it holds are stored already, or else they go elsewhere.
-pub(super) fn follow(link: &Link, links: &Links, hash: u64) -> Result<()> {
+pub(super) fn follow(link: &Link, links: &Links) -> Result<()> {
     let (message, bytes) = link.receive(links.timeout)?;
     ensure!(message == Message::Header, "the peer has sent {message:?} out of turn");
     let mut json = Vec::new();
     link.read_body(&mut json, bytes, links.timeout)?;
-    let reply = match adopt(&json, links, hash) {
+    let reply = match Header::parse(&json).and_then(|header| links.changes().propose_recorded(&header)) {
         Ok(()) => {
             links.stop.interrupt();
             Message::Synced
@@ -56,20 +63,4 @@ pub(super) fn follow(link: &Link, links: &Links, hash: u64) -> Result<()> {
         }
     };
     link.send(reply, [&[]; 2], links.timeout)
-}
-
-fn adopt(json: &[u8], links: &Links, hash: u64) -> Result<()> {
-    let changes = links.changes.context("this program cannot change its settings")?;
-    let mut new = selections::recorded(&Header::parse(json)?)?.context("the header has no settings")?;
-    let own = changes.in_force().configuration;
-    // They suit this machine's GPU.
-    for (_, key, value) in own.values().filter(|(section, ..)| section.name == "cuda") {
-        new.set(&format!("cuda.{}={value}", key.name))?;
-    }
-    new.check()?;
-    ensure!(
-        new.hash() == hash,
-        "this build would judge differently with them: install the same version on all"
-    );
-    changes.propose(new)
 }

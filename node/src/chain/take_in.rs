@@ -31,11 +31,17 @@ pub fn take_in<'r>(
 ) {
     let intake = Intake { links: listener.links, dispatcher, ring: Mutex::new((producer, claimer)) };
     let admit = |caller: &Hello| match caller.settings_hash {
-        theirs if theirs == settings_hash || caller.leads() => Ok(theirs),
+        theirs if theirs == settings_hash || caller.leads() => Ok(*caller),
         _ => Err(Refusal::Settings),
     };
-    let talk = |link: &Link, theirs| {
-        if theirs == settings_hash { intake.talk(link) } else { lead::follow(link, listener.links, theirs) }
+    let talk = |link: &Link, caller: Hello| {
+        if caller.settings_hash != settings_hash {
+            return lead::follow(link, listener.links);
+        }
+        if caller.leads() {
+            listener.links.changes().lead();
+        }
+        intake.talk(link)
     };
     let hello = Hello::new(Payload::Chunks, settings_hash, chunk_bytes).of_shape(listener.links.shape);
     listener.serve(|_| hello, admit, talk, drain);

@@ -98,8 +98,7 @@ impl Run {
         self.shape = self.shape.for_selection(&configuration);
         let changes = Arc::new(Changes::new(configuration.clone(), self.backend));
         if self.ring.is_some() {
-            let when = if self.stands_alone() { "chunk" } else { "run" };
-            live::reload_on_hangup(self.settings.clone(), changes.clone(), when)?;
+            live::reload_on_hangup(self.settings.clone(), changes.clone(), self.stands_alone())?;
         } else {
             live::ignore_hangups()?;
         }
@@ -108,7 +107,6 @@ impl Run {
         let mut filter = Filter::new(configuration, self.backend)?;
         let server = self.monitor.prepare(&self.secret)?;
         let status = Status::new(Role::Node, self.out.clone());
-        status.configure(&filter.configuration);
         let links = Links {
             secret: if self.stands_alone() { Secret::default() } else { self.secret.read()? },
             timeout: self.chain.timeout,
@@ -130,18 +128,25 @@ impl Run {
             ),
             None => Ring::private(self.shape.shape()),
         }?;
-        let (chunk_bytes, hash) = (ring.size().chunk_bytes, filter.hash);
+        live::resume(&mut ring, &changes, &mut filter);
+        status.configure(&filter.configuration);
+        let chunk_bytes = ring.size().chunk_bytes;
         let header = |filter: &Filter| Header::judged(&filter.configuration, 0, chunk_bytes);
-        let caller = |to, address: &String| Caller::new(&links, to, address, hash, chunk_bytes);
+        let caller = |to, address: &String| Caller::new(&links, to, address, chunk_bytes);
         let mut successors: Vec<_> = self.next.iter().map(|address| caller(Peer::Next, address)).collect();
-        let mut node = Node { ring: &mut ring, listener: listener.as_ref(), successors: &mut successors };
+        let mut node = Node {
+            ring: &mut ring,
+            listener: listener.as_ref(),
+            successors: &mut successors,
+            changes: &changes,
+        };
 
         let facts = Some(NodeFacts::new(self.ring.as_deref(), self.listen.as_deref()));
         let Some(out) = &self.out else {
             let watch = server.watch(&status, facts)?;
             let caller = caller(Peer::Collector, self.collector.as_ref().expect("one output is required"));
             let mut sink = CollectorSink::new(caller, &header(&filter), &stop)?;
-            while let Some(next) = self.serve(&mut node, &filter, &mut sink, &changes, &status, &stop)? {
+            while let Some(next) = self.serve(&mut node, &filter, &mut sink, &status, &stop)? {
                 filter = next;
                 sink.begin_anew(&header(&filter))?;
             }
@@ -149,9 +154,10 @@ impl Run {
         };
         let mut sink =
             FolderSink { store: Store::open(out, self.store.file_bytes)?, header: header(&filter) };
+        changes.accept();
         status.resume(sink.store.ledger());
         let watch = server.watch(&status, facts)?;
-        while let Some(next) = self.serve(&mut node, &filter, &mut sink, &changes, &status, &stop)? {
+        while let Some(next) = self.serve(&mut node, &filter, &mut sink, &status, &stop)? {
             filter = next;
             sink.header = header(&filter);
         }
@@ -170,7 +176,6 @@ impl Run {
         node: &mut Node,
         filter: &Filter,
         sink: &mut (impl OutcomeSink + Send),
-        changes: &Changes,
         status: &Status,
         stop: &Stop,
     ) -> Result<Option<Filter>> {
@@ -181,9 +186,7 @@ impl Run {
             pass_only: self.pass_only,
             ..Pipeline::new(filter, status, stop)
         };
-        node.serve(&pipeline, sink, |claimer| {
-            changes.are_waiting() && (self.stands_alone() || claimer.is_between_runs())
-        })?;
+        node.serve(&pipeline, sink)?;
         if stop.is_requested() {
             return Ok(None);
         }
@@ -191,6 +194,6 @@ impl Run {
             // It may hold chunks that have been given up.
             *node.ring = Ring::private(self.shape.shape())?;
         }
-        Ok(changes.take())
+        Ok(node.changes.take())
     }
 }

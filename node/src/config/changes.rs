@@ -3,12 +3,14 @@
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use thresher_kernels::selection::Configuration;
 use thresher_replay::ledger::hash_text;
+use thresher_replay::recording::Header;
 
 use super::resources::BackendFlags;
 use crate::filter::Filter;
+use crate::selections;
 
 pub(crate) struct Changes {
     backend: BackendFlags,
@@ -17,55 +19,113 @@ pub(crate) struct Changes {
 
 struct State {
     in_force: InForce,
-    next: Option<Filter>,
+    /// And whether they may begin in the middle of a run.
+    next: Option<(Filter, bool)>,
+    is_saved: bool,
 }
 
 #[derive(Clone)]
 pub(crate) struct InForce {
     pub configuration: Configuration,
     pub hash: u64,
-    /// `None` for those that the node started with.
-    pub since: Option<Instant>,
+    /// Since when they are known to be the farm's, which other members are to follow.
+    pub leads_since: Option<Instant>,
+    /// Whether outcomes may have been stored under them.
+    pub is_accepted: bool,
 }
 
 impl Changes {
     pub fn new(configuration: Configuration, backend: BackendFlags) -> Self {
-        let in_force = InForce { hash: configuration.hash(), configuration, since: None };
-        Self { backend, state: Mutex::new(State { in_force, next: None }) }
+        let in_force =
+            InForce { hash: configuration.hash(), configuration, leads_since: None, is_accepted: false };
+        Self { backend, state: Mutex::new(State { in_force, next: None, is_saved: false }) }
     }
 
     pub fn in_force(&self) -> InForce {
         self.lock().in_force.clone()
     }
 
+    pub fn lead(&self) {
+        self.lock().in_force.leads_since = Some(Instant::now());
+    }
+
+    pub fn accept(&self) {
+        self.lock().in_force.is_accepted = true;
+    }
+
+    /// The settings in force, once, when they come to matter. Those that all have refused must not outlive the node.
+    pub fn take_unsaved(&self) -> Option<Configuration> {
+        let State { in_force, is_saved, .. } = &mut *self.lock();
+        let matters = in_force.is_accepted || in_force.leads_since.is_some();
+        (matters && !std::mem::replace(is_saved, true)).then(|| in_force.configuration.clone())
+    }
+
     /// They replace any that are waiting. An error changes nothing.
-    pub fn propose(&self, new: Configuration) -> Result<()> {
-        let old = self.in_force().configuration;
-        ensure!(new.description().name == old.description().name, "another selection takes a restart");
-        let filter = Filter::new(new, self.backend)?;
-        let (hash, differences) = (hash_text(filter.hash), differences(&old, &filter.configuration));
-        self.lock().next = Some(filter);
+    pub fn propose(&self, new: Configuration, at_once: bool) -> Result<()> {
+        self.prepare(new).map(|filter| self.wait_with(filter, at_once))
+    }
+
+    /// The same for settings that another process has judged with.
+    pub fn propose_recorded(&self, header: &Header) -> Result<()> {
+        self.propose(self.recorded(header)?, false)
+    }
+
+    /// Puts an earlier process' settings in force, and has those that this one started with wait for the next run.
+    pub fn resume(&self, earlier: &Header, own: &mut Filter) -> Result<()> {
+        let earlier = self.prepare(self.recorded(earlier)?)?;
+        self.put_in_force(&earlier);
+        self.wait_with(std::mem::replace(own, earlier), false);
+        Ok(())
+    }
+
+    fn recorded(&self, header: &Header) -> Result<Configuration> {
+        let mut theirs = selections::recorded(header)?.context("the header has no settings")?;
+        // They suit this machine's GPU.
+        for (_, key, value) in
+            self.in_force().configuration.values().filter(|(section, ..)| section.name == "cuda")
+        {
+            theirs.set(&format!("cuda.{}={value}", key.name))?;
+        }
+        theirs.check()?;
+        ensure!(
+            Some(hash_text(theirs.hash())) == header.settings_hash,
+            "this build would judge differently with them: install the same version on all"
+        );
+        Ok(theirs)
+    }
+
+    fn prepare(&self, new: Configuration) -> Result<Filter> {
+        let name = self.lock().in_force.configuration.description().name;
+        ensure!(new.description().name == name, "another selection takes a restart");
+        Filter::new(new, self.backend)
+    }
+
+    fn wait_with(&self, filter: Filter, at_once: bool) {
+        let (hash, differences) =
+            (hash_text(filter.hash), differences(&self.in_force().configuration, &filter.configuration));
+        self.lock().next = Some((filter, at_once));
         match &differences[..] {
             [] => log::info!("the settings {hash} are as before"),
             some => log::info!("the new settings {hash} change {}", some.join("; ")),
         }
-        Ok(())
     }
 
-    pub fn are_waiting(&self) -> bool {
-        self.lock().next.is_some()
+    pub fn are_due(&self, is_between_runs: impl FnOnce() -> bool) -> bool {
+        self.lock().next.as_ref().is_some_and(|(_, at_once)| *at_once || is_between_runs())
     }
 
     /// Puts the waiting settings in force.
     pub fn take(&self) -> Option<Filter> {
-        let state = &mut *self.lock();
-        let filter = state.next.take()?;
-        state.in_force = InForce {
-            configuration: filter.configuration.clone(),
-            hash: filter.hash,
-            since: Some(Instant::now()),
-        };
+        let (filter, _) = self.lock().next.take()?;
+        self.put_in_force(&filter);
         Some(filter)
+    }
+
+    fn put_in_force(&self, Filter { configuration, hash, .. }: &Filter) {
+        let (state, configuration) = (&mut *self.lock(), configuration.clone());
+        state.in_force =
+            InForce { configuration, hash: *hash, leads_since: Some(Instant::now()), is_accepted: true };
+        state.is_saved = false;
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -5,9 +5,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use thresher_replay::ledger::hash_text;
+use thresher_replay::recording::Header;
 
 use crate::chain::{Caller, Listener, pass_on, take_in};
-use crate::config::{Changes, SelectionFlags};
+use crate::config::{Changes, Filter, SelectionFlags};
 use crate::pipeline::{Dispatcher, OutcomeSink, Pipeline};
 use crate::ring::{Claimer, Ring};
 use crate::stop::on_hangup;
@@ -22,18 +24,14 @@ pub(crate) struct Node<'n, 'a> {
     /// Without one, a producer fills the ring.
     pub listener: Option<&'n Listener<'a>>,
     pub successors: &'n mut [Caller<'a>],
+    pub changes: &'n Changes,
 }
 
 impl Node<'_, '_> {
     /// Runs until a stop is requested, or until the settings are superseded and all that they began is stored.
     /// A node with a listener learns of that from its predecessor.
-    pub fn serve(
-        &mut self,
-        pipeline: &Pipeline,
-        sink: &mut (impl OutcomeSink + Send),
-        is_superseded: impl Fn(&Claimer) -> bool,
-    ) -> Result<()> {
-        let Self { ring, listener, successors } = self;
+    pub fn serve(&mut self, pipeline: &Pipeline, sink: &mut (impl OutcomeSink + Send)) -> Result<()> {
+        let Self { ring, listener, successors, changes } = self;
         let size = ring.size();
         let (producer, mut claimer, mut releaser) = ring.ends();
         let served = pipeline.run(&mut releaser, sink, |dispatcher| {
@@ -57,7 +55,7 @@ impl Node<'_, '_> {
                     );
                     return Ok(());
                 }
-                let followed = follow(&mut claimer, dispatcher, pipeline, is_superseded)
+                let followed = follow(&mut claimer, dispatcher, pipeline, changes)
                     .inspect_err(|_| pipeline.stop.request());
                 drain();
                 followed
@@ -73,13 +71,24 @@ fn follow<'r>(
     claimer: &mut Claimer<'r>,
     dispatcher: &Dispatcher<'_, 'r>,
     pipeline: &Pipeline,
-    is_superseded: impl Fn(&Claimer) -> bool,
+    changes: &Changes,
 ) -> Result<()> {
     let (mut arrived, mut checked) = (Instant::now(), Instant::now());
     while !pipeline.stop.is_requested() {
-        // In this order, no chunk is claimed that `is_superseded` has not seen.
+        if let Some(configuration) = changes.take_unsaved()
+            && let Err(error) = claimer.ring().save_settings(&Header::judged(
+                &configuration,
+                0,
+                claimer.ring().size().chunk_bytes,
+            ))
+        {
+            log::error!(
+                "the ring cannot hold the settings, so do not restart with others in mid-run: {error:#}"
+            );
+        }
+        // In this order, no chunk is claimed that `is_between_runs` has not seen.
         let has_news = claimer.has_news();
-        if is_superseded(claimer) {
+        if changes.are_due(|| claimer.is_between_runs()) {
             break;
         }
         if has_news && let Some(claim) = claimer.claim() {
@@ -90,33 +99,40 @@ fn follow<'r>(
         }
         if checked.elapsed() > CHECK_INTERVAL {
             checked = Instant::now();
-            claimer.check_file()?;
+            claimer.ring().check_file()?;
         }
     }
     Ok(())
 }
 
+/// A head that restarts ends the run with the settings that it began with, whatever its files say by now.
+pub(crate) fn resume(ring: &mut Ring, changes: &Changes, filter: &mut Filter) {
+    let Some(earlier) = ring.saved_settings() else { return };
+    changes.lead();
+    if earlier.settings_hash == Some(hash_text(filter.hash)) || ring.ends().1.is_between_runs() {
+        return;
+    }
+    match changes.resume(&earlier, filter) {
+        Ok(()) => {
+            log::info!("they hold from the next run on: the open run ends with those that it began with")
+        }
+        Err(error) => log::warn!("the settings of the open run cannot be taken up again: {error:#}"),
+    }
+}
+
 /// At each SIGHUP, reads the files of the flags again and proposes what they give.
-pub(crate) fn reload_on_hangup(
-    flags: SelectionFlags,
-    changes: Arc<Changes>,
-    when: &'static str,
-) -> Result<()> {
+pub(crate) fn reload_on_hangup(flags: SelectionFlags, changes: Arc<Changes>, at_once: bool) -> Result<()> {
     on_hangup(move || {
         let flags = flags.afresh();
         let proposed = flags.resolve().and_then(|new| {
             flags.overrides()?.iter().for_each(|flag| log::info!("{flag}"));
-            changes.propose(new)
+            changes.propose(new, at_once).inspect(|()| changes.lead())
         });
         match proposed {
-            Ok(()) => log::info!("they hold from the next {when} on"),
-            Err(error) => log_refusal(&error),
+            Ok(()) => log::info!("they hold from the next {} on", if at_once { "chunk" } else { "run" }),
+            Err(error) => log::error!("the new settings are refused, and the old ones stay: {error:#}"),
         }
     })
-}
-
-fn log_refusal(error: &anyhow::Error) {
-    log::error!("the new settings are refused, and the old ones stay: {error:#}");
 }
 
 /// For the members of a farm that follow its head.

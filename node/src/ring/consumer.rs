@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::Result;
 use thresher_layout::Label;
 use thresher_layout::ring::{Descriptor, RingSize, SlotContent, word};
 use zerocopy::IntoBytes;
@@ -78,6 +77,7 @@ impl<'r> Claimer<'r> {
             None => {
                 log::error!("the producer has moved its position backwards: reading on from there");
                 self.position = counters.oldest_intact();
+                self.ring.word(word::CLAIMED).store(self.position, Ordering::Relaxed);
                 counters.release(self.position);
                 None
             }
@@ -98,18 +98,23 @@ impl<'r> Claimer<'r> {
         self.ring.counters().published() != self.position
     }
 
-    /// Whether the next claim will be the first of a run, as far as can be told before it is published.
+    /// Whether the next claim will be the first of a run, as far as can be told before it is published. Chunks that an
+    /// earlier node has claimed may be stored already, so no run begins among them.
     pub(crate) fn is_between_runs(&self) -> bool {
+        if self.position < self.ring.word(word::CLAIMED).load(Ordering::Relaxed) {
+            return false;
+        }
         if !self.has_news() {
             return self.position.checked_sub(1).is_none_or(|latest| self.ring.descriptor(latest).label.last);
         }
-        let next = self.ring.descriptor(self.position.max(self.ring.counters().oldest_intact())).label;
-        next.run != self.expected.run || next.sequence == 0
+        let intact = self.position.max(self.ring.counters().oldest_intact());
+        let (next, lost) = (self.ring.descriptor(intact).label, intact - self.position);
+        // Where more are lost than its run has had, the first of them end the run before.
+        lost == next.sequence || (lost < next.sequence && next.run != self.expected.run)
     }
 
-    /// Fails if the ring's file has been removed, so that no producer can come to it.
-    pub fn check_file(&self) -> Result<()> {
-        self.ring.check_file()
+    pub(crate) fn ring(&self) -> &Ring {
+        self.ring
     }
 
     fn claim_in_place(&mut self) -> Claim<'r> {
@@ -188,6 +193,7 @@ impl<'r> Claimer<'r> {
         self.expected =
             Label { run: descriptor.label.run, sequence: descriptor.next_sequence(), ..Label::default() };
         self.position += positions;
+        self.ring.word(word::CLAIMED).fetch_max(self.position, Ordering::Relaxed);
         self.made += 1;
         Claim {
             serial: self.made - 1,

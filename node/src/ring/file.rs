@@ -88,7 +88,8 @@ impl Ring {
         Self::around(map, size, chunks, Some(RingFile { file, path: path.into() }))
     }
 
-    pub(super) fn check_file(&self) -> Result<()> {
+    /// Fails if the file has been removed, so that the other side can no longer come to it.
+    pub(crate) fn check_file(&self) -> Result<()> {
         let Some(RingFile { file, path }) = &self.file else { return Ok(()) };
         ensure!(file.metadata()?.nlink() > 0, "the ring {} has been removed while in use", path.display());
         Ok(())

@@ -11,6 +11,7 @@ mod journal;
 mod memory;
 mod producer;
 mod protocol;
+mod settings;
 
 pub use consumer::{Claim, Claimer, Releaser};
 pub use file::{free_bytes, inspect};

@@ -153,7 +153,9 @@ impl Ledger {
             run.latest_signatures.pop_front();
         }
         run.latest_signatures.push_back(signature);
-        run.settings_hashes.insert(hash_text(settings_hash));
+        // No settings have judged a lost chunk.
+        run.settings_hashes
+            .extend((!matches!(counts.fate, Fate::Lost { .. })).then(|| hash_text(settings_hash)));
         run.totals.enter(&counts);
         self.accounts.totals.enter(&counts);
         self.add(number, &gaps);
