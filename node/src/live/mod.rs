@@ -9,7 +9,8 @@ use thresher_replay::ledger::hash_text;
 use thresher_replay::recording::Header;
 
 use crate::chain::{Caller, Listener, pass_on, take_in};
-use crate::config::{Changes, Filter, SelectionFlags};
+use crate::config::{Changes, SelectionFlags};
+use crate::filter::Filter;
 use crate::pipeline::{Dispatcher, OutcomeSink, Pipeline};
 use crate::ring::{Claimer, Ring};
 use crate::stop::on_hangup;

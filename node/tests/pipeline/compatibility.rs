@@ -69,7 +69,12 @@ fn a_node_carries_on_from_the_ring_and_the_folder_of_an_old_one_that_was_killed(
 fn an_old_farm_file_gives_the_same_commands() {
     let bench = Bench::new();
     bench.write("farm.toml", include_str!("version-0.1/farm.toml"));
-    assert_eq!(bench.run("farm farm.toml show").ok().out, include_str!("version-0.1/farm-commands.txt"));
+    // But for HTTP, which was served on all addresses.
+    let own = |command: &str| {
+        command.replace("--http 0.0.0.0", &format!("--http {}", command.split(':').next().unwrap())) + "\n"
+    };
+    let commands = String::from_iter(include_str!("version-0.1/farm-commands.txt").lines().map(own));
+    assert_eq!(bench.run("farm farm.toml show").ok().out, commands);
 }
 
 #[test]

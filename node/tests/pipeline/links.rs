@@ -22,13 +22,17 @@ fn hello() -> Hello {
     Hello::new(Payload::Chunks, settings.hash(), CHUNK_BYTES)
 }
 
-/// The caller's part, as docs/formats.md describes it, with no secret.
+const SECRET: &str = "what the whole farm knows";
+
+/// The caller's part, as docs/formats.md describes it.
 fn shake_hands(address: &str) -> TcpStream {
     let (mut stream, mut hellos) = (connect(address), [hello(); 2]);
     stream.write_all(hellos[0].as_bytes()).unwrap();
     stream.read_exact(hellos[1].as_mut_bytes()).unwrap();
-    let proof =
-        Hmac::<Sha256>::new_from_slice(b"").unwrap().chain_update("caller").chain_update(hellos.as_bytes());
+    let proof = Hmac::<Sha256>::new_from_slice(SECRET.as_bytes())
+        .unwrap()
+        .chain_update("caller")
+        .chain_update(hellos.as_bytes());
     stream.write_all(&proof.finalize().into_bytes()).unwrap();
     let mut answer = [1; 40];
     stream.read_exact(&mut answer).unwrap();
@@ -51,8 +55,11 @@ fn assert_hung_up(mut stream: TcpStream) {
 #[test]
 fn an_unknown_slow_or_oversized_peer_is_turned_away_and_the_next_is_served() {
     let bench = Bench::new();
-    let (mut node, address) =
-        listening(&bench, &format!("run --out live --summary live.json --timeout 1 {JUDGE}"));
+    bench.write("secret", SECRET);
+    let (mut node, address) = listening(
+        &bench,
+        &format!("run --out live --summary live.json --timeout 1 --secret-file secret {JUDGE}"),
+    );
     let mut later_version = hello().as_bytes().to_vec();
     later_version[8] += 1;
     let (half, whole) = (chunk_head(0, CHUNK_BYTES), &BEAM[..CHUNK_BYTES]);

@@ -1,5 +1,6 @@
 //! The real binary, from files to a whole farm. What a live system stores is held against an offline replay.
 
+mod access;
 mod bench;
 mod calibrate;
 mod changes;
@@ -11,6 +12,7 @@ mod farm;
 mod files;
 mod format_2;
 mod gpu;
+mod interrupted;
 mod joined;
 mod links;
 mod loopback;

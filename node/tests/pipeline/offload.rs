@@ -5,7 +5,9 @@ use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::Signal;
 use thresher_layout::FrameId;
 use thresher_layout::offload::{Client, OffloadError};
@@ -237,4 +239,32 @@ fn what_the_server_records_replays_to_the_same_under_the_clients_numbers() {
     });
     assert_eq!(seen, asked);
     bench.run("serve --socket socket --record seen").expect(1, &["is not empty"]);
+}
+
+#[test]
+fn idle_clients_hold_no_memory() {
+    const BYTES: usize = 2 << 20;
+    let bench = Bench::new();
+    let server = serve(&bench, "--threads 1");
+    let (before, event) = (server.resident_bytes(), vec![0; BYTES / 4]);
+    let _clients = [(); 50].map(|()| {
+        let mut client = Client::open(UnixStream::connect(bench.path("socket")).unwrap(), "").unwrap();
+        client.ask_packed(FIRST, &event).unwrap();
+        client
+    });
+    wait_until("the buffers to go", || server.resident_bytes() < before + 10 * BYTES);
+}
+
+#[test]
+fn a_client_that_never_reads_is_cut_off_after_one_time_out() {
+    let bench = Bench::new();
+    let _server = serve(&bench, "--threads 1 --set selection.prescale=1");
+    // Each empty frame is kept, so that the reply is far larger than a socket holds.
+    let (mut stream, frames) = (greeted(&bench), 50_000);
+    let event = [vec![0; 4 * frames + 1], vec![frames as u32]].concat();
+    stream.write_all([&[4 * event.len() as u32, 1, 0, 0], &event[..]].concat().as_bytes()).unwrap();
+    poll(&mut [PollFd::new(&stream, PollFlags::IN)], None).unwrap();
+    let began = Instant::now();
+    poll(&mut [PollFd::new(&stream, PollFlags::HUP)], None).unwrap();
+    assert!(began.elapsed() < Duration::from_secs(19), "{:?}", began.elapsed());
 }

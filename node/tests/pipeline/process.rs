@@ -61,6 +61,15 @@ impl Process {
         self.await_logs(text, 1);
     }
 
+    /// Fails as soon as it says `instead`.
+    #[track_caller]
+    pub fn await_log_before(&mut self, text: &str, instead: &str) {
+        wait_until(text, || {
+            !self.is_running() || [text, instead].iter().any(|said| self.log().contains(said))
+        });
+        assert!(self.log().contains(text) && !self.log().contains(instead), "wanted {text:?}");
+    }
+
     #[track_caller]
     pub fn await_logs(&mut self, text: &str, times: usize) {
         wait_until(text, || {
@@ -68,6 +77,11 @@ impl Process {
             assert!(running || said, "it ended without saying {text:?}");
             said
         });
+    }
+
+    pub fn resident_bytes(&self) -> usize {
+        let pages = fs::read_to_string(format!("/proc/{}/statm", self.child.id())).unwrap();
+        4096 * pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap()
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -3,7 +3,8 @@
 use std::fs;
 use std::time::SystemTime;
 
-use crate::bench::{Bench, FRAMES, JUDGE};
+use crate::bench::{Bench, FRAMES, JUDGE, gzip};
+use crate::process::Row;
 
 #[test]
 fn each_run_has_a_row_while_the_node_runs_and_after_its_files_are_moved_away() {
@@ -68,4 +69,75 @@ fn missing_chunks_are_counted_and_a_folder_with_no_run_is_refused() {
         [&run["complete"], &run["missing_chunks"]],
         ["0", &(bench.chunks_in(1) - first - last).to_string()]
     );
+}
+
+const FIRST_FILE: &str = "live/run000007-00000.mid";
+
+/// Run 7, which has more chunks than the totals themselves remember.
+fn stored_run() -> (Bench, Vec<Row>) {
+    let bench = Bench::of_pixels();
+    let mut node = bench.node("");
+    bench.run("feed beam.chunks beam.chunks --ring ring --run 7").ok();
+    node.stop().ok();
+    assert!(bench.chunks_in(2) > 64);
+    let rows = bench.run("runs live").ok().rows();
+    (bench, rows)
+}
+
+#[test]
+fn a_file_that_is_compressed_renamed_merged_or_replayed_in_place_changes_no_total() {
+    let (bench, rows) = stored_run();
+    let (file, mut name) = (bench.read(FIRST_FILE), FIRST_FILE);
+    bench.run("merge live --out live/all.mid").ok();
+    bench.run(&format!("replay {FIRST_FILE} --out live/again.mid")).ok();
+    for next in [
+        "live/run000007-00000.mid.gz",
+        "live/good.mid",
+        "live/run000007-00005.mid",
+        "live/run000008-00000.mid",
+    ] {
+        fs::remove_file(bench.path(std::mem::replace(&mut name, next))).unwrap();
+        bench.write(name, if name.ends_with(".gz") { gzip(&file) } else { file.clone() });
+        assert_eq!(bench.run("runs live").ok().rows(), rows, "{name}");
+        assert_eq!(bench.node("").stop().ok().total("frames"), 2 * FRAMES, "{name}");
+        assert_eq!(bench.run("runs live").ok().rows(), rows, "{name}");
+    }
+}
+
+#[test]
+fn a_changed_digit_in_the_books_is_not_believed() {
+    let (bench, rows) = stored_run();
+    let books = "live/.books/run000007.json";
+    let json = String::from_utf8(bench.read(books)).unwrap();
+    let changed = json.replace("\"live_frames\":", "\"live_frames\":1");
+    fs::rename(bench.path(FIRST_FILE), bench.path("moved.mid")).unwrap();
+    bench.write(books, &changed);
+    assert_eq!(bench.run("runs live").ok().rows(), rows);
+
+    // As version 0.1 left it, with no checksum and no copy.
+    fs::rename(bench.path("moved.mid"), bench.path(FIRST_FILE)).unwrap();
+    fs::remove_file(bench.path("live/.books/run000007-00001.copy")).unwrap();
+    bench.write(books, format!("{}}}", changed.rsplit_once(",\"xxh3\"").unwrap().0));
+    assert_eq!(bench.run("runs live").ok().rows(), rows);
+}
+
+#[test]
+fn no_name_is_given_twice_whatever_becomes_of_the_books() {
+    for has_copy in [true, false] {
+        let (bench, rows) = stored_run();
+        fs::rename(bench.path(FIRST_FILE), bench.path("moved.mid")).unwrap();
+        bench.write("live/.books/run000007.json", "");
+        if has_copy {
+            assert_eq!(bench.run("runs live").ok().rows(), rows);
+        } else {
+            fs::remove_file(bench.path("live/.books/run000007-00001.copy")).unwrap();
+            let row = &bench.run("runs live").expect(3, &["run 7 are damaged"]).rows()[0];
+            assert_eq!([&row["complete"], &row["missing_chunks"]], ["0", &bench.chunks_in(2).to_string()]);
+        }
+        fs::remove_file(bench.path("ring")).unwrap();
+        let mut node = bench.node("");
+        bench.run("feed beam.chunks beam.chunks beam.chunks --ring ring --run 7").ok();
+        node.stop().ok();
+        assert!(bench.list("live").len() == 1 && !bench.path(FIRST_FILE).exists());
+    }
 }

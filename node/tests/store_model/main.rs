@@ -25,8 +25,8 @@ use thresher_layout::histogram::{VERDICT, frames_covered};
 use thresher_layout::{Axis, Content, Counts, FrameId, Histogram, KeepReason, KeptFrame, Label, Outcome};
 use thresher_replay::paths::{Existing, is_partial};
 use thresher_replay::recording::{Header, Reader, Record, Series};
-use thresher_replay::store::Store;
-use thresher_replay::{input, merge, runs};
+use thresher_replay::store::{Store, overview};
+use thresher_replay::{input, merge};
 
 const QUICK_SEEDS: u64 = 200;
 const FRAMES: u64 = 10;
@@ -196,13 +196,9 @@ impl World {
 
     /// The frames of each run, as `thresher runs` lists them.
     fn listed(&self) -> BTreeMap<u32, u64> {
-        let mut csv = Vec::new();
-        assert_eq!(runs::write_csv(&self.out, &mut csv).unwrap().faults, 0);
-        let row = |line: &str| {
-            let cells = Vec::from_iter(line.split(','));
-            (cells[0].parse().unwrap(), cells[4].parse().unwrap())
-        };
-        String::from_utf8(csv).unwrap().lines().skip(1).map(row).collect()
+        let (runs, input) = overview(&self.out).unwrap();
+        assert_eq!(input.faults, 0);
+        runs.iter().map(|(run, _)| (run.run, run.totals.frames)).collect()
     }
 
     fn frames_of(&self, chunks: &BTreeSet<usize>) -> BTreeMap<u32, u64> {
@@ -276,7 +272,9 @@ fn try_seed(seed: u64) -> u64 {
             let suffix = *["json", "copy"].choose(&mut world.random).unwrap();
             world.damage_books(suffix);
         }
-        assert!(stored.is_empty() || world.listed() == world.frames_of(&stored), "`runs` is wrong");
+        if !stored.is_empty() {
+            assert_eq!(world.listed(), world.frames_of(&stored), "{:#?}", recordings(&world.out));
+        }
     }
 
     disk::fail_sync_after(None);

@@ -19,8 +19,8 @@ use crate::ledger::Ledger;
 use crate::recording::{Header, Writer, unix_time};
 use archive::Archive;
 use folder::OutputFolder;
-pub(crate) use history::History;
-pub(crate) use overview::overview;
+pub use history::History;
+pub use overview::overview;
 
 /// Outcomes of neighbouring runs mingle at a collector, so more than one file can be open.
 const MAX_OPEN: usize = 4;

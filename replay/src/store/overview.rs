@@ -15,7 +15,7 @@ use crate::paths::{BOOKS_FOLDER, is_partial};
 use crate::recording::{Reader, Record};
 
 /// A chunk that a checkpoint has counted is not counted again, whatever file it is found in.
-pub(crate) fn overview(path: &Path) -> Result<(Vec<(RunTotals, History)>, InputFaults)> {
+pub fn overview(path: &Path) -> Result<(Vec<(RunTotals, History)>, InputFaults)> {
     let (mut ledger, mut saved) = (Ledger::default(), Ledger::with_signatures_in(path.join(BOOKS_FOLDER)));
     let (mut histories, mut counted, mut faults) = (BTreeMap::new(), BTreeMap::new(), InputFaults::default());
     let (mut in_books, mut needless, mut open) = (survey(path)?, HashSet::new(), HashSet::new());
