@@ -32,14 +32,19 @@ pub fn await_ring(path: &Path, stop: &Stop) -> Result<Option<Ring>> {
 }
 
 pub struct Feeder<'a> {
-    /// Tells this job from others, so that only the same one is resumed.
-    pub identity: u64,
-    pub runs: Vec<u32>,
     pub pace: Pace,
     pub frames_per_second: Option<f64>,
+    pub stop: &'a Stop,
+    /// It is writing what ends a feed, and so goes on until the stop is overdue.
+    pub is_closing: bool,
+}
+
+pub struct Job {
+    /// Tells it from others, so that only the same one is resumed.
+    pub identity: u64,
+    pub runs: Vec<u32>,
     /// Ends the run after so long.
     pub duration: Option<Duration>,
-    pub stop: &'a Stop,
 }
 
 /// What this process has written.
@@ -58,6 +63,12 @@ pub struct Fed {
 }
 
 impl Fed {
+    pub(crate) fn count(&mut self, holds: SlotContent, frames: u64) {
+        self.chunks += 1;
+        self.frames += frames;
+        self.bytes += if let SlotContent::Chunk { bytes } = holds { bytes } else { 0 };
+    }
+
     fn note(&mut self, Filled { descriptor, frames, .. }: &Filled) {
         let Label { run, first_frame, last, .. } = descriptor.label;
         let (sequence, first_frame) = (descriptor.next_sequence(), first_frame + frames);
@@ -66,12 +77,12 @@ impl Fed {
 }
 
 impl Feeder<'_> {
-    pub fn feed(&self, ring: &mut Ring, source: &mut impl Source) -> Result<Fed> {
+    pub fn feed(&self, ring: &mut Ring, source: &mut impl Source, job: &Job) -> Result<Fed> {
         let mut scratch = vec![0_u32; ring.size().chunk_bytes / size_of::<u32>()];
         let (mut producer, journal) = ring.producer();
         let mut fed = Fed::default();
 
-        let published = journal.begin(self.identity, &self.runs)?;
+        let published = journal.begin(job.identity, &job.runs)?;
         if published > 0 {
             log::info!("resuming after the {published} chunks that an earlier feed of this input wrote");
             let mut latest = None;
@@ -81,24 +92,17 @@ impl Feeder<'_> {
                 latest = Some(filled.descriptor);
             }
             ensure!(
-                latest == Some(journal.latest()),
+                latest == journal.latest(),
                 "the ring does not end where this input was interrupted: give another number with --run"
             );
         }
 
-        self.wait_until(&mut producer, |producer| Ok(producer.try_set_pace(self.pace)))?;
+        self.set_pace(&mut producer)?;
         let started = Instant::now();
         while !fed.whole && !self.stop.is_requested() {
-            self.wait_until(&mut producer, |producer| self.step(producer, source, &mut fed, started))?;
+            self.wait_until(&mut producer, |producer| self.step(producer, source, &mut fed, started, job))?;
         }
-        let mut waited = Instant::now();
-        loop {
-            fed.pending = producer.await_release();
-            if fed.pending == 0 || self.stop.is_overdue() {
-                break;
-            }
-            remind(&producer, &mut waited)?;
-        }
+        fed.pending = self.drain(&producer)?;
         fed.seconds = started.elapsed().as_secs_f64();
         if fed.whole && fed.pending == 0 {
             journal.finish();
@@ -113,13 +117,14 @@ impl Feeder<'_> {
         source: &mut impl Source,
         fed: &mut Fed,
         started: Instant,
+        job: &Job,
     ) -> Result<bool> {
         let shape = producer.chunk_shape();
         let mut slots = producer.free_slots(1);
         if slots.is_empty() {
             return Ok(false);
         }
-        if self.duration.is_some_and(|duration| started.elapsed() >= duration) {
+        if job.duration.is_some_and(|duration| started.elapsed() >= duration) {
             if let Some(label) = fed.next {
                 let end = write_empty_chunk(slots[0], label, shape);
                 producer.publish(end);
@@ -132,47 +137,61 @@ impl Feeder<'_> {
             fed.whole = true;
             return Ok(true);
         };
-        // Like the detector, it has a chunk only when the time of its last frame has come.
-        let due = self.frames_per_second.map_or(0.0, |rate| (fed.frames + filled.frames) as f64 / rate);
-        while let Ok(left) = Duration::try_from_secs_f64(due - started.elapsed().as_secs_f64()) {
-            if self.stop.is_requested() {
-                return Ok(true);
-            }
-            sleep(left.min(POLL));
+        if self.await_due(started, fed.frames + filled.frames) {
+            producer.publish_as(filled.descriptor, source.is_sparse());
+            fed.note(&filled);
+            fed.count(filled.descriptor.holds, filled.frames);
         }
-        producer.publish_as(filled.descriptor, source.is_sparse());
-        fed.note(&filled);
-        fed.chunks += 1;
-        fed.frames += filled.frames;
-        fed.bytes += if let SlotContent::Chunk { bytes } = filled.descriptor.holds { bytes } else { 0 };
         Ok(true)
     }
 
-    /// `attempt` sleeps a little when it fails.
-    fn wait_until<'r>(
+    fn must_stop(&self) -> bool {
+        if self.is_closing { self.stop.is_overdue() } else { self.stop.is_requested() }
+    }
+
+    /// Like the detector, it has a chunk only when the time of its last frame has come. False if it must stop first.
+    pub(crate) fn await_due(&self, started: Instant, frames: u64) -> bool {
+        let due = self.frames_per_second.map_or(0.0, |rate| frames as f64 / rate);
+        while let Ok(left) = Duration::try_from_secs_f64(due - started.elapsed().as_secs_f64()) {
+            if self.must_stop() {
+                return false;
+            }
+            sleep(left.min(POLL));
+        }
+        true
+    }
+
+    pub(crate) fn set_pace(&self, producer: &mut Producer) -> Result<()> {
+        self.wait_until(producer, |producer| Ok(producer.try_set_pace(self.pace))).map(drop)
+    }
+
+    /// `attempt` sleeps a little when it fails. False if it must stop first.
+    pub(crate) fn wait_until<'r>(
         &self,
         producer: &mut Producer<'r>,
         mut attempt: impl FnMut(&mut Producer<'r>) -> Result<bool>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let mut waited = Instant::now();
-        while !self.stop.is_requested() && !attempt(producer)? {
+        while !self.must_stop() {
+            if attempt(producer)? {
+                return Ok(true);
+            }
             remind(producer, &mut waited)?;
         }
-        Ok(())
+        Ok(false)
     }
-}
 
-/// Ends a run with an empty chunk that has this label. Returns false if no slot is free.
-pub(crate) fn end_run(ring: &mut Ring, label: Label) -> bool {
-    let (mut producer, _) = ring.producer();
-    let (shape, label) = (producer.chunk_shape(), Label { last: true, ..label });
-    let Some(end) = producer.free_slots(1).pop().map(|slot| write_empty_chunk(slot, label, shape)) else {
-        return false;
-    };
-    producer.publish(end);
-    // A node that is stopped right after the feed should have seen it.
-    (0..10).any(|_| producer.await_release() == 0);
-    true
+    /// Waits until all is released or the stop is overdue, and returns how many chunks are pending.
+    pub(crate) fn drain(&self, producer: &Producer) -> Result<u64> {
+        let mut waited = Instant::now();
+        loop {
+            let pending = producer.await_release();
+            if pending == 0 || self.stop.is_overdue() {
+                return Ok(pending);
+            }
+            remind(producer, &mut waited)?;
+        }
+    }
 }
 
 /// It announces the end of a run that is cut off.

@@ -1,4 +1,7 @@
 mod folder;
+mod history;
+mod reading;
+mod sender;
 mod watch;
 
 use std::io::{self, Write};
@@ -12,11 +15,13 @@ use thresher_replay::input::{self, Options, Stream};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::config::{SimulationFlags, parse_chunk_bytes, parse_positive, parse_seconds};
-use crate::feeder::{Fed, Feeder, await_ring};
+use crate::feeder::{Fed, Feeder, Job, await_ring};
 use crate::ring::Pace;
 use crate::selections;
 use crate::stop::Stop;
 use crate::summary::exit_status;
+use history::History;
+use sender::Sender;
 use watch::Watcher;
 
 /// They are all held in memory.
@@ -34,7 +39,7 @@ pub struct Feed {
     #[arg(required_unless_present_any = ["simulate", "watch"], conflicts_with = "own_flags", value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
-    /// Play each finished file that is in this folder, or comes to be, once; until SIGINT or SIGTERM
+    /// Play the data that are in this folder, or come to be, each once; until SIGINT or SIGTERM
     #[arg(long, value_name = "DIR", conflicts_with_all = ["inputs", "simulate", "looping", "own_flags"])]
     watch: Option<PathBuf>,
 
@@ -90,14 +95,17 @@ impl Feed {
             chunk_bytes <= slot_bytes,
             "a slot of this ring holds {slot_bytes} bytes: give the node --chunk-bytes {chunk_bytes} and a new ring"
         );
+        let pace = if self.free_running { Pace::FreeRunning } else { Pace::Waiting };
+        let feeder =
+            Feeder { pace, frames_per_second: self.frames_per_second, stop: &stop, is_closing: false };
         if let Some(folder) = &self.watch {
             let selection = selection
                 .map(|selection| selections::preset(selections::first_preset(selection)))
                 .transpose()?;
-            let feeder = Feeder { duration: None, ..self.feeder(0, Vec::new(), &stop) };
+            let sender = Sender::new(&mut ring, feeder, History::open(folder)?, self.run)?;
             let watcher =
-                Watcher { folder, feeder, selection, chunk_bytes, run: self.run, duration: self.seconds };
-            let (fed, has_faults) = watcher.feed(&mut ring)?;
+                Watcher { sender, selection, shape, chunk_bytes, slot_bytes, faulty: Default::default() };
+            let (fed, has_faults) = watcher.feed(folder, self.seconds)?;
             report(&fed)?;
             return Ok(exit_status(has_faults));
         }
@@ -106,37 +114,22 @@ impl Feed {
             let frames = frames.unwrap_or(selection.default_frames().min(DEFAULT_FRAMES));
             let (run, looping) = (self.run.unwrap_or(0), self.looping);
             let job = format!("{:?}", (self.simulation.identity(), frames, chunk_bytes, run, looping));
-            let feeder = self.feeder(xxh3_64(job.as_bytes()), vec![run], &stop);
+            let job = Job { identity: xxh3_64(job.as_bytes()), runs: vec![run], duration: self.seconds };
             let mut configuration = selections::preset(selections::first_preset(selection))?;
             let simulated = selection.simulate_in_memory(
                 &mut configuration,
                 &self.simulation.options(selection, frames, chunk_bytes)?,
             )?;
-            report(
-                &feeder.feed(
-                    &mut ring,
-                    &mut if looping { simulated.repeat(run) } else { simulated.once(run) },
-                )?,
-            )?;
+            let mut source = if looping { simulated.repeat(run) } else { simulated.once(run) };
+            report(&feeder.feed(&mut ring, &mut source, &job)?)?;
             return Ok(ExitCode::SUCCESS);
         }
         let options = Options { chunk_bytes, run: self.run, looping: self.looping, shard: None };
         let mut stream = Stream::new(files, options, shape)?;
-        let fed = self.feeder(stream.identity()?, stream.runs(), &stop).feed(&mut ring, &mut stream)?;
+        let job = Job { identity: stream.identity()?, runs: stream.runs(), duration: self.seconds };
+        let fed = feeder.feed(&mut ring, &mut stream, &job)?;
         report(&fed)?;
         Ok(exit_status(stream.input_faults().faults > 0))
-    }
-
-    fn feeder<'a>(&self, identity: u64, runs: Vec<u32>, stop: &'a Stop) -> Feeder<'a> {
-        let pace = if self.free_running { Pace::FreeRunning } else { Pace::Waiting };
-        Feeder {
-            identity,
-            runs,
-            pace,
-            frames_per_second: self.frames_per_second,
-            duration: self.seconds,
-            stop,
-        }
     }
 }
 

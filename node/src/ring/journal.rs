@@ -42,12 +42,16 @@ impl Journal<'_> {
             self.note(START).store(published, SeqCst);
             self.note(JOB).store(job, SeqCst);
         }
-        for &run in runs.iter().filter(|&&run| !self.is_used(run)) {
+        runs.iter().for_each(|&run| self.note_run(run));
+        Ok(published.saturating_sub(self.note(START).load(SeqCst)))
+    }
+
+    pub fn note_run(&self, run: u32) {
+        if !self.is_used(run) {
             let count = self.note(RUN_COUNT).load(SeqCst);
             self.run(count).store(run.into(), SeqCst);
             self.note(RUN_COUNT).store(count.saturating_add(1), SeqCst);
         }
-        Ok(published.saturating_sub(self.note(START).load(SeqCst)))
     }
 
     pub fn finish(&self) {
@@ -55,11 +59,11 @@ impl Journal<'_> {
     }
 
     /// That of the chunk which was published last.
-    pub fn latest(&self) -> Descriptor {
-        self.ring.descriptor(self.ring.counters().published().wrapping_sub(1))
+    pub fn latest(&self) -> Option<Descriptor> {
+        Some(self.ring.descriptor(self.ring.counters().published().checked_sub(1)?))
     }
 
-    fn is_used(&self, run: u32) -> bool {
+    pub fn is_used(&self, run: u32) -> bool {
         let remembered = self.note(RUN_COUNT).load(SeqCst).min(REMEMBERED_RUNS);
         (0..remembered).any(|index| self.run(index).load(SeqCst) == u64::from(run))
     }

@@ -31,5 +31,7 @@ mod seccomp;
 mod shards;
 mod store;
 mod tracking;
+mod watch;
+mod watch_model;
 mod xenon;
 mod xenon_alarms;

@@ -211,7 +211,7 @@ fn a_watched_folder_has_each_finished_file_played_once_even_across_a_restart() {
     fs::create_dir(bench.path("in")).unwrap();
     let file = |frames: std::ops::Range<u64>| table(frames.map(|frame| pod(frame, 0, 100)));
     bench.write("in/a.csv", file(0..3));
-    bench.write("in/b.csv", file(0..4));
+    bench.write("in/b.csv", table((0..4).map(|frame| pod(frame, 1, 100))));
     bench.write("in/bad.csv", "frame,channel\n0,0\n");
     bench.write("in/c.csv.partial", file(100..105));
     let mut node =

@@ -1,129 +1,98 @@
-//! A watched folder: which of its files are finished, and the list of those that have been played.
+//! Which files of a watched folder have something to be read, and are not being written.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
-use serde::{Deserialize, Serialize};
-use thresher_layout::Label;
+use anyhow::{Context, Result};
 
-const LIST: &str = ".fed";
 const SUFFIXES: [&str; 6] = [".chunks", ".mid", ".mid.lz4", ".mid.gz", ".csv", ".csv.gz"];
-/// A file that has not changed for so long is taken to be finished.
+/// A file is read once it has not changed for so long. Nothing in a table says that a frame is whole, so one that ends
+/// in mid-line gets longer, and so does one that is open for writing, as NFS may say of any file.
 const SETTLING: Duration = Duration::from_secs(2);
+const MID_LINE_SETTLING: Duration = Duration::from_secs(10);
+const OPEN_SETTLING: Duration = Duration::from_secs(60);
 
-/// A line of the list: what has happened, and the label of the next chunk.
-#[derive(Serialize, Deserialize)]
-struct Line {
-    step: Step,
-    run: u32,
-    sequence: u64,
-    frame: u64,
+/// A file's size, and the time of its last change, which no program can set.
+pub(super) type Stamp = (u64, i64, i64);
+
+pub(super) fn stamp_of(path: &Path) -> Option<Stamp> {
+    let file = fs::metadata(path).ok().filter(|file| file.is_file() && file.len() > 0)?;
+    Some((file.len(), file.ctime(), file.ctime_nsec()))
 }
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Step {
-    Began(String),
-    Played(String),
-    NewRun,
-}
-
-/// Its size, and when it was last written.
-type Stamp = (u64, SystemTime);
 
 pub(super) struct Folder {
     path: PathBuf,
-    list: File,
-    played: HashSet<String>,
-    /// It has been begun, and so comes first.
-    unfinished: Option<String>,
-    pub next: Label,
-    /// The files that are not played yet, each with the time since which it has not changed. One that has been
-    /// refused has none.
-    waiting: HashMap<String, (Stamp, Option<Instant>)>,
+    /// Each file that is to be read, with the time since which it has not changed.
+    waiting: HashMap<PathBuf, (Stamp, Instant)>,
 }
 
 impl Folder {
-    pub fn open(path: &Path) -> Result<Self> {
-        let name = path.join(LIST);
-        let list = File::options().read(true).append(true).create(true).open(&name);
-        let list =
-            list.with_context(|| format!("cannot keep the list of played files in {}", name.display()))?;
-        list.try_lock().map_err(|_| anyhow!("another feed is watching {}", path.display()))?;
-        let lines = BufReader::new(list.try_clone()?).split(b'\n');
-        let (played, waiting) = Default::default();
-        let mut folder =
-            Self { path: path.into(), list, played, unfinished: None, next: Label::default(), waiting };
-        for line in lines {
-            // A crash may have cut a line short. Its step is then taken again.
-            serde_json::from_slice(&line?).into_iter().for_each(|line| folder.take(line));
-        }
-        folder.list.write_all(b"\n")?;
-        Ok(folder)
+    pub fn new(path: &Path) -> Result<Self> {
+        // It comes if a writer opens a file at the moment when we ask whether one has.
+        signal_hook::flag::register(libc::SIGIO, Arc::default())?;
+        Ok(Self { path: path.into(), waiting: HashMap::new() })
     }
 
-    pub fn note(&mut self, step: Step, next: Label) -> Result<()> {
-        let line = Line { step, run: next.run, sequence: next.sequence, frame: next.first_frame };
-        let written = self.list.write_all((serde_json::to_string(&line)? + "\n").as_bytes());
-        written
-            .and_then(|()| self.list.sync_data())
-            .with_context(|| format!("cannot write {}", self.path.join(LIST).display()))?;
-        self.take(line);
-        Ok(())
-    }
-
-    fn take(&mut self, Line { step, run, sequence, frame }: Line) {
-        self.next = Label { run, sequence, first_frame: frame, last: false };
-        self.unfinished = None;
-        match step {
-            Step::Began(name) => self.unfinished = Some(name),
-            Step::Played(name) => self.played.extend([name]),
-            Step::NewRun => {}
-        }
-    }
-
-    /// The finished files that are still to be played, in order of name.
-    pub fn finished(&mut self) -> Result<Vec<String>> {
+    /// The files that are due, in order of name.
+    pub fn look(&mut self, is_read: impl Fn(&Path, Stamp) -> bool) -> Result<Vec<(PathBuf, Stamp)>> {
         let (mut before, now) = (std::mem::take(&mut self.waiting), Instant::now());
         for entry in
             fs::read_dir(&self.path).with_context(|| format!("cannot list {}", self.path.display()))?
         {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let is_input =
-                !name.starts_with('.') && SUFFIXES.iter().any(|suffix| name.to_lowercase().ends_with(suffix));
-            if is_input
-                && !self.played.contains(&name)
-                && let Ok(file) = fs::metadata(entry.path())
-                && file.is_file()
-                && file.len() > 0
+            let path = entry?.path();
+            let name = name_of(&path).to_lowercase();
+            if !name.starts_with('.')
+                && SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+                && let Some(stamp) = stamp_of(&path).filter(|&stamp| !is_read(&path, stamp))
             {
-                let stamp = (file.len(), file.modified()?);
-                let since = before
-                    .remove(&name)
-                    .filter(|(earlier, _)| *earlier == stamp)
-                    .map_or(Some(now), |it| it.1);
-                self.waiting.insert(name, (stamp, since));
+                let unchanged = before.remove(&path).filter(|(earlier, _)| *earlier == stamp);
+                self.waiting.insert(path, unchanged.unwrap_or((stamp, now)));
             }
         }
-        let is_settled = |since: &Option<Instant>| since.is_some_and(|since| now - since >= SETTLING);
-        let mut names = Vec::from_iter(
-            self.waiting.iter().filter(|(_, it)| is_settled(&it.1)).map(|(name, _)| name.clone()),
-        );
-        names.sort_by_key(|name| (Some(name) != self.unfinished.as_ref(), name.clone()));
-        Ok(names)
+        Ok(self.settled(|path, quiet| quiet >= settling(path)))
     }
 
-    /// Until it changes.
-    pub fn pass_over(&mut self, name: &str) {
-        self.waiting.entry(name.into()).and_modify(|(_, since)| *since = None);
+    /// For a feed that ends: the tables that wait only because their last line has no end.
+    pub fn unterminated(&self) -> Vec<(PathBuf, Stamp)> {
+        self.settled(|path, _| settling(path) == MID_LINE_SETTLING)
     }
 
-    pub fn is_amid_a_file(&self) -> bool {
-        self.unfinished.is_some()
+    pub fn has_waiting(&self) -> bool {
+        !self.waiting.is_empty()
     }
+
+    fn settled(&self, is_due: impl Fn(&Path, Duration) -> bool) -> Vec<(PathBuf, Stamp)> {
+        let now = Instant::now();
+        let due = self
+            .waiting
+            .iter()
+            .filter(|(path, (_, since))| now - *since >= SETTLING && is_due(path, now - *since));
+        let mut files = Vec::from_iter(due.map(|(path, (stamp, _))| (path.clone(), *stamp)));
+        files.sort();
+        files
+    }
+}
+
+pub(super) fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+fn settling(path: &Path) -> Duration {
+    let is_plain_table = path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("csv"));
+    let Some(file) = is_plain_table.then(|| File::open(path).ok()).flatten() else { return SETTLING };
+    // SAFETY: the descriptor is open. The lease, which is refused while the file has a writer, ends when it is closed.
+    if unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) } < 0
+        && std::io::Error::last_os_error().kind() == std::io::ErrorKind::WouldBlock
+    {
+        return OPEN_SETTLING;
+    }
+    let mut last = [0];
+    let _ = file.metadata().and_then(|it| file.read_exact_at(&mut last, it.len().saturating_sub(1)));
+    // A line of UTF-16 ends in a zero.
+    if b"\n\r\0".contains(&last[0]) { SETTLING } else { MID_LINE_SETTLING }
 }
