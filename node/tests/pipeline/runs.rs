@@ -112,6 +112,7 @@ fn a_changed_digit_in_the_books_is_not_believed() {
     let changed = json.replace("\"live_frames\":", "\"live_frames\":1");
     fs::rename(bench.path(FIRST_FILE), bench.path("moved.mid")).unwrap();
     bench.write(books, &changed);
+    bench.write("live/.books/run000007-0.marks", [1; 99_999]);
     assert_eq!(bench.run("runs live").ok().rows(), rows);
 
     // As version 0.1 left it, with no checksum and no copy.

@@ -82,19 +82,21 @@ impl RunFiles {
 
     /// An index that no file has had, even if the totals are lost. They lack so many chunks, and a file has at least one.
     pub fn next_index(&self, counted: u32, lacking_chunks: u64) -> u32 {
-        let after = self.recordings.last().map_or(0, |(index, _)| index + 1).max(counted);
+        let after = self.after(counted);
         self.named_next.map_or(after.saturating_add(lacking_chunks as u32), |next| next.max(after))
+    }
+
+    fn after(&self, counted: u32) -> u32 {
+        self.recordings.last().map_or(0, |(index, _)| index + 1).max(counted)
     }
 
     /// For a ledger that has all that could be found. If more was stored, it enters that as missing, and says how much.
     pub fn enter_lacking(&self, ledger: &mut Ledger, counted: u32) -> Option<u64> {
         let totals = ledger.run(self.run);
         let lacking = self.signed_chunks.saturating_sub(totals.map_or(0, |run| run.next_sequence));
-        let lacks_files = totals.map_or(self.is_in_books(), |run| {
-            !run.is_complete()
-                && self.named_next > Some(counted.max(self.recordings.last().map_or(0, |it| it.0 + 1)))
-        });
-        if lacking == 0 && !lacks_files {
+        let lacks_files =
+            self.named_next > Some(self.after(counted)) || (totals.is_none() && self.is_in_books());
+        if totals.is_some_and(RunTotals::is_complete) || (lacking == 0 && !lacks_files) {
             return None;
         }
         log::error!(
