@@ -192,6 +192,7 @@ fn a_file_that_stays_cut_short_or_gains_rows_in_a_played_frame_is_a_fault() {
     for (name, first, more) in [
         ("in/a.chunks", raw(0..3).to_vec(), vec![1; 100]),
         ("in/a.csv", table(1, 0..3).into(), b"1,2,2,70,0,0\n".into()),
+        ("in/a.csv", table(1, 0..3).into(), b"1,0,2,70,0,0\n".into()),
     ] {
         let (bench, _node) = start();
         bench.write(name, first);
@@ -232,4 +233,26 @@ fn the_list_of_version_0_1_is_taken_over() {
     let node = bench.start(&format!("run --ring ring --out live {JUDGE}"));
     finish(&bench, watch(&bench, ""), 0);
     assert_eq!(stored(&bench, node), [(1, frames_in(3..5) + 4), (99, 1)]);
+}
+
+#[test]
+fn a_raw_dump_is_stored_as_a_replay_stores_it_however_often_its_feed_is_killed() {
+    let (bench, mut node) = start();
+    // The same chunks twice in one file are no copy.
+    bench.write("in/0.chunks", BEAM.repeat(2));
+    for kill in 0..4 {
+        let mut feed = watch(&bench, "--run 1 --frames-per-second 2000");
+        bench.await_released(bench.ring_word(word::PUBLISHED) + 5);
+        feed.kill();
+        fs::rename(bench.path(&format!("in/{kill}.chunks")), bench.path(&format!("in/{}.chunks", kill + 1)))
+            .unwrap();
+    }
+    let mut feed = watch(&bench, "");
+    feed.await_log("played");
+    feed.stop().ok();
+    node.stop().expect(0, &["run 1 is complete"]);
+    let mut kept = bench.kept("live", "live.json");
+    // An empty chunk ends the run.
+    kept.totals.chunks -= 1;
+    kept.assert_equals(&bench.offline(&[(1, 2)]));
 }

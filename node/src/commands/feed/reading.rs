@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use thresher_layout::ring::{Descriptor, SlotContent};
-use thresher_layout::{Chunk, ChunkShape, ChunkWriter, Label};
+use thresher_layout::{Chunk, ChunkShape, ChunkWriter, FrameId, Label};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use zerocopy::IntoBytes;
 
@@ -27,7 +27,10 @@ pub(super) struct Reading<'s, 'a> {
     by_name: Option<(Range<u64>, u64)>,
     /// A key for the place of the latest frame, whatever it holds. There is none for the first.
     pub last_place: Option<u64>,
-    pub has_changed_frame: bool,
+    /// The latest frame that was new and had to take another number.
+    renumbered: Option<FrameId>,
+    /// One that was played before with other hits.
+    pub changed_frame: Option<u64>,
 }
 
 impl<'s, 'a> Reading<'s, 'a> {
@@ -40,7 +43,7 @@ impl<'s, 'a> Reading<'s, 'a> {
     ) -> Self {
         sender.begin_file();
         let by_name = sender.history.played.by_name.get(name).map(|frames| (frames.clone(), 0));
-        let (gathered, (previous_key, occurrences, last_place, has_changed_frame)) =
+        let (gathered, (previous_key, occurrences, last_place, renumbered, changed_frame)) =
             (ChunkWriter::new(shape), Default::default());
         Self {
             sender,
@@ -52,7 +55,8 @@ impl<'s, 'a> Reading<'s, 'a> {
             gathered,
             by_name,
             last_place,
-            has_changed_frame,
+            renumbered,
+            changed_frame,
         }
     }
 
@@ -108,11 +112,7 @@ impl<'s, 'a> Reading<'s, 'a> {
             let key = xxh3_64_with_seed(words.as_bytes(), hash([label.run.into(), number, context]));
             self.last_place = (self.previous_key != 0).then(|| hash([number, self.previous_key]));
             if !self.is_known(key) && self.last_place.is_some_and(|place| self.is_known(place)) {
-                log::error!(
-                    "frame {number} of {:?} has changed since it was played, and is stored a second time",
-                    self.name
-                );
-                self.has_changed_frame = true;
+                self.changed_frame = Some(number);
             }
             self.previous_key = key;
             keys.push(key);
@@ -123,18 +123,18 @@ impl<'s, 'a> Reading<'s, 'a> {
         let mut start = 0;
         while start < keys.len() {
             let new = keys[start..].iter().take_while(|&&key| !self.is_known(key)).count();
+            let first = label.first_frame + start as u64;
             let goes_on = if new == 0 {
+                // Frames that are merely numbered like others have no played ones after them.
+                let renumbered = self.renumbered.filter(|earlier| earlier.run == label.run);
+                self.changed_frame = self.changed_frame.or(renumbered.map(|earlier| earlier.frame));
                 self.gather(keys[start], chunk, start)?
             } else {
-                let (words, first) =
-                    (chunk.stretch(start..start + new).packed(), label.first_frame + start as u64);
-                self.send(
-                    label,
-                    Some(first),
-                    Body::Chunk(words.as_bytes()),
-                    &keys[start..][..new],
-                    new as u64,
-                )?
+                let (words, keys) = (chunk.stretch(start..start + new).packed(), &keys[start..][..new]);
+                let is_sent =
+                    self.send(label, Some(first), Body::Chunk(words.as_bytes()), keys, new as u64)?;
+                self.renumbered = (self.sender.shift > 0).then_some(FrameId { run: label.run, frame: first });
+                is_sent
             };
             if !goes_on {
                 return Ok(false);

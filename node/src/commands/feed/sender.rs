@@ -41,7 +41,7 @@ pub(super) struct Sender<'a> {
     /// The keys of the others, with their places. They may or may not be stored, so they go again under their labels.
     in_doubt: HashMap<u64, (ChunkId, usize)>,
     /// Of the file being played: what is added to its frame numbers, and when and after how many frames it began.
-    shift: u64,
+    pub shift: u64,
     began: (Instant, u64),
 }
 

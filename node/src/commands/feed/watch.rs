@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use thresher_kernels::selection::Configuration;
 use thresher_layout::ChunkShape;
@@ -86,7 +86,7 @@ impl Watcher<'_> {
                 }
                 Err(_) if stamp_of(&path) != Some(stamp) => {}
                 Err(why) => {
-                    log::warn!("what is left of {name:?} is passed over until it changes: {why:#}");
+                    log::warn!("{name:?} is passed over until it changes: {why:#}");
                     self.faulty.insert(path, stamp);
                 }
             }
@@ -112,15 +112,16 @@ impl Watcher<'_> {
                 ended => break ended,
             }
         };
-        let has_changed_frame = reading.has_changed_frame;
+        let changed_frame = reading.changed_frame;
         if let Some(place) = reading.last_place.filter(|_| imported.is_some()) {
             self.sender.history.note(Entry::Keys(vec![place]))?;
         }
         Ok(Some(read.and_then(|_| {
             ensure!(spare_bytes == 0, "it ends {spare_bytes} bytes into a chunk: is --chunk-bytes right?");
             ensure!(stream.input_faults().faults == 0, "it is damaged, or not yet complete");
-            ensure!(!has_changed_frame, "rows have been added to a frame that was played");
-            Ok(())
+            changed_frame.map_or(Ok(()), |frame| {
+                bail!("frame {frame} has changed since it was played, and is stored twice")
+            })
         })))
     }
 
