@@ -93,13 +93,13 @@ pub fn io_uring() -> CheckResult {
     }
 }
 
-pub fn memlock(shape: RingSize, has_gpu: bool) -> CheckResult {
+pub fn memlock(ring_size: RingSize, has_gpu: bool) -> CheckResult {
     match getrlimit(Resource::Memlock).current {
         None => CheckResult::Fine("unlimited".into()),
         Some(limit) if !has_gpu => {
             CheckResult::Fine(format!("{}; only a GPU needs locked memory", size(limit)))
         }
-        Some(limit) if limit >= 2 * shape.bytes() as u64 => CheckResult::Fine(size(limit)),
+        Some(limit) if limit >= 2 * ring_size.bytes() as u64 => CheckResult::Fine(size(limit)),
         Some(limit) => warning(
             format!("{} may be too little to pin the ring, which slows copies to the GPU", size(limit)),
             "`ulimit -l unlimited`, or LimitMEMLOCK=infinity in the systemd unit",
@@ -107,16 +107,20 @@ pub fn memlock(shape: RingSize, has_gpu: bool) -> CheckResult {
     }
 }
 
-/// Also gives the shape that a node would work with.
+/// Also gives the size that a node would work with.
 pub fn ring(path: &Path, wanted: RingSize) -> (CheckResult, RingSize) {
-    let (shape, state) = match path.exists().then(|| ring::inspect(path)) {
-        Some(Ok(shape)) => (shape, "has"),
+    let (ring_size, state) = match path.exists().then(|| ring::inspect(path)) {
+        Some(Ok(ring_size)) => (ring_size, "has"),
         Some(Err(error)) => return (failure(format!("{error:#}"), "name another path with --ring"), wanted),
         None => (wanted, "will be created with"),
     };
-    let (name, bytes) = (path.display(), shape.bytes() as u64);
-    let found =
-        format!("{name} {state} {} slots of {} bytes, {}", shape.slots, shape.chunk_bytes, size(bytes));
+    let (name, bytes) = (path.display(), ring_size.bytes() as u64);
+    let found = format!(
+        "{name} {state} {} slots of {} bytes, {}",
+        ring_size.slots,
+        ring_size.chunk_bytes,
+        size(bytes)
+    );
     let finding = match place(path) {
         Err(error) => {
             failure(format!("cannot write {name}: {error}"), "name another path, or mend its permissions")
@@ -130,20 +134,20 @@ pub fn ring(path: &Path, wanted: RingSize) -> (CheckResult, RingSize) {
         }
         Ok(_) => CheckResult::Fine(found),
     };
-    (finding, shape)
+    (finding, ring_size)
 }
 
 /// A chunk stays in its slot until it is stored, even if the node that it was passed to has frozen.
-pub fn ring_size(shape: RingSize, chunks_per_second: f64, timeout: Duration) -> CheckResult {
+pub fn ring_size(ring_size: RingSize, chunks_per_second: f64, timeout: Duration) -> CheckResult {
     let slots = |time: Duration| (chunks_per_second * time.as_secs_f64()).ceil() as u64;
     let (alone, chained) = (slots(ACKNOWLEDGEMENT), slots(timeout + ACKNOWLEDGEMENT));
     let found = format!(
         "at {chunks_per_second} chunks/s it rides out a stall of {:.0} ms. That rate needs {alone} slots on a node alone, \
          and {chained} ({}) at the head of a chain",
-        1e3 * shape.slots as f64 / chunks_per_second,
-        size(chained.saturating_mul(shape.slot_stride() as u64))
+        1e3 * ring_size.slots as f64 / chunks_per_second,
+        size(chained.saturating_mul(ring_size.slot_stride() as u64))
     );
-    if alone <= shape.slots as u64 {
+    if alone <= ring_size.slots as u64 {
         CheckResult::Fine(found)
     } else {
         warning(found, "raise --slots, with a new ring")

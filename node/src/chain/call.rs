@@ -91,7 +91,7 @@ impl<'a> Caller<'a> {
     }
 
     fn connect(&mut self) -> Result<Link> {
-        let (in_force, leads) = self.links.standing(self.payload);
+        let (in_force, leads) = self.links.settings_to_offer(self.payload);
         let hello = Hello::new(self.payload, in_force.hash, self.chunk_bytes)
             .of_shape(self.links.shape)
             .leading(leads);

@@ -164,7 +164,7 @@ impl<'a> Collector<'a> {
         let mut guard = self.store.lock().unwrap();
         if let Ok(store) = &mut *guard {
             match work(store) {
-                Ok(()) => links.status.set_totals(store.ledger().accounts()),
+                Ok(()) => links.status.set_totals(store.ledger().process_totals()),
                 Err(error) => {
                     *guard = Err(error);
                     links.stop.abort();

@@ -15,7 +15,7 @@ use super::{COLLECTOR_TIMEOUT, Link, Links};
 use crate::config::{Changes, InForce};
 
 /// A node that has just followed has this long for its predecessor to call again.
-const RECALL: Duration = Duration::from_secs(5);
+const REDIAL_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl<'a> Links<'a> {
     pub(super) fn changes(&self) -> &'a Changes {
@@ -23,12 +23,12 @@ impl<'a> Links<'a> {
     }
 
     /// The settings to call with, and whether they lead. A node that the head has left behind must not lead.
-    pub(super) fn standing(&self, towards: Payload) -> (InForce, bool) {
+    pub(super) fn settings_to_offer(&self, towards: Payload) -> (InForce, bool) {
         let in_force = self.changes().in_force();
         let has_predecessor = self.status.edit(|status| status.connected_peers > 0);
         let leads = in_force
             .leads_since
-            .is_some_and(|since| self.is_head || has_predecessor || since.elapsed() < RECALL);
+            .is_some_and(|since| self.is_head || has_predecessor || since.elapsed() < REDIAL_TIMEOUT);
         // A collector that has taken them once must take them again, whatever file it has restarted with.
         let was_taken = self.is_head && towards == Payload::Outcomes && in_force.is_accepted;
         (in_force, leads || was_taken)

@@ -56,10 +56,10 @@ struct Intake<'a, 'b, 'r> {
 
 impl Intake<'_, '_, '_> {
     fn talk(&self, link: &Link) -> Result<()> {
-        let (bell, rung) = bounded(1);
-        let number = self.dispatcher.with_predecessors(|all| all.connect(bell));
+        let (wake, woken) = bounded(1);
+        let number = self.dispatcher.with_predecessors(|all| all.connect(wake));
         thread::scope(|scope| {
-            scope.spawn(|| self.reply(link, number, &rung).inspect_err(|_| link.shut()));
+            scope.spawn(|| self.reply(link, number, &woken).inspect_err(|_| link.shut()));
             let ended = self.read_chunks(link, number);
             // At the end of a drain, the last acknowledgements must still go out.
             if !self.links.stop.is_overdue() {
@@ -86,7 +86,7 @@ impl Intake<'_, '_, '_> {
                 let Some(slot) = producer.free_slots(1).pop() else { continue };
                 // A slot that is left half filled is never published, and is simply filled again.
                 link.read(&mut slot[..bytes], Instant::now() + timeout)?;
-                let descriptor = vouch_for(descriptor, slot, bytes);
+                let descriptor = checked_descriptor(descriptor, slot, bytes);
                 producer.publish_as(descriptor, head.is_sparse());
                 let claim = claimer.claim().expect("it has just been published");
                 self.dispatcher.arrive(claim, Some(Receipt { link: number, ticket }));
@@ -96,7 +96,7 @@ impl Intake<'_, '_, '_> {
         Ok(())
     }
 
-    fn reply(&self, link: &Link, number: u64, rung: &Receiver<()>) -> Result<()> {
+    fn reply(&self, link: &Link, number: u64, woken: &Receiver<()>) -> Result<()> {
         let Links { stop, timeout, .. } = *self.links;
         loop {
             let ending = stop.is_overdue();
@@ -108,13 +108,13 @@ impl Intake<'_, '_, '_> {
             if ending {
                 return Ok(());
             }
-            let _ = rung.recv_timeout((timeout / HEARTBEATS).min(2 * POLL));
+            let _ = woken.recv_timeout((timeout / HEARTBEATS).min(2 * POLL));
         }
     }
 }
 
 /// A chunk whose stated size is not what came stays damaged here, and takes no stale bytes with it.
-fn vouch_for(descriptor: Descriptor, slot: &mut [u8], bytes: usize) -> Descriptor {
+fn checked_descriptor(descriptor: Descriptor, slot: &mut [u8], bytes: usize) -> Descriptor {
     match descriptor.holds {
         SlotContent::Chunk { bytes: stated } if stated != bytes as u64 => {
             slot[bytes..].fill(0);

@@ -33,7 +33,7 @@ pub struct Doctor {
     chain: TimeoutFlag,
 
     #[command(flatten)]
-    shape: RingFlags,
+    ring_flags: RingFlags,
 
     #[command(flatten)]
     settings: SelectionFlags,
@@ -46,17 +46,19 @@ impl Doctor {
     pub fn run(self) -> Result<ExitCode> {
         let selection = self.settings.resolve().or_else(|_| preset(DEFAULT_PRESET))?.description();
         let (gpu, has_gpu) = doctor::gpu(selection, self.backend.backend);
-        let flags =
-            self.settings.resolve().map_or(self.shape, |selection| self.shape.for_selection(&selection));
-        let (ring, shape) = doctor::ring(&self.ring, flags.shape_at(&self.ring, has_gpu));
+        let flags = self
+            .settings
+            .resolve()
+            .map_or(self.ring_flags, |selection| self.ring_flags.for_selection(&selection));
+        let (ring, size) = doctor::ring(&self.ring, flags.size_at(&self.ring, has_gpu));
         let output = [
             ("settings", doctor::selection(&self.settings)),
             ("GPU", gpu),
             ("SIMD", doctor::simd(self.backend.simd)),
             ("io_uring", doctor::io_uring()),
-            ("memlock", doctor::memlock(shape, has_gpu)),
+            ("memlock", doctor::memlock(size, has_gpu)),
             ("ring", ring),
-            ("ring size", doctor::ring_size(shape, self.chunks_per_second, self.chain.timeout)),
+            ("ring size", doctor::ring_size(size, self.chunks_per_second, self.chain.timeout)),
             ("disk", doctor::disk(&self.out)),
         ];
         for (subject, finding) in &output {

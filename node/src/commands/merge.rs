@@ -44,7 +44,7 @@ impl Merge {
 
         recorded.inspect(|configuration| status.configure(configuration));
         let watch = Monitor::unattended(&status);
-        status.set_totals(merged.ledger.accounts());
+        status.set_totals(merged.ledger.process_totals());
         if !merged.histograms.is_empty() {
             status.edit(|status| status.histograms = merged.histograms);
         }

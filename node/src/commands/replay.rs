@@ -141,7 +141,7 @@ impl Replay {
         // A shard stops before the end of its input, and may have nothing to do.
         let of_the_whole = [
             job::incomplete_runs(stream.shortfalls()),
-            job::no_frames(summary.status.accounts.totals.frames),
+            job::no_frames(summary.status.process_totals.totals.frames),
         ];
         let differences =
             self.compare.then(|| comparison.check().err()).flatten().map(job::comparison_failed);

@@ -67,7 +67,7 @@ pub struct Run {
     no_selection: bool,
 
     #[command(flatten)]
-    shape: RingFlags,
+    ring_flags: RingFlags,
 
     #[command(flatten)]
     store: StoreFlags,
@@ -95,7 +95,7 @@ impl Run {
     pub fn run(mut self) -> Result<ExitCode> {
         let stop = Stop::on_signals()?;
         let configuration = self.settings.resolve()?;
-        self.shape = self.shape.for_selection(&configuration);
+        self.ring_flags = self.ring_flags.for_selection(&configuration);
         let changes = Arc::new(Changes::new(configuration.clone(), self.backend));
         if self.ring.is_some() {
             live::reload_on_hangup(self.settings.clone(), changes.clone(), self.stands_alone())?;
@@ -122,11 +122,11 @@ impl Run {
         let mut ring = match &self.ring {
             Some(path) => Ring::open_as_node(
                 path,
-                self.shape.shape_at(path, filter.devices.uses_gpus()),
+                self.ring_flags.size_at(path, filter.devices.uses_gpus()),
                 filter.shape(),
                 self.store.group_access,
             ),
-            None => Ring::private(self.shape.shape()),
+            None => Ring::private(self.ring_flags.size()),
         }?;
         live::resume(&mut ring, &changes, &mut filter);
         status.configure(&filter.configuration);
@@ -192,7 +192,7 @@ impl Run {
         }
         if self.ring.is_none() {
             // It may hold chunks that have been given up.
-            *node.ring = Ring::private(self.shape.shape())?;
+            *node.ring = Ring::private(self.ring_flags.size())?;
         }
         Ok(node.changes.take())
     }

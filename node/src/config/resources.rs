@@ -71,7 +71,7 @@ pub struct RingFlags {
 }
 
 impl RingFlags {
-    pub fn shape(self) -> RingSize {
+    pub fn size(self) -> RingSize {
         RingSize {
             slots: self.slots.unwrap_or(DEFAULT_SLOTS),
             chunk_bytes: self.chunk_bytes.unwrap_or(chunk::DEFAULT_BYTES),
@@ -83,15 +83,15 @@ impl RingFlags {
     }
 
     /// For a ring file. A node with a GPU may be sent the whole detector's data, and takes up to half the free space.
-    pub(crate) fn shape_at(self, path: &Path, has_gpu: bool) -> RingSize {
+    pub(crate) fn size_at(self, path: &Path, has_gpu: bool) -> RingSize {
         if self.slots.is_some() || !has_gpu {
-            return self.shape();
+            return self.size();
         }
         let free = ring::free_bytes(&folder_of(path)).unwrap_or(0);
-        let fitting = GPU_RING_BYTES.min(free / 2) as usize / self.shape().slot_stride();
+        let fitting = GPU_RING_BYTES.min(free / 2) as usize / self.size().slot_stride();
         let slots =
             ring::inspect(path).map_or(fitting.clamp(DEFAULT_SLOTS, GPU_SLOTS), |existing| existing.slots);
-        RingSize { slots, ..self.shape() }
+        RingSize { slots, ..self.size() }
     }
 }
 

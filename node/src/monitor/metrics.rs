@@ -71,7 +71,7 @@ fn identity(out: &mut Exposition, status: &Snapshot) {
 }
 
 fn totals(out: &mut Exposition, status: &Snapshot) {
-    let (accounts, totals) = (&status.accounts, &status.accounts.totals);
+    let (process_totals, totals) = (&status.process_totals, &status.process_totals.totals);
     for (verdict, frames) in status.kept_by_reason().into_iter().chain([("dropped".into(), totals.dropped)]) {
         out.counter(
             "frames",
@@ -91,8 +91,12 @@ fn totals(out: &mut Exposition, status: &Snapshot) {
         ("chunks", totals.chunks, "Chunks whose outcome is stored."),
         ("damaged_chunks", totals.damaged_chunks, "Chunks with a broken table, stored whole."),
         ("lost_chunks", totals.lost_chunks, "Chunks that were gone before they could be read."),
-        ("repeated_chunks", accounts.repeated_chunks, "Outcomes that came twice and were stored once."),
-        ("conflicting_chunks", accounts.conflicting_chunks, "Chunks that differ from another with their id."),
+        ("repeated_chunks", process_totals.repeated_chunks, "Outcomes that came twice and were stored once."),
+        (
+            "conflicting_chunks",
+            process_totals.conflicting_chunks,
+            "Chunks that differ from another with their id.",
+        ),
         ("passed_on_chunks", status.passed_on_chunks, "Chunks that were given to the next node."),
         ("gap_frames", totals.gap_frames, "Frames that are missing between one chunk and the next."),
         ("overlap_frames", totals.overlap_frames, "Frame numbers that two chunks in a row both claim."),

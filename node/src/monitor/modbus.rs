@@ -52,7 +52,7 @@ impl Registers {
         let own_kinds = health.inspector.modbus_kinds();
         drop(health);
         let (status, mut map) = (watch.status.snapshot(), Self::default());
-        let totals = &status.accounts.totals;
+        let totals = &status.process_totals.totals;
         let lasting =
             problems.iter().filter(|problem| problem.ended.is_none()).map(|problem| &problem.symptom);
         let worst = lasting.clone().map(|symptom| symptom.severity as u16 + 1).max().unwrap_or(0);

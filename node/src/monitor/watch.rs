@@ -155,15 +155,16 @@ impl Monitor {
 
 fn reading(status: Snapshot) -> Reading {
     let (kept, counters) = (status.kept_by_reason(), status.counters());
-    let (accounts, totals) = (&status.accounts, &status.accounts.totals);
-    let settled = [totals.chunks, totals.lost_chunks, accounts.repeated_chunks, status.passed_on_chunks];
+    let (process_totals, totals) = (&status.process_totals, &status.process_totals.totals);
+    let settled =
+        [totals.chunks, totals.lost_chunks, process_totals.repeated_chunks, status.passed_on_chunks];
     let moment = FlowSample {
         seconds: status.seconds,
         pending_chunks: status.pending_chunks,
         settled_chunks: settled.into_iter().fold(0, u64::saturating_add),
         gap_frames: totals.gap_frames,
         overlap_frames: totals.overlap_frames,
-        conflicting_chunks: accounts.conflicting_chunks,
+        conflicting_chunks: process_totals.conflicting_chunks,
         unlike_peers: status.unlike_peers,
         disk: status.output.as_deref().filter(|_| !status.role.is_job()).and_then(disk_space),
         ..FlowSample::of(totals)

@@ -77,7 +77,7 @@ impl Clients {
         let (requests, waiting) = crossbeam_channel::unbounded();
         for client in clients {
             let (shared, waiting) = (Arc::clone(&shared), waiting.clone());
-            thread::Builder::new().spawn(move || shared.run_errands(client, &waiting))?;
+            thread::Builder::new().spawn(move || shared.send_requests(client, &waiting))?;
         }
         Ok(Self { requests, shared })
     }
@@ -103,7 +103,7 @@ impl Clients {
 }
 
 impl Shared {
-    fn run_errands(&self, mut client: Client<UnixStream>, requests: &Receiver<Request>) {
+    fn send_requests(&self, mut client: Client<UnixStream>, requests: &Receiver<Request>) {
         for request in requests.iter().filter(|_| self.failure.get().is_none()) {
             let asked = Instant::now();
             let answer = match client.ask_packed(request.first, &request.words) {

@@ -102,8 +102,8 @@ pub struct Predecessors {
 }
 
 struct Predecessor {
-    /// Rung when there is something to tell it.
-    bell: Sender<()>,
+    /// Signalled when there is something to tell it.
+    wake: Sender<()>,
     received: u64,
     allowed: u64,
     stored: Vec<Ticket>,
@@ -111,9 +111,9 @@ struct Predecessor {
 
 impl Predecessors {
     /// Returns the number of the link.
-    pub fn connect(&mut self, bell: Sender<()>) -> u64 {
+    pub fn connect(&mut self, wake: Sender<()>) -> u64 {
         self.next_link += 1;
-        self.links.insert(self.next_link, Predecessor { bell, received: 0, allowed: 0, stored: Vec::new() });
+        self.links.insert(self.next_link, Predecessor { wake, received: 0, allowed: 0, stored: Vec::new() });
         self.next_link
     }
 
@@ -135,7 +135,7 @@ impl Predecessors {
     pub(super) fn acknowledge(&mut self, receipt: Receipt) {
         if let Some(link) = self.links.get_mut(&receipt.link) {
             link.stored.push(receipt.ticket);
-            let _ = link.bell.try_send(());
+            let _ = link.wake.try_send(());
         }
     }
 
@@ -143,7 +143,7 @@ impl Predecessors {
         for link in self.links.values_mut() {
             let allowed = link.received + spare as u64;
             if std::mem::replace(&mut link.allowed, allowed) != allowed {
-                let _ = link.bell.try_send(());
+                let _ = link.wake.try_send(());
             }
         }
     }

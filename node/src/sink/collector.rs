@@ -24,13 +24,13 @@ pub(crate) struct CollectorSink<'a> {
     unconfirmed: Vec<JudgedChunk>,
     confirmed: Instant,
     /// Of all that this node has delivered. Only the collector can tell a repeat or a gap.
-    accounts: ProcessTotals,
+    process_totals: ProcessTotals,
 }
 
 impl<'a> CollectorSink<'a> {
     pub fn new(caller: Caller<'a>, header: &Header, stop: &'a Stop) -> Result<Self> {
-        let (header, (unconfirmed, accounts)) = (serde_json::to_vec(header)?, Default::default());
-        Ok(Self { caller, link: None, stop, header, unconfirmed, confirmed: Instant::now(), accounts })
+        let (header, (unconfirmed, process_totals)) = (serde_json::to_vec(header)?, Default::default());
+        Ok(Self { caller, link: None, stop, header, unconfirmed, confirmed: Instant::now(), process_totals })
     }
 
     /// What is unconfirmed has not been acknowledged either, so whoever sent it has it still.
@@ -88,12 +88,12 @@ impl OutcomeSink for CollectorSink<'_> {
             std::thread::sleep(POLL / 2);
         }
         for JudgedChunk { outcome, .. } in self.unconfirmed.drain(..) {
-            self.accounts.totals.enter(&outcome.counts);
+            self.process_totals.totals.enter(&outcome.counts);
         }
         Ok(true)
     }
 
     fn totals(&self) -> &ProcessTotals {
-        &self.accounts
+        &self.process_totals
     }
 }

@@ -27,6 +27,6 @@ impl OutcomeSink for FolderSink {
     }
 
     fn totals(&self) -> &ProcessTotals {
-        self.store.ledger().accounts()
+        self.store.ledger().process_totals()
     }
 }

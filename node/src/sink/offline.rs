@@ -80,6 +80,6 @@ impl<W: FnMut(&Outcome) -> Result<()>> OutcomeSink for OfflineSink<W> {
     }
 
     fn totals(&self) -> &ProcessTotals {
-        self.ledger.accounts()
+        self.ledger.process_totals()
     }
 }

@@ -99,8 +99,8 @@ impl Status {
 
     /// Carries on from stored totals. Were they first seen at zero, Prometheus would take every old loss for a new one.
     pub(crate) fn resume(&self, ledger: &Ledger) {
-        self.lock().earlier = ledger.accounts().totals.clone();
-        self.set_totals(ledger.accounts());
+        self.lock().earlier = ledger.process_totals().totals.clone();
+        self.set_totals(ledger.process_totals());
     }
 
     /// Histograms go on being summed for as long as their names and bins stay the same.
@@ -164,8 +164,8 @@ impl Status {
         timings.for_each(|timing| state.latencies.record(timing));
     }
 
-    pub(crate) fn set_totals(&self, accounts: &ProcessTotals) {
-        self.lock().plain.accounts.clone_from(accounts);
+    pub(crate) fn set_totals(&self, process_totals: &ProcessTotals) {
+        self.lock().plain.process_totals.clone_from(process_totals);
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -75,7 +75,7 @@ pub struct Snapshot {
     /// That of the latest chunk.
     pub run: Option<u32>,
     #[serde(flatten)]
-    pub accounts: ProcessTotals,
+    pub process_totals: ProcessTotals,
     pub passed_on_chunks: u64,
     /// Written into the ring and not yet released.
     pub pending_chunks: u64,
@@ -107,7 +107,7 @@ impl Snapshot {
         Self {
             role,
             run: None,
-            accounts: ProcessTotals::default(),
+            process_totals: ProcessTotals::default(),
             passed_on_chunks: 0,
             pending_chunks: 0,
             ring_slots: 0,
@@ -129,9 +129,11 @@ impl Snapshot {
 
     /// Every reason is present, even at zero.
     pub fn kept_by_reason(&self) -> BTreeMap<String, u64> {
-        let common = self.accounts.totals.kept.iter().map(|(reason, &frames)| (reason.name().into(), frames));
+        let common =
+            self.process_totals.totals.kept.iter().map(|(reason, &frames)| (reason.name().into(), frames));
         let described = self.configuration.description().reasons.iter().map(|&reason| (reason.into(), 0));
-        let own = self.accounts.totals.own.kept.iter().map(|(&reason, &frames)| (reason.into(), frames));
+        let own =
+            self.process_totals.totals.own.kept.iter().map(|(&reason, &frames)| (reason.into(), frames));
         common.chain(described).chain(own).collect()
     }
 
@@ -139,7 +141,7 @@ impl Snapshot {
     pub fn counters(&self) -> BTreeMap<String, u64> {
         let described =
             self.configuration.description().counters.iter().map(|counter| (counter.name.into(), 0));
-        described.chain(self.accounts.totals.own.counters.clone()).collect()
+        described.chain(self.process_totals.totals.own.counters.clone()).collect()
     }
 }
 

@@ -14,7 +14,7 @@ impl Summary {
         join_reasons(&mut all);
         if let Some(conclusion) = conclusion {
             all.insert("problems".into(), json!(conclusion.problems));
-            all.extend(conclusion.members(None, &self.status.accounts.totals.own.counters));
+            all.extend(conclusion.members(None, &self.status.process_totals.totals.own.counters));
         }
         let runs = all.get_mut("runs").and_then(Value::as_array_mut).into_iter().flatten();
         for (json, run) in runs.filter_map(Value::as_object_mut).zip(&self.runs) {

@@ -56,8 +56,8 @@ impl Summary {
 
     pub fn add(&mut self, input: InputFaults) {
         self.input_faults += input.faults;
-        self.status.accounts.repeated_chunks += input.repeated_chunks;
-        self.status.accounts.conflicting_chunks += input.conflicting_chunks;
+        self.status.process_totals.repeated_chunks += input.repeated_chunks;
+        self.status.process_totals.conflicting_chunks += input.conflicting_chunks;
     }
 
     /// Ends the watch, writes the JSON if asked to, prints the totals, and gives the exit status.
@@ -68,7 +68,7 @@ impl Summary {
         symptoms: impl IntoIterator<Item = Symptom>,
         flag: &SummaryFlag,
     ) -> Result<ExitCode> {
-        watch.status.edit(|status| status.accounts.clone_from(&self.status.accounts));
+        watch.status.edit(|status| status.process_totals.clone_from(&self.status.process_totals));
         let own = [
             job::input_faults(self.input_faults),
             job::partial_histograms(self.runs.iter().filter_map(RunTotals::histogram_shortfall)),
@@ -97,13 +97,13 @@ impl Summary {
     }
 
     fn has_faults(&self) -> bool {
-        let (now, earlier) = (&self.status.accounts.totals, &self.earlier);
+        let (now, earlier) = (&self.status.process_totals.totals, &self.earlier);
         now.damaged_frames() > earlier.damaged_frames()
             || now.damaged_chunks > earlier.damaged_chunks
             || now.lost_chunks > earlier.lost_chunks
             || now.gap_frames > earlier.gap_frames
             || now.overlap_frames > earlier.overlap_frames
-            || self.status.accounts.conflicting_chunks > 0
+            || self.status.process_totals.conflicting_chunks > 0
             || self.input_faults > 0
     }
 }

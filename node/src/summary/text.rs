@@ -9,8 +9,8 @@ use crate::status::{Snapshot, Stage};
 
 impl Summary {
     pub(super) fn text(&self) -> Result<String> {
-        let Snapshot { accounts, seconds, backend, .. } = &self.status;
-        let totals = &accounts.totals;
+        let Snapshot { process_totals, seconds, backend, .. } = &self.status;
+        let totals = &process_totals.totals;
         let percent = |part: u64, whole: u64| 100.0 * part as f64 / whole.max(1) as f64;
         let mut text = String::new();
         let mut row = |name: &str, count: u64, note: &str| {
@@ -34,8 +34,8 @@ impl Summary {
         for (name, count) in [
             ("damaged chunks", totals.damaged_chunks),
             ("lost chunks", totals.lost_chunks),
-            ("repeated chunks", accounts.repeated_chunks),
-            ("conflicting chunks", accounts.conflicting_chunks),
+            ("repeated chunks", process_totals.repeated_chunks),
+            ("conflicting chunks", process_totals.conflicting_chunks),
             ("frames never sent", totals.gap_frames),
             ("frames numbered twice", totals.overlap_frames),
             ("passed-on chunks", self.status.passed_on_chunks),

@@ -281,9 +281,9 @@ fn try_seed(seed: u64) -> u64 {
     let ledger = Store::open(&world.out, file_bytes).unwrap().close().unwrap();
     world.move_finished_files();
     disk::cut_power(folder.path(), &mut world.random);
-    let ((stored, covered), totals) = (world.read_back(), &ledger.accounts().totals);
+    let ((stored, covered), totals) = (world.read_back(), &ledger.process_totals().totals);
     assert_eq!((&stored, totals.chunks), (&world.released, world.chunks.len() as u64));
-    assert_eq!(covered + ledger.accounts().totals.unhistogrammed_frames, totals.frames);
+    assert_eq!(covered + ledger.process_totals().totals.unhistogrammed_frames, totals.frames);
     assert!(ledger.runs().all(|run| run.missing.is_empty()));
     let frames = BTreeMap::from_iter(ledger.runs().map(|run| (run.run, run.totals.frames)));
     assert_eq!([&frames, &world.listed()], [&world.frames_of(&stored); 2]);

@@ -88,9 +88,9 @@ impl Deduplicator {
     }
 
     fn admit(&mut self, counts: &Counts) -> bool {
-        let conflicts = self.ledger.accounts().conflicting_chunks;
+        let conflicts = self.ledger.process_totals().conflicting_chunks;
         let is_new = self.ledger.admit(counts);
-        self.input_faults.conflicting_chunks += self.ledger.accounts().conflicting_chunks - conflicts;
+        self.input_faults.conflicting_chunks += self.ledger.process_totals().conflicting_chunks - conflicts;
         self.input_faults.repeated_chunks += u64::from(!is_new);
 
         if self.batch.histograms_pass.is_some() {

@@ -49,7 +49,7 @@ pub struct Stream {
     share: Range<u64>,
     position: u64,
     /// The part whose settings are in force, if [`Self::next_segment`] has been called.
-    stretch: Option<usize>,
+    segment: Option<usize>,
     next_sequence: HashMap<u32, u64>,
     next_raw_frame: u64,
     /// What looping adds to recorded frame numbers, and what it will add in the next pass.
@@ -100,7 +100,7 @@ impl Stream {
             disk: Disk::open(),
             share: start..end,
             position: start,
-            stretch: None,
+            segment: None,
             next_sequence: HashMap::new(),
             next_raw_frame: 0,
             frame_shift: 0,
@@ -165,8 +165,8 @@ impl Stream {
     /// ends where the recorded settings change, until this is called again.
     pub fn next_segment(&mut self) -> Result<Option<&InputFile>> {
         let end = self.share.end;
-        self.stretch = self.pieces.peek()?.filter(|piece| piece.position < end).map(|piece| piece.part);
-        Ok(self.stretch.map(|part| &self.pieces.parts[part].file))
+        self.segment = self.pieces.peek()?.filter(|piece| piece.position < end).map(|piece| piece.part);
+        Ok(self.segment.map(|part| &self.pieces.parts[part].file))
     }
 
     /// What the recording says of a chunk of the latest fill, if it has been judged before.
@@ -201,7 +201,7 @@ impl Stream {
         let changes = |first: usize| {
             first != part && !self.pieces.parts[first].is_configured_as(&self.pieces.parts[part])
         };
-        if position >= self.share.end || self.stretch.is_some_and(changes) {
+        if position >= self.share.end || self.segment.is_some_and(changes) {
             return Ok(None);
         }
         self.position = position.max(self.share.start);

@@ -41,7 +41,7 @@ pub struct ProcessTotals {
 #[derive(Default)]
 pub struct Ledger {
     runs: BTreeMap<u32, RunTotals>,
-    accounts: ProcessTotals,
+    process_totals: ProcessTotals,
     signatures: Signatures,
 }
 
@@ -53,7 +53,7 @@ impl Ledger {
 
     /// Carries on from stored totals.
     pub fn restore(&mut self, run: RunTotals) {
-        self.accounts.totals.add(&run.totals);
+        self.process_totals.totals.add(&run.totals);
         self.runs.insert(run.run, run);
     }
 
@@ -62,8 +62,8 @@ impl Ledger {
         self.runs.remove(&run);
     }
 
-    pub(crate) fn set_accounts(&mut self, accounts: ProcessTotals) {
-        self.accounts = accounts;
+    pub(crate) fn set_process_totals(&mut self, process_totals: ProcessTotals) {
+        self.process_totals = process_totals;
     }
 
     /// The run is known to have had so many chunks. Those that have not been entered are missing.
@@ -97,7 +97,7 @@ impl Ledger {
         if label.last {
             run.announced_chunks.get_or_insert(counts.sequences().end);
         }
-        self.accounts.repeated_chunks += u64::from(!matches!(fate, Fate::Lost { .. }));
+        self.process_totals.repeated_chunks += u64::from(!matches!(fate, Fate::Lost { .. }));
         false
     }
 
@@ -133,7 +133,7 @@ impl Ledger {
             // It had been passed on before the node that gave it up for lost was restarted.
             run.lost.remove(sequences);
             run.totals.lost_chunks -= 1;
-            self.accounts.totals.lost_chunks -= 1;
+            self.process_totals.totals.lost_chunks -= 1;
         } else if unheard.is_empty() {
             if is_first_use {
                 log::error!(
@@ -143,7 +143,7 @@ impl Ledger {
                 );
             }
             run.conflicting_chunks += 1;
-            self.accounts.conflicting_chunks += 1;
+            self.process_totals.conflicting_chunks += 1;
         } else if label.sequence == 0 {
             run.first_fingerprint = Some(hash_text(fingerprint));
         }
@@ -157,7 +157,7 @@ impl Ledger {
         run.settings_hashes
             .extend((!matches!(counts.fate, Fate::Lost { .. })).then(|| hash_text(settings_hash)));
         run.totals.enter(&counts);
-        self.accounts.totals.enter(&counts);
+        self.process_totals.totals.enter(&counts);
         self.add(number, &gaps);
         true
     }
@@ -165,7 +165,7 @@ impl Ledger {
     /// Adds to the totals of a run that is in them.
     pub(crate) fn add(&mut self, run: u32, more: &Totals) {
         self.runs.entry(run).and_modify(|run| run.totals.add(more));
-        self.accounts.totals.add(more);
+        self.process_totals.totals.add(more);
     }
 
     /// Whether telling this chunk from a repeat takes the signatures of its run.
@@ -207,8 +207,8 @@ impl Ledger {
         self.runs.values()
     }
 
-    pub fn accounts(&self) -> &ProcessTotals {
-        &self.accounts
+    pub fn process_totals(&self) -> &ProcessTotals {
+        &self.process_totals
     }
 }
 

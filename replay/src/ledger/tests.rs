@@ -21,7 +21,10 @@ fn repeats_are_counted_once_and_gaps_are_named() {
         run.shortfall().unwrap(),
         "run 7 is incomplete: 3 chunks are missing (1, 3 to 4), and its end is unknown"
     );
-    assert_eq!((run.totals.frames, run.announced_chunks, ledger.accounts().repeated_chunks), (30, None, 1));
+    assert_eq!(
+        (run.totals.frames, run.announced_chunks, ledger.process_totals().repeated_chunks),
+        (30, None, 1)
+    );
 }
 
 #[test]
@@ -40,7 +43,7 @@ fn a_chunk_is_lost_only_if_it_is_never_stored() {
     let mut ledger = Ledger::default();
     assert!([chunk(1), lost(0, 4), chunk(3)].iter().all(|counts| ledger.admit(counts)));
     assert!(!ledger.admit(&lost(0, 4)));
-    assert_eq!((ledger.accounts().totals.chunks, ledger.accounts().totals.lost_chunks), (2, 2));
+    assert_eq!((ledger.process_totals().totals.chunks, ledger.process_totals().totals.lost_chunks), (2, 2));
     assert_eq!(Vec::from_iter(ledger.run(7).unwrap().lost.clone()), [0..1, 2..3]);
 }
 
@@ -49,7 +52,7 @@ fn two_different_chunks_under_one_id_are_both_admitted_once() {
     let mut ledger = Ledger::default();
     let other = Counts { fingerprint: 99, ..chunk(3) };
     assert_eq!([chunk(3), other.clone(), other].map(|counts| ledger.admit(&counts)), [true, true, false]);
-    assert_eq!(ledger.accounts().conflicting_chunks, 1);
+    assert_eq!(ledger.process_totals().conflicting_chunks, 1);
 }
 
 #[test]
@@ -86,7 +89,7 @@ fn gaps_and_overlaps_are_counted_in_any_order_and_a_sparse_gap_is_no_loss() {
         for &place in order.iter().chain(&order) {
             ledger.admit(&entries[place]);
         }
-        let Totals { gap_frames, overlap_frames, skipped_frames, .. } = ledger.accounts().totals;
+        let Totals { gap_frames, overlap_frames, skipped_frames, .. } = ledger.process_totals().totals;
         assert_eq!((gap_frames, overlap_frames, skipped_frames), (5, 3, 898), "{order:?}");
     }
 }
@@ -95,7 +98,10 @@ fn gaps_and_overlaps_are_counted_in_any_order_and_a_sparse_gap_is_no_loss() {
 fn the_frames_of_a_lost_chunk_are_no_gap_besides() {
     let mut ledger = Ledger::default();
     assert!([entry(0, 0), lost(1, 2), entry(3, 30)].iter().all(|entry| ledger.admit(entry)));
-    assert_eq!((ledger.accounts().totals.gap_frames, ledger.accounts().totals.lost_chunks), (0, 2));
+    assert_eq!(
+        (ledger.process_totals().totals.gap_frames, ledger.process_totals().totals.lost_chunks),
+        (0, 2)
+    );
 }
 
 #[test]
@@ -125,5 +131,5 @@ fn a_loss_in_the_second_use_of_a_run_number_is_counted_once() {
     assert!((0..3).all(|n| ledger.admit(&chunk(n))));
     let second = [Counts { fingerprint: 99, ..chunk(0) }, lost(1, 2), lost(1, 2)];
     assert_eq!(second.map(|counts| ledger.admit(&counts)), [true, true, false]);
-    assert_eq!(ledger.accounts().totals.lost_chunks, 2);
+    assert_eq!(ledger.process_totals().totals.lost_chunks, 2);
 }

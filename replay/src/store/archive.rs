@@ -87,14 +87,14 @@ impl Archive {
 
     /// Reads those of these runs again that are evicted.
     pub fn recall(&mut self, runs: RangeInclusive<u32>) -> Result<()> {
-        let sums = self.ledger.accounts().clone();
+        let sums = self.ledger.process_totals().clone();
         for (run, found) in survey(&self.folder.path)?.range(runs.clone()) {
             if self.evicted.contains(run) {
                 self.recover_run(found)?;
             }
         }
         self.evicted.remove(runs);
-        self.ledger.set_accounts(sums);
+        self.ledger.set_process_totals(sums);
         Ok(())
     }
 

@@ -25,7 +25,7 @@ pub use overview::overview;
 /// Outcomes of neighbouring runs mingle at a collector, so more than one file can be open.
 const MAX_OPEN: usize = 4;
 /// A run that may be over, and that has been quiet for so long, is closed.
-const LINGER: Duration = Duration::from_secs(10);
+const IDLE_RUN_TIMEOUT: Duration = Duration::from_secs(10);
 /// A crash costs the histograms of this long at most. Each set takes about 11 kB.
 const HISTOGRAM_INTERVAL: Duration = Duration::from_secs(10);
 /// The ledger's memory is bounded after every so many outcomes.
@@ -76,23 +76,23 @@ impl Store {
 
     /// Stores an outcome and its histograms under `header`, whatever run that names. Returns false for a repeat.
     pub fn enter(&mut self, header: &Header, outcome: &Outcome, histograms: &[Histogram]) -> Result<bool> {
-        self.write(header, outcome, histograms).inspect_err(|_| self.rescue())
+        self.write(header, outcome, histograms).inspect_err(|_| self.write_back_removed_files())
     }
 
     /// Makes all that was accepted safe, and closes the files of runs that are over.
     pub fn sync(&mut self) -> Result<()> {
-        self.close_and_sync().inspect_err(|_| self.rescue())
+        self.close_and_sync().inspect_err(|_| self.write_back_removed_files())
     }
 
     /// Gives the totals of every run.
     pub fn close(mut self) -> Result<Ledger> {
-        self.close_if(|_, _| true).inspect_err(|_| self.rescue())?;
+        self.close_if(|_, _| true).inspect_err(|_| self.write_back_removed_files())?;
         self.archive.recall(0..=u32::MAX)?;
         Ok(self.archive.ledger)
     }
 
     /// Where one open file has been removed, the others may have been too.
-    fn rescue(&self) {
+    fn write_back_removed_files(&self) {
         for error in self.open.iter().filter_map(|open| open.writer.ensure_in_place().err()) {
             log::error!("{error:#}");
         }
@@ -132,7 +132,7 @@ impl Store {
             let Some(run) = ledger.run(open.run()) else { return false };
             // A run whose number is being used again is complete and yet goes on.
             (run.is_complete() && run.conflicting_chunks == 0)
-                || ((run.is_complete() || run.run != latest) && open.written.elapsed() > LINGER)
+                || ((run.is_complete() || run.run != latest) && open.written.elapsed() > IDLE_RUN_TIMEOUT)
         })?;
         for open in &mut self.open {
             if open.histograms_written.elapsed() > HISTOGRAM_INTERVAL {
