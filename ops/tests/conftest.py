@@ -1,3 +1,4 @@
+import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -5,6 +6,11 @@ from pathlib import Path
 import pytest
 from harness import SAMPLE_FRAMES, THRESHER, Processes, run
 from playwright.sync_api import Page, expect, sync_playwright
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_secret(tmp_path_factory: pytest.TempPathFactory) -> None:
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
 
 
 @pytest.fixture
@@ -45,4 +51,5 @@ def page() -> Iterator[Page]:
         expect.set_options(timeout=30_000)
         yield page
         assert [text for text in complaints if "net::ERR_CONNECTION" not in text] == []
-        assert set(requests) <= {requests[0] + path for path in ("", "snapshot.json", "frames.json")}
+        address, mark, query = requests[0].partition("?")
+        assert set(requests) <= {address + path + mark + query for path in ("", "snapshot.json", "frames.json")}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from browser import assert_drawn, assert_fits
-from harness import SAMPLE_FRAMES, THRESHER, Processes, Stand, run, wait_until
+from harness import SAMPLE_FRAMES, THRESHER, Processes, Stand, free_address, run, wait_until
 from playwright.sync_api import Page, expect
 
 
@@ -174,3 +174,13 @@ def test_the_page_draws_an_event_with_its_straight_tracks(
     assert_drawn(page, {"#events": 2})
     assert_fits(page)
     assert_healthy(page)
+
+
+def test_beyond_loopback_the_page_works_with_the_token_in_the_log(
+    processes: Processes, tmp_path: Path, page: Page
+) -> None:
+    address = free_address().replace("127.0.0.1", "0.0.0.0")
+    demo = processes.serve(tmp_path, "demo", "--seconds", 120, "--threads", 1, address=address)
+    (query,) = re.findall(r"\?token=\w+", demo.log.read_text())
+    page.goto(f"http://{address.replace('0.0.0.0', '127.0.0.1')}/{query}")
+    assert_drawn(page, {"#rate": 1, "#events": 2})
