@@ -29,6 +29,7 @@ pub mod sink;
 pub mod status;
 pub mod stop;
 pub mod summary;
+mod tables;
 mod timed;
 mod tracking;
 mod xenon;

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,15 +11,19 @@ use clap::{Arg, ArgAction, ArgMatches, Args};
 use thresher_kernels::selection::{BackendOptions, Configuration, Description, Device, SelectionOutput};
 use thresher_layout::{Chunk, FrameId, Histogram};
 use thresher_replay::calibration::{Calibration, CalibrationJob};
-use thresher_replay::dump::DumpJob;
+use thresher_replay::dump::{DumpJob, FrameRow, Records};
 use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::{InputFaults, InputFile};
 use thresher_replay::paths::Existing;
+use thresher_replay::root::RootWriter;
 
 use crate::filter::{Filter, ensure_tables};
 use crate::inspection::inspector::{Inspector, Plain};
 use crate::problem::Symptom;
 use crate::simulated::SimulatedChunks;
+
+/// The table of kept frames, which every selection has.
+pub const FRAMES: &str = "frames";
 
 /// With its description alone, a selection is replayed, run, served, explained and monitored. Each further method
 /// gives it a command, or more of one.
@@ -64,12 +69,32 @@ pub trait Selection: Sync {
     }
 
     /// Further columns of `runs`, from a run's counters.
-    fn run_columns(&self, _counters: &BTreeMap<String, u64>) -> Vec<(&'static str, String)> {
+    fn run_columns(&self, _counters: &BTreeMap<String, u64>) -> Vec<(&'static str, f64)> {
         Vec::new()
     }
 
-    fn export(&self, _job: &ExportJob) -> Result<InputFaults> {
-        Err(lacks(self, "export"))
+    /// `table` is [`FRAMES`], or a listing.
+    fn dump_table(&self, job: DumpJob, table: &str) -> Result<InputFaults> {
+        let listings =
+            Vec::from_iter(self.flags(FlagsFor::Dump).iter().map(|flag| flag.get_id().to_string()));
+        let listing = listings.iter().find(|listing| **listing == table.replace('_', "-"));
+        let name = self.description().name;
+        ensure!(
+            table == FRAMES || listing.is_some(),
+            "the selection `{name}` has no table {table:?}, but {FRAMES}, {}",
+            listings.join(", ")
+        );
+        self.dump(job, listing.map(String::as_str))
+    }
+
+    /// Those that `export` writes, each as a tree of that name.
+    fn exported_tables(&self) -> &'static [&'static str] {
+        &[FRAMES]
+    }
+
+    fn export(&self, job: &ExportJob) -> Result<InputFaults> {
+        let (None, Some(path)) = (job.from, job.out) else { return Err(lacks(self, "export --from")) };
+        export_tables(self, job.files, path, RootWriter::create(path, job.existing, None)?)
     }
 
     /// How many frames are simulated where no number is given.
@@ -148,9 +173,27 @@ fn lacks(selection: &(impl Selection + ?Sized), command: &str) -> Error {
     anyhow!("`thresher {command}` is not for the selection `{}`", selection.description().name)
 }
 
+/// Adds the selection's tables to a ROOT file, and finishes it.
+pub fn export_tables(
+    selection: &(impl Selection + ?Sized),
+    files: &[InputFile],
+    path: &Path,
+    mut out: RootWriter,
+) -> Result<InputFaults> {
+    let mut input_faults = InputFaults::default();
+    for table in selection.exported_tables() {
+        let sink = &mut |batch| out.write(table, &batch);
+        input_faults = selection
+            .dump_table(DumpJob { records: Records::Files(files), sink, progress: &mut |_| {} }, table)?;
+    }
+    let trees = Vec::from_iter(out.finish()?.iter().map(|(tree, entries)| format!("{tree} ({entries})")));
+    writeln!(io::stdout(), "{} has these trees and entries: {}", path.display(), trees.join(", "))?;
+    Ok(input_faults)
+}
+
 /// With the columns that every selection has.
 pub fn dump_kept_frames(job: DumpJob) -> Result<InputFaults> {
-    job.kept_frames("", |_, _, _| Ok(()))
+    job.kept_frames(FrameRow::schema(), |_, _| Ok(()))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -212,11 +212,45 @@ def test_recorded_raw_hits_are_exported_and_come_back_word_for_word(simulated: P
     assert [written[name] for name in ["hit_timestamp", "hit_tot", "other_words"]] == [[[3]], [[9]], [[1, 2 << 8]]]
 
 
+@pytest.mark.parametrize(
+    ("preset", "trees"),
+    [
+        ("pixels", "vertices tracks"),
+        ("default", "vertices hits"),
+        ("calorimeter", "tracks"),
+        ("xenon", "pulses events"),
+    ],
+)
+def test_an_export_has_the_tables_that_dump_prints(preset: str, trees: str, tmp_path: Path) -> None:
+    signal = ["--signal"] if "vertices" in trees else []
+    run(THRESHER, "simulate", tmp_path / "s", "--preset", preset, "--frames", 40, *signal)
+    tables = [f"--{file.suffixes[0][1:]}={file}" for file in tmp_path.glob("s.*.csv")]
+    run(THRESHER, "replay", tmp_path / "s.chunks", "--preset", preset, *tables, "--out", tmp_path / "kept.mid")
+    run(THRESHER, "export", tmp_path / "kept.mid", "--out", tmp_path / "kept.root")
+    for tree in ["frames", *trees.split()]:
+        printed = dump(tmp_path / "kept.mid", *([] if tree == "frames" else [f"--{tree}"]))
+        written = uproot.open(tmp_path / "kept.root")[tree].arrays(library="np")
+        assert list(written) == list(printed) and (len(printed) > 0 or tree == "frames")
+        for name, cells in printed.items():
+            if written[name].dtype.kind in "iuf":
+                blank = np.nan if written[name].dtype.kind == "f" else -1
+                np.testing.assert_allclose(written[name], cells.fillna(blank).astype(float), rtol=1e-6, atol=0.05)
+            else:
+                assert list(written[name]) == cells.fillna("").tolist()
+
+
+def test_a_frame_of_a_root_file_is_explained_as_after_an_import(simulated: Path, tmp_path: Path) -> None:
+    flags: list[str | int] = ["--preset", "pixels", "--chunk-bytes", 65536]
+    run(THRESHER, "import", simulated, *flags, "--out", tmp_path / "all.mid")
+    for frame in [10, uproot.open(simulated)["mu3e"].num_entries - 2]:
+        told = [run(THRESHER, "explain", it, *flags, "--frame", frame) for it in (simulated, tmp_path / "all.mid")]
+        assert told[0] == told[1] and "Hits in layer 3" in told[0]
+
+
 def test_an_export_that_cannot_be_made_says_why_and_leaves_no_file(simulated: Path, beam: Path, tmp_path: Path) -> None:
     points, out = tmp_path / "points.mid", tmp_path / "out.root"
     run(THRESHER, "replay", beam, "--run", 5, "--out", points)
     for flags, cause in [
-        (["--out", out], "with --from"),
         (["--out", out, "--from", simulated], "is it the file that was replayed"),
         (["--out", tmp_path / "out.mid"], "end its name in .root"),
         (["--out", simulated, "--from", simulated, "--force"], "is an input"),

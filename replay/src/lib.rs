@@ -1,6 +1,7 @@
 //! Everything on disk, and offline work.
 
 pub mod calibration;
+pub mod columns;
 pub mod draft;
 pub mod dump;
 pub mod import;
@@ -14,6 +15,7 @@ pub mod paths;
 mod random;
 mod raw_dump;
 pub mod recording;
+pub mod root;
 pub mod runs;
 mod shard;
 pub mod store;

@@ -6,8 +6,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
-use thresher_replay::dump::DumpJob;
-use thresher_replay::import::{Import, Imported};
+use thresher_replay::columns::CsvWriter;
+use thresher_replay::dump::{DumpJob, Records};
+use thresher_replay::import::{EXPECTED, Import, Imported, Input, Table};
 use thresher_replay::input::survey;
 use thresher_replay::mu3e::import::{Sensors, import_points};
 
@@ -22,16 +23,22 @@ fn import_with(csv: impl AsRef<[u8]>, sensors: Option<&str>) -> Result<(String, 
     let read = |text| fs::write(&table, text).map(|()| Sensors::read(table.path())).unwrap();
     let sensors = sensors.map(read).transpose().map_err(|error| error.to_string())?;
     let out = folder.path().join("out.mid");
-    let imported =
-        import_points(&Import::new(Path::new("in.csv"), &out, 1 << 16), sensors.as_ref(), csv.as_ref());
+    let job = Import::new(Input::File(Path::new("in.csv")), Some(&out), 1 << 16);
+    let imported = Table::open("in.csv".into(), csv.as_ref(), &EXPECTED)
+        .and_then(|table| import_points(&job, sensors.as_ref(), table));
     let imported = imported.map_err(|error| {
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
         format!("{error:#}")
     })?;
     let mut text = Vec::new();
-    DumpJob { files: &survey(&imported.files).unwrap(), out: &mut text, progress: &mut |_| {} }
-        .points()
-        .unwrap();
+    let mut csv = CsvWriter::new(&mut text);
+    DumpJob {
+        records: Records::Files(&survey(&imported.files).unwrap()),
+        sink: &mut |batch| csv.write(&batch),
+        progress: &mut |_| {},
+    }
+    .points()
+    .unwrap();
     Ok((String::from_utf8(text).unwrap(), imported))
 }
 

@@ -20,6 +20,7 @@ pub struct FrameDetails<'a> {
     analysis: Analysis,
 }
 
+#[derive(Clone)]
 pub struct PodDetails {
     pub channel: u16,
     /// In samples from the frame's start, as are the saturated ranges.

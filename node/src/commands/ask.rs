@@ -74,7 +74,7 @@ impl Ask {
         let (configuration, chunk_bytes) =
             (clients.configuration(), self.chunk_bytes.unwrap_or(clients.chunk_bytes()));
         let tables = self.tables.read_for(selections::of(configuration))?;
-        let _imported = import_tables_for(configuration, &tables, &mut inputs, chunk_bytes)?;
+        let _imported = import_tables_for(configuration, &tables, &mut inputs, chunk_bytes, None)?;
         let options = Options { run: self.run, ..Options::new(chunk_bytes) };
         let mut stream = Stream::new(input::survey(&inputs)?, options, configuration.description().shape)?;
 

@@ -1,16 +1,17 @@
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use thresher_replay::dump::DumpJob;
+use thresher_replay::columns::CsvWriter;
+use thresher_replay::dump::{DumpJob, Records, histograms};
 use thresher_replay::input;
 
 use crate::config::DumpFlags;
 use crate::progress::Progress;
-use crate::selection::dump_kept_frames;
-use crate::selections;
+use crate::selection::FRAMES;
 use crate::summary::exit_status;
+use crate::{selections, tables};
 
 /// Print the kept frames of recordings as CSV
 #[derive(clap::Args)]
@@ -34,17 +35,19 @@ impl Dump {
         // A bar would mix with rows on the same terminal.
         let mut bar = (!io::stdout().is_terminal()).then(|| Progress::of_bytes(input::total_bytes(&files)));
         let progress = &mut |done| bar.iter_mut().for_each(|bar| bar.set(done));
-        let job = DumpJob { files: &files, out: &mut io::stdout().lock(), progress };
-        let input_faults = match (selections::of_files(&files), self.listing.given().next()) {
-            _ if self.histograms => job.histograms(),
-            // Even of a selection that this build lacks.
-            (Err(_), None) => dump_kept_frames(job),
-            (selection, listing) => {
-                let selection = selection?;
-                self.listing.for_selection(selection)?;
-                selection.dump(job, listing.as_ref().map(|flag| flag.get_id().as_str()))
+        let input_faults = if self.histograms {
+            let (json, input_faults) = histograms(&files, progress)?;
+            writeln!(io::stdout(), "{json}")?;
+            input_faults
+        } else {
+            let (mut csv, listing) = (CsvWriter::new(io::stdout().lock()), self.listing.given().next());
+            if listing.is_some() {
+                self.listing.for_selection(selections::of_files(&files)?)?;
             }
-        }?;
+            let job =
+                DumpJob { records: Records::Files(&files), sink: &mut |batch| csv.write(&batch), progress };
+            tables::dump(job, listing.as_ref().map_or(FRAMES, |flag| flag.get_id().as_str()))?
+        };
         Ok(exit_status(input_faults.faults > 0))
     }
 }

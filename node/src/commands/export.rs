@@ -10,7 +10,7 @@ use crate::selection::ExportJob;
 use crate::selections;
 use crate::summary::exit_status;
 
-/// Write the kept frames to a ROOT file, or list their entries in the one that they came from
+/// Write the tables of recordings to a ROOT file, or list the kept entries of the one that they came from
 ///
 /// It needs python3 with uproot.
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 use thresher_kernels::selection::Configuration;
-use thresher_replay::import::{self, Imported, is_root, is_table};
+use thresher_replay::import::{self, Imported, Input, WantedFrame, is_root, is_table};
 use thresher_replay::input;
 use thresher_replay::paths::{Existing, ensure_apart};
 
@@ -47,8 +47,14 @@ impl Import {
         let selection = selections::of(&configuration);
         let chunk_bytes = self.raw.chunk_bytes.unwrap_or(selection.max_imported_chunk_bytes());
         let existing = Existing::replace_if(self.force);
-        let job =
-            import::Import { input: &self.input, out: &self.out, chunk_bytes, existing, spared: &spared };
+        let job = import::Import {
+            input: Input::File(&self.input),
+            out: Some(&self.out),
+            until: None,
+            chunk_bytes,
+            existing,
+            spared: &spared,
+        };
         let Imported { frames, hits, files, .. } =
             selection.import(&job, &configuration, &self.settings.tables_for(&configuration)?)?;
         let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
@@ -64,6 +70,7 @@ pub(super) fn import_tables(
     flags: &SelectionFlags,
     inputs: &mut [PathBuf],
     chunk_bytes: Option<usize>,
+    until: Option<WantedFrame>,
 ) -> Result<(Configuration, Vec<TempDir>)> {
     let for_first = |inputs: &[PathBuf]| {
         let others = Vec::from_iter(inputs.iter().filter(|input| !is_table(input)).cloned());
@@ -72,7 +79,7 @@ pub(super) fn import_tables(
     };
     let selection = for_first(inputs)?;
     let chunk_bytes = chunk_bytes.unwrap_or(selections::of(&selection).max_imported_chunk_bytes());
-    let folders = import_tables_for(&selection, &flags.tables_for(&selection)?, inputs, chunk_bytes)?;
+    let folders = import_tables_for(&selection, &flags.tables_for(&selection)?, inputs, chunk_bytes, until)?;
     if !folders.is_empty() {
         return Ok((for_first(inputs)?, folders));
     }
@@ -88,6 +95,7 @@ pub(super) fn import_tables_for(
     tables: &Tables,
     inputs: &mut [PathBuf],
     chunk_bytes: usize,
+    until: Option<WantedFrame>,
 ) -> Result<Vec<TempDir>> {
     let mut folders = Vec::new();
     for input in inputs.iter_mut().filter(|input| is_table(input)) {
@@ -96,11 +104,11 @@ pub(super) fn import_tables_for(
         }
         let folder = TempDir::new().context("cannot make a temporary folder: set TMPDIR")?;
         let recording = folder.path().join(input.file_name().unwrap_or_default()).with_added_extension("mid");
-        selections::of(selection).import(
-            &import::Import::new(input, &recording, chunk_bytes),
-            selection,
-            tables,
-        )?;
+        let job = import::Import {
+            until,
+            ..import::Import::new(Input::File(input), Some(&recording), chunk_bytes)
+        };
+        selections::of(selection).import(&job, selection, tables)?;
         *input = folder.path().into();
         folders.push(folder);
     }

@@ -80,7 +80,7 @@ impl Replay {
             self.shard.is_none() || !inputs.iter().any(|input| is_table(input)),
             "each shard would read all of a CSV or ROOT file: `thresher import` it first"
         );
-        let (first, _imported) = import_tables(&self.settings, &mut inputs, self.raw.chunk_bytes)?;
+        let (first, _imported) = import_tables(&self.settings, &mut inputs, self.raw.chunk_bytes, None)?;
         ensure_tables(&first)?;
         let status = Status::new(Role::Replay, self.output.out.clone());
         status.configure(&first);

@@ -3,9 +3,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use thresher_replay::runs::write_csv;
+use thresher_replay::columns::CsvWriter;
 
 use crate::summary::exit_status;
+use crate::tables;
 
 /// Print a row for each run: its time, frames, losses, counters, settings hash and build
 ///
@@ -19,16 +20,8 @@ pub struct Runs {
 
 impl Runs {
     pub fn run(self) -> Result<ExitCode> {
-        Ok(exit_status(
-            write_csv(
-                &self.folder,
-                |counters| {
-                    crate::selections::all().flat_map(|selection| selection.run_columns(counters)).collect()
-                },
-                io::stdout().lock(),
-            )?
-            .faults
-                > 0,
-        ))
+        let (table, input_faults) = tables::runs(&self.folder)?;
+        CsvWriter::new(io::stdout().lock()).write(&table)?;
+        Ok(exit_status(input_faults.faults > 0))
     }
 }

@@ -20,14 +20,15 @@ use thresher_replay::calibration::{Calibration, CalibrationJob};
 use thresher_replay::dump::DumpJob;
 use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::InputFaults;
-use thresher_replay::mu3e::export::{Exported, copy_entries, entries_in, write_hits};
+use thresher_replay::mu3e::export::{copy_entries, entries_in, write_hits};
 use thresher_replay::mu3e::{dump, explain};
+use thresher_replay::root::RootWriter;
 
 use crate::filter::Filter;
 use crate::inspection::inspector::Inspector;
 use crate::selection::{
-    ExportJob, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, TableFormat, Tables,
-    ValidationResult, flags_of, listing,
+    ExportJob, FRAMES, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, TableFormat, Tables,
+    ValidationResult, export_tables, flags_of, listing,
 };
 use crate::simulated::SimulatedChunks;
 
@@ -51,6 +52,7 @@ impl Selection for Mu3e {
                     "tracks",
                     "A row for each track: of Mu3e's candidates, or of every frame where the selection finds straight tracks",
                 ),
+                listing("vertices", "Of Mu3e: a row for each candidate"),
             ],
             FlagsFor::Simulation => flags_of::<simulate::BeamFlags>(),
             FlagsFor::Tune => flags_of::<validate::TuneFlags>(),
@@ -90,31 +92,34 @@ impl Selection for Mu3e {
         match listing {
             None => dump::frames(job),
             Some("hits") => dump::hits(job),
+            Some("vertices") => dump::vertices(job),
             Some(_) => dump::tracks(job),
         }
     }
 
-    fn run_columns(&self, counters: &BTreeMap<String, u64>) -> Vec<(&'static str, String)> {
+    fn run_columns(&self, counters: &BTreeMap<String, u64>) -> Vec<(&'static str, f64)> {
         let seconds = counters.get(LIVE_FRAMES).map(|&frames| frames as f64 * f64::from(FRAME_NS) / 1e9);
-        Vec::from_iter(seconds.map(|seconds| ("live_seconds", seconds.to_string())))
+        Vec::from_iter(seconds.map(|seconds| ("live_seconds", seconds)))
+    }
+
+    fn exported_tables(&self) -> &'static [&'static str] {
+        if self.is_raw { &[FRAMES, "vertices", "tracks"] } else { &[FRAMES, "vertices", "tracks", "hits"] }
     }
 
     fn export(&self, &ExportJob { files, from, out: path, existing }: &ExportJob) -> Result<InputFaults> {
-        let mut out = BufWriter::new(io::stdout().lock());
-        let input_faults = if let Some(path) = path {
-            let Exported { frames, input_faults } = match from {
-                Some(source) => copy_entries(source, files, path, existing),
-                None => write_hits(files, path, existing),
-            }?;
-            writeln!(out, "{frames} frames are in {}", path.display())?;
-            input_faults
-        } else {
+        let Some(path) = path else {
             let (entries, input_faults) = entries_in(from.expect("--entries requires it"), files)?;
+            let mut out = BufWriter::new(io::stdout().lock());
             entries.iter().try_for_each(|(entry, _)| writeln!(out, "{entry}"))?;
-            input_faults
+            return Ok(out.flush().map(|()| input_faults)?);
         };
-        out.flush()?;
-        Ok(input_faults)
+        let mut out = RootWriter::create(path, existing, from)?;
+        match from {
+            Some(source) => copy_entries(source, files, &mut out)?,
+            None if self.is_raw => write_hits(files, &mut out)?,
+            None => {}
+        }
+        export_tables(self, files, path, out)
     }
 
     fn default_frames(&self) -> u64 {

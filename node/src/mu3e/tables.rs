@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use thresher_kernels::mu3e::pixels::{self, MASK, Mask, SENSORS, UNJUDGED_GROUP};
 use thresher_kernels::selection::Configuration;
 use thresher_replay::import::{Import, Imported, is_root};
-use thresher_replay::mu3e::import::{self, Print, Sensors, open_as, read_mask};
+use thresher_replay::mu3e::import::{self, RootReader, RootTable, Sensors, read_mask};
 
 use crate::progress::Progress;
 use crate::selection::{TableFile, TableFormat};
@@ -67,8 +67,12 @@ impl TableFile for MaskFile {
 }
 
 pub fn import_points(job: &Import, sensors: Option<&Sensors>) -> Result<Imported> {
-    let (csv, bytes) = open_as(job.input, if sensors.is_some() { Print::Pixels } else { Print::Positions })?;
-    let imported = import::import_points(job, sensors, Progress::of_reading(csv, bytes))?;
+    let wanted = if sensors.is_some() { RootTable::Pixels } else { RootTable::Positions };
+    let table = match job.path().filter(|path| is_root(path)) {
+        Some(path) => RootReader::open(path, &[wanted], Some(job))?.last_table(),
+        None => job.table(Progress::of_reading),
+    };
+    let imported = import::import_points(job, sensors, table?)?;
     if sensors.is_some() {
         log::info!("{} hits of other stations are left out", imported.left_out);
     }
@@ -80,12 +84,15 @@ pub fn import_raw_hits(
     configuration: &Configuration,
     sensors: Option<&Sensors>,
 ) -> Result<Imported> {
-    let mut configuration = configuration.clone();
-    if sensors.is_none() && is_root(job.input) {
-        let own =
-            Sensors::read(job.input).context("without --sensors, a ROOT file must have its own table")?;
-        own.attach_to(&mut configuration)?;
+    let Some(path) = job.path().filter(|path| is_root(path)) else {
+        return import::import_raw_hits(job, configuration, job.table(Progress::of_reading)?);
+    };
+    let wanted =
+        if sensors.is_some() { &[RootTable::Times][..] } else { &[RootTable::Sensors, RootTable::Times] };
+    let (mut file, mut configuration) = (RootReader::open(path, wanted, Some(job))?, configuration.clone());
+    if sensors.is_none() {
+        let own = file.next_table().context("without --sensors, a ROOT file must have its own table")?;
+        Sensors::of(path, own)?.attach_to(&mut configuration)?;
     }
-    let (csv, bytes) = open_as(job.input, Print::Times)?;
-    import::import_raw_hits(job, &configuration, Progress::of_reading(csv, bytes))
+    import::import_raw_hits(job, &configuration, file.last_table()?)
 }

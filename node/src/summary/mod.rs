@@ -68,6 +68,18 @@ impl Summary {
         symptoms: impl IntoIterator<Item = Symptom>,
         flag: &SummaryFlag,
     ) -> Result<ExitCode> {
+        let conclusion = self.end(watch, symptoms);
+        self.write(Some(&conclusion), flag)?;
+        Ok(exit_status(self.has_faults()))
+    }
+
+    /// Ends the watch, and prints nothing.
+    pub(crate) fn into_json(mut self, watch: &Monitor) -> Result<serde_json::Value> {
+        let conclusion = self.end(watch, []);
+        Ok(self.json(Some(&conclusion))?)
+    }
+
+    fn end(&mut self, watch: &Monitor, symptoms: impl IntoIterator<Item = Symptom>) -> Conclusion {
         watch.status.edit(|status| status.process_totals.clone_from(&self.status.process_totals));
         let own = [
             job::input_faults(self.input_faults),
@@ -75,8 +87,7 @@ impl Summary {
         ];
         let conclusion = watch.conclude(own.into_iter().flatten().chain(symptoms));
         self.warnings = problem::warnings(&conclusion.problems, self.status.role.is_job());
-        self.write(Some(&conclusion), flag)?;
-        Ok(exit_status(self.has_faults()))
+        conclusion
     }
 
     /// For a process that sees too little to judge the data's health.

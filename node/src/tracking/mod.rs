@@ -9,20 +9,19 @@ use clap::Arg;
 use thresher_kernels::selection::{BackendOptions, Configuration, Description, SelectionOutput};
 use thresher_layout::{ChunkWriter, FrameId, KeepReason};
 use thresher_replay::dump::DumpJob;
-use thresher_replay::import::{Import, Imported, open};
+use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::InputFaults;
-use thresher_replay::tracking::dump::{Rows, dump};
 use thresher_replay::tracking::sample::{self, Sample};
 use thresher_replay::tracking::score::Score;
 use thresher_replay::tracking::simulate::{self, Event};
-use thresher_replay::tracking::{Detector, import};
+use thresher_replay::tracking::{Detector, dump, import};
 
 use crate::filter::Filter;
 use crate::inspection::inspector::Inspector;
 use crate::progress::Progress;
 use crate::selection::{
-    FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, Tables, ValidationResult, dump_kept_frames,
-    flags_of, listing,
+    FRAMES, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, Tables, ValidationResult,
+    dump_kept_frames, flags_of, listing,
 };
 use crate::simulated::{OccupancyFlag, SimulatedChunks};
 
@@ -69,17 +68,20 @@ impl Selection for Tracking {
     }
 
     fn import(&self, job: &Import, _: &Configuration, _: &Tables) -> Result<Imported> {
-        let (csv, bytes) = open(job.input)?;
-        import::import(job, self.0, Progress::of_reading(csv, bytes))
+        import::import(job, self.0, job.table(Progress::of_reading)?)
     }
 
     fn dump(&self, job: DumpJob, listing: Option<&str>) -> Result<InputFaults> {
         match listing {
             None => dump_kept_frames(job),
-            Some("hits") => dump(job, self.0, Rows::Hits),
-            Some("tracks") => dump(job, self.0, Rows::Tracks),
-            Some(_) => dump(job, self.0, Rows::TrackHits),
+            Some("hits") => dump::hits(job, self.0),
+            Some("tracks") => dump::tracks(job, self.0),
+            Some(_) => dump::track_hits(job),
         }
+    }
+
+    fn exported_tables(&self) -> &'static [&'static str] {
+        &[FRAMES, "tracks", "track_hits", "hits"]
     }
 
     fn default_frames(&self) -> u64 {

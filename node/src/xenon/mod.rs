@@ -12,18 +12,16 @@ use thresher_kernels::selection::{BackendOptions, Configuration, Description};
 use thresher_kernels::xenon::{CHANNELS, Channels, Locator, Method, Plan, SHAPE, XENON};
 use thresher_layout::{ChunkWriter, FrameId, chunk};
 use thresher_replay::dump::DumpJob;
-use thresher_replay::import::{Import, Imported, open};
+use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::InputFaults;
-use thresher_replay::xenon::{
-    self, Conditions, Flood, Listing, Sample, SampleWriter, Simulation, Tuned, Validation,
-};
+use thresher_replay::xenon::{self, Conditions, Flood, Sample, SampleWriter, Simulation, Tuned, Validation};
 use zerocopy::IntoBytes;
 
 use crate::filter::{Filter, ensure_tables};
 use crate::inspection::inspector::Inspector;
 use crate::progress::Progress;
 use crate::selection::{
-    FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, TableFile, TableFormat, Tables,
+    FRAMES, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, TableFile, TableFormat, Tables,
     ValidationResult, dump_kept_frames, flags_of, listing,
 };
 use crate::simulated::{OccupancyFlag, SimulatedChunks};
@@ -86,8 +84,7 @@ impl Selection for Xenon {
     }
 
     fn import(&self, job: &Import, configuration: &Configuration, _: &Tables) -> Result<Imported> {
-        let (csv, bytes) = open(job.input)?;
-        xenon::import(job, configuration, Progress::of_reading(csv, bytes))
+        xenon::import(job, configuration, job.table(Progress::of_reading)?)
     }
 
     fn items(&self) -> &'static str {
@@ -101,11 +98,15 @@ impl Selection for Xenon {
     fn dump(&self, job: DumpJob, listing: Option<&str>) -> Result<InputFaults> {
         match listing {
             None => dump_kept_frames(job),
-            Some("pulses") => xenon::dump(job, Listing::Pulses),
-            Some("events") => xenon::dump(job, Listing::Events),
-            Some("waveforms") => xenon::dump(job, Listing::Waveforms),
-            Some(_) => xenon::dump(job, Listing::Pods),
+            Some("pulses") => xenon::dump::pulses(job),
+            Some("events") => xenon::dump::events(job),
+            Some("waveforms") => xenon::dump::waveforms(job),
+            Some(_) => xenon::dump::pods(job),
         }
+    }
+
+    fn exported_tables(&self) -> &'static [&'static str] {
+        &[FRAMES, "pulses", "events", "pods"]
     }
 
     fn default_frames(&self) -> u64 {

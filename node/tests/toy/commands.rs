@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -20,9 +19,10 @@ use thresher::selection::{
 };
 use thresher::simulated::SimulatedChunks;
 use thresher_kernels::selection::{BackendOptions, Configuration, Description, SelectionOutput};
-use thresher_layout::{ChunkWriter, Frame, FrameId};
-use thresher_replay::dump::DumpJob;
-use thresher_replay::import::{HitReader, Import, Imported, Reading, TextRow, open};
+use thresher_layout::{ChunkWriter, Frame};
+use thresher_replay::columns::{CsvWriter, Schema};
+use thresher_replay::dump::{DumpJob, Records};
+use thresher_replay::import::{HitReader, Import, Imported, Reading, TextRow};
 use thresher_replay::input::{InputFaults, Walk};
 use thresher_replay::recording::Header;
 
@@ -51,7 +51,7 @@ impl Selection for Toy {
 
     fn import(&self, job: &Import, _: &Configuration, _: &Tables) -> Result<Imported> {
         let header = Header::unjudged(&TOY, 0, job.chunk_bytes);
-        job.pack(open(job.input)?.0, header, |table| {
+        job.pack(job.table(|text, _| text)?, header, |table| {
             Ok(Columns([table.column("channel")?, table.column("word")?]))
         })
     }
@@ -60,21 +60,27 @@ impl Selection for Toy {
         if listing.is_none() {
             return dump_kept_frames(job);
         }
-        job.stored_frames("channel,word", |FrameId { run, frame }, words, _, out| {
-            for (channel, words) in words.groups().enumerate() {
-                words.iter().try_for_each(|word| writeln!(out, "{run},{frame},{channel},{word}"))?;
-            }
-            Ok(())
+        let schema =
+            Schema::<(usize, u32)>::default().column("channel", |row| row.0).column("word", |row| row.1);
+        job.stored_frames(schema, |id, frame, _, out| {
+            frame
+                .groups()
+                .enumerate()
+                .try_for_each(|(channel, words)| out.extend(id, words.iter().map(|&word| (channel, word))))
         })
     }
 
-    fn run_columns(&self, counters: &BTreeMap<String, u64>) -> Vec<(&'static str, String)> {
-        Vec::from_iter(counters.get("traces").map(|traces| ("traces_a_channel", (traces / 3).to_string())))
+    fn run_columns(&self, counters: &BTreeMap<String, u64>) -> Vec<(&'static str, f64)> {
+        Vec::from_iter(counters.get("traces").map(|traces| ("traces_a_channel", *traces as f64 / 3.0)))
     }
 
     fn export(&self, job: &ExportJob) -> Result<InputFaults> {
-        let out = &mut fs::File::create_new(job.out.context("give --out")?)?;
-        dump_kept_frames(DumpJob { files: job.files, out, progress: &mut |_| {} })
+        let mut csv = CsvWriter::new(fs::File::create_new(job.out.context("give --out")?)?);
+        dump_kept_frames(DumpJob {
+            records: Records::Files(job.files),
+            sink: &mut |batch| csv.write(&batch),
+            progress: &mut |_| {},
+        })
     }
 
     fn simulate(&self, _: &Configuration, options: &SimulationOptions, files: &SampleFiles) -> Result<()> {

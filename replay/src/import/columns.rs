@@ -54,6 +54,7 @@ impl<H: HitReader> Columns<H> {
         Ok(batch)
     }
 
+    #[inline]
     fn read(&self, row: &TextRow, counts: &mut Batch) -> Result<Row> {
         let run = self.run.map_or(Ok(0), |run| row.whole(run, u32::MAX.into()))? as u32;
         let frame = row.whole(self.frame, u64::MAX - 1)?;

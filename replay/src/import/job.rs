@@ -1,70 +1,132 @@
 //! Imports a table with a row for each hit. Nothing is written until all of it has been read and found sound.
 
+use std::cell::Cell;
 use std::io::Read;
+use std::iter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use thresher_layout::FrameId;
 
 use super::columns::{Columns, EXPECTED, HitReader};
+use super::destination::{Destination, Imported};
 use super::pack::Packer;
-use super::sort::Sorter;
-use super::source::name_of;
+use super::sort::{Row, Sorter};
+use super::source::{name_of, open};
+use crate::columns::Batch;
 use crate::paths::{Existing, folder_of};
 use crate::recording::{Header, Series};
 use crate::table::Table;
 
 pub struct Import<'a> {
-    pub input: &'a Path,
-    pub out: &'a Path,
+    pub input: Input<'a>,
+    /// With none, the chunks stay in memory.
+    pub out: Option<&'a Path>,
     pub chunk_bytes: usize,
     pub existing: Existing,
     /// No output replaces one of these.
     pub spared: &'a [PathBuf],
+    /// Only the chunk that holds this frame is wanted, so an input that is known to be in order may end after it.
+    pub until: Option<WantedFrame>,
 }
 
-#[derive(Debug, Default)]
-pub struct Imported {
-    pub frames: u64,
-    pub hits: u64,
-    pub left_out: u64,
-    /// One for each run.
-    pub files: Vec<PathBuf>,
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    File(&'a Path),
+    Columns(&'a Batch),
+}
+
+#[derive(Clone, Copy)]
+pub struct WantedFrame {
+    /// With none, the first that has the frame.
+    pub run: Option<u32>,
+    pub frame: u64,
 }
 
 impl<'a> Import<'a> {
-    /// Into a folder where nothing is in the way.
-    pub fn new(input: &'a Path, out: &'a Path, chunk_bytes: usize) -> Self {
-        Self { input, out, chunk_bytes, existing: Existing::Refuse, spared: &[] }
+    /// For an output where nothing is in the way.
+    pub fn new(input: Input<'a>, out: Option<&'a Path>, chunk_bytes: usize) -> Self {
+        Self { input, out, chunk_bytes, existing: Existing::Refuse, spared: &[], until: None }
     }
 
-    /// `csv` is the input's text.
+    pub fn path(&self) -> Option<&'a Path> {
+        if let Input::File(path) = self.input { Some(path) } else { None }
+    }
+
+    /// The text of a file goes through `watch`, with its size if that is known.
+    pub fn table<R: Read + 'static>(
+        &self,
+        watch: impl FnOnce(Box<dyn Read>, Option<u64>) -> R,
+    ) -> Result<Table<'static>> {
+        match self.input {
+            Input::File(path) => {
+                open(path).and_then(|(text, bytes)| Table::open(name_of(path), watch(text, bytes), &EXPECTED))
+            }
+            Input::Columns(batch) => Ok(Table::of_batches("the table".into(), batch.clone(), iter::empty())),
+        }
+    }
+
+    /// Refuses at once if a file is in the way.
+    pub(crate) fn destination(&self) -> Result<Destination> {
+        let series = self.out.map(|out| Series::new(out, self.existing)).transpose()?;
+        Ok(Destination::new(series.map(|series| series.sparing(self.spared))))
+    }
+
+    /// For files with no name.
+    pub(crate) fn scratch_folder(&self) -> PathBuf {
+        self.out.map_or_else(std::env::temp_dir, folder_of)
+    }
+
+    /// `table` is the input's.
     pub fn pack<H: HitReader>(
         &self,
-        csv: impl Read,
+        table: Table,
         header: Header,
         find_columns: impl FnOnce(&Table) -> Result<H>,
     ) -> Result<Imported> {
-        let (name, out) = (name_of(self.input), self.out);
-        let mut series = Series::new(out, self.existing)?.sparing(self.spared);
-        let cannot_write = || format!("cannot write in the folder of {}", out.display());
-        let mut sorter = Sorter::in_folder(&folder_of(out)).with_context(cannot_write)?;
-        let table = Table::open(name.clone(), csv, &EXPECTED)?;
-        let columns = Columns::around(&table, find_columns(&table)?)?;
+        let (name, columns) = (table.name().to_owned(), Columns::around(&table, find_columns(&table)?)?);
+        let pack = |table: Table, sorter: Option<Sorter>, is_disordered: &Cell<bool>| {
+            let (mut out, mut imported, mut sorter) = (self.destination()?, Imported::default(), sorter);
+            let (mut packer, mut latest) = (Packer::new(&mut out, header.clone()), FrameId::default());
+            let cannot_import = || format!("cannot import {name}");
+            table.map_blocks(
+                |rows| columns.read_all(rows),
+                |batch| {
+                    imported.hits += batch.hits;
+                    imported.left_out += batch.left_out;
+                    if let Some(sorter) = &mut sorter {
+                        return sorter.extend(&batch.rows).with_context(|| self.cannot_write());
+                    }
+                    batch.rows.chunk_by(|a, b| a.id() == b.id()).try_for_each(|rows: &[Row]| {
+                        is_disordered.set(std::mem::replace(&mut latest, rows[0].id()) > rows[0].id());
+                        ensure!(!is_disordered.get(), "the rows are not in order");
+                        packer.push(rows).with_context(cannot_import)
+                    })
+                },
+            )?;
+            ensure!(imported.hits > 0, "{name} holds no frames with {}", H::HITS);
+            sorter
+                .map_or(Ok(()), |sorter| sorter.for_each_sorted(|rows| packer.push(rows)))
+                .with_context(cannot_import)?;
+            imported.frames = packer.finish()?;
+            out.finish(imported)
+        };
+        // Columns can be read again, so they are first taken to be in order.
+        let is_disordered = Cell::new(false);
+        if let Input::Columns(_) = self.input {
+            let packed = pack(self.table(|text, _| text)?, None, &is_disordered);
+            if !is_disordered.get() {
+                return packed;
+            }
+        }
+        pack(
+            table,
+            Some(Sorter::in_folder(&self.scratch_folder()).with_context(|| self.cannot_write())?),
+            &is_disordered,
+        )
+    }
 
-        let mut imported = Imported::default();
-        table.map_blocks(
-            |rows| columns.read_all(rows),
-            |batch| {
-                imported.hits += batch.hits;
-                imported.left_out += batch.left_out;
-                sorter.extend(&batch.rows).with_context(cannot_write)
-            },
-        )?;
-        ensure!(imported.hits > 0, "{name} holds no frames with {}", H::HITS);
-        let mut packer = Packer::new(&mut series, header);
-        sorter.for_each_sorted(|rows| packer.push(rows)).with_context(|| format!("cannot import {name}"))?;
-        imported.frames = packer.finish()?;
-        imported.files = series.finish()?;
-        Ok(imported)
+    pub(crate) fn cannot_write(&self) -> String {
+        format!("cannot write in {}", self.scratch_folder().display())
     }
 }

@@ -3,8 +3,10 @@
 use anyhow::{Result, ensure};
 use thresher_layout::{ChunkShape, ChunkWriter, FrameId};
 
+use super::chunker::Chunker;
+use super::destination::Destination;
 use super::sort::Row;
-use crate::recording::{Chunker, Header, Series};
+use crate::recording::Header;
 
 /// Several copies of a chunk exist while it is written, so fuller ones would set the peak of memory. Raw hits
 /// fill theirs all the same, since a decay that crosses a chunk's end is lost.
@@ -19,7 +21,7 @@ pub struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
-    pub fn new(out: &'a mut Series, header: Header) -> Self {
+    pub fn new(out: &'a mut Destination, header: Header) -> Self {
         let shape = header.shape();
         let fill_bytes = if shape == ChunkShape::POINTS { POINTS_FILL_BYTES } else { header.chunk_bytes };
         let (out, groups) = (Chunker::new(out, header, fill_bytes), vec![Vec::new(); shape.groups()]);

@@ -7,7 +7,7 @@ use zerocopy::IntoBytes;
 use super::source::{Data, Recorded};
 
 /// Enough for a launch, and few enough to leave every worker something.
-const FULL_FRAMES: usize = 2048;
+pub const FULL_FRAMES: usize = 2048;
 
 pub struct Joiner {
     chunk: ChunkWriter,

@@ -15,6 +15,7 @@ pub(crate) use deduplicate::Deduplicator;
 pub use deduplicate::InputFaults;
 pub(crate) use files::list_folder;
 pub use files::{InputFile, list, survey, total_bytes};
+pub use join::FULL_FRAMES;
 pub(crate) use parts::{Part, parts_of};
 pub use records::{ensure_recordings, kept_in, read_distinct};
 pub use source::{Filled, Recorded, Source};

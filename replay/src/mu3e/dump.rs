@@ -1,103 +1,134 @@
-//! Candidates, their tracks and raw hits as CSV.
-
-use std::io::Write;
+//! The tables of Mu3e: kept frames with their candidates, the candidates' tracks, and hits.
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use thresher_kernels::mu3e::candidate::Candidate;
 use thresher_kernels::mu3e::pixels::{
-    self, Annotation, PIXELS, SENSORS, Sensors, TimedCandidate, UNJUDGED_GROUP, hits_of, line_names,
+    self, Annotation, PIXELS, RawHit, SENSORS, Sensors, TimedCandidate, UNJUDGED_GROUP, hits_of, line_names,
 };
 use thresher_kernels::selection::Configuration;
-use thresher_layout::{FrameId, KeptFrame};
+use thresher_layout::{KeptFrame, LAYERS};
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::dump::{DumpJob, Out};
+use crate::columns::Schema;
+use crate::dump::{DumpJob, FrameRow};
 use crate::input::{InputFaults, kept_in};
 use crate::recording::Header;
 
-const CANDIDATE_COLUMNS: &str = ",vertex_x_mm,vertex_y_mm,vertex_z_mm,vertex_chi2,target_distance_mm,energy_mev,px_mev,py_mev,pz_mev,score";
-const TRACK_COLUMNS: &str = "track,charge,px_mev,py_mev,pz_mev,chi2,hit0,hit1,hit2,hit3";
+type Figure = (&'static str, fn(&TimedCandidate) -> f32);
 
-/// What raw hits add to each.
-const RAW_FRAME_COLUMNS: &str = ",time_ns,time_chi2,lines";
-const TIMED_TRACK_COLUMNS: &str = ",frame0,frame1,frame2,frame3,pixel_id0,pixel_id1,pixel_id2,pixel_id3";
+const OF_A_VERTEX: [Figure; 10] = [
+    ("vertex_x_mm", |it| it.vertex.position_mm[0]),
+    ("vertex_y_mm", |it| it.vertex.position_mm[1]),
+    ("vertex_z_mm", |it| it.vertex.position_mm[2]),
+    ("vertex_chi2", |it| it.vertex.chi2),
+    ("target_distance_mm", |it| it.vertex.target_distance_mm),
+    ("energy_mev", |it| it.vertex.energy_mev),
+    ("px_mev", |it| it.vertex.momentum_mev[0]),
+    ("py_mev", |it| it.vertex.momentum_mev[1]),
+    ("pz_mev", |it| it.vertex.momentum_mev[2]),
+    ("score", |it| it.vertex.score),
+];
+const OF_ITS_TIME: [Figure; 2] = [("time_ns", |it| it.time_ns), ("time_chi2", |it| it.time_chi2)];
+
+fn figures(is_raw: bool) -> impl Iterator<Item = Figure> {
+    OF_A_VERTEX.into_iter().chain(OF_ITS_TIME.into_iter().filter(move |_| is_raw))
+}
+
+/// That of points has zeros for all that only raw hits have.
+fn candidate_in(kept: KeptFrame, is_raw: bool) -> Option<TimedCandidate> {
+    if is_raw {
+        return Annotation::of(kept.candidate).candidate;
+    }
+    let (vertex, _) = Candidate::read_from_prefix(kept.candidate.as_bytes()).ok()?;
+    Some(TimedCandidate { vertex, ..TimedCandidate::default() })
+}
 
 pub fn frames(job: DumpJob) -> Result<InputFaults> {
-    if job.shape() != pixels::SHAPE {
-        return job.kept_frames(CANDIDATE_COLUMNS, |kept, _, out| write_candidate(kept, out));
+    let (is_raw, mut legend) = (job.shape() == pixels::SHAPE, Legend::default());
+    let mut schema = FrameRow::<(Option<TimedCandidate>, String)>::schema();
+    for (name, figure) in figures(is_raw) {
+        schema = schema.column(name, move |row| row.own.0.as_ref().map(figure));
     }
-    let mut legend = Legend::default();
-    job.kept_frames(&[CANDIDATE_COLUMNS, RAW_FRAME_COLUMNS].concat(), |kept, header, out| {
-        legend.update(header)?;
-        write_candidate(kept, out)?;
-        let Annotation { candidate, lines } = Annotation::of(kept.candidate);
-        let times = candidate.map_or(",".into(), |found| format!("{},{}", found.time_ns, found.time_chi2));
-        Ok(write!(out, ",{times},{}", legend.name_lines(lines))?)
+    if is_raw {
+        schema = schema.column("lines", |row| row.own.1.clone());
+    }
+    job.kept_frames(schema, |kept, header| {
+        legend.update(header.filter(|_| is_raw))?;
+        let lines = if is_raw { Annotation::of(kept.candidate).lines } else { 0 };
+        Ok((candidate_in(kept, is_raw), legend.name_lines(lines)))
     })
+}
+
+pub fn vertices(job: DumpJob) -> Result<InputFaults> {
+    let is_raw = job.shape() == pixels::SHAPE;
+    let schema =
+        figures(is_raw).fold(Schema::default(), |schema, (name, figure)| schema.column(name, figure));
+    job.table(schema, |record, _, out| {
+        kept_in(record).try_for_each(|kept| out.extend(kept.id, candidate_in(kept, is_raw)))
+    })
+}
+
+struct TrackRow {
+    frame: u64,
+    candidate: TimedCandidate,
+    track: usize,
+}
+
+pub fn tracks(job: DumpJob) -> Result<InputFaults> {
+    let (is_raw, of) =
+        (job.shape() == pixels::SHAPE, |row: &TrackRow| row.candidate.vertex.tracks[row.track]);
+    let by_layer = |name: &'static str| (0..LAYERS).map(move |layer| format!("{name}{layer}"));
+    let mut schema = Schema::<TrackRow>::default()
+        .column("track", |row| row.track)
+        .column("charge", move |row| of(row).charge)
+        .columns(["px_mev", "py_mev", "pz_mev"], move |row, axis| of(row).momentum_mev[axis])
+        .column("chi2", move |row| of(row).chi2)
+        .columns(by_layer("hit"), move |row, layer| of(row).hits[layer]);
+    if is_raw {
+        schema = schema
+            .columns(by_layer("frame"), |row, layer| {
+                row.frame.wrapping_add_signed(row.candidate.frames[row.track][layer].into())
+            })
+            .columns(by_layer("pixel_id"), |row, layer| row.candidate.pixel_ids[row.track][layer]);
+    }
+    job.table(schema, |record, _, out| {
+        kept_in(record).try_for_each(|kept| {
+            let Some(candidate) = candidate_in(kept, is_raw) else { return Ok(()) };
+            out.extend(kept.id, (0..3).map(|track| TrackRow { frame: kept.id.frame, candidate, track }))
+        })
+    })
+}
+
+struct HitRow {
+    layer: usize,
+    position: Option<[f32; 3]>,
+    hit: RawHit,
 }
 
 pub fn hits(job: DumpJob) -> Result<InputFaults> {
     if job.shape() != pixels::SHAPE {
         return job.points();
     }
+    let schema = Schema::<HitRow>::default()
+        .column("layer", |row| row.layer)
+        .columns(["x", "y", "z"], |row, axis| row.position.map(|position| position[axis]))
+        .column("pixel_id", |row| row.hit.pixel_id)
+        .column("time_ns", |row| row.hit.time_ns())
+        .column("extra_bits", |row| row.hit.carried());
     let mut legend = Legend::default();
-    job.stored_frames(
-        "layer,x,y,z,pixel_id,time_ns,extra_bits",
-        |FrameId { run, frame }, hits, header, out| {
-            legend.update(header)?;
-            for (layer, words) in hits.groups().enumerate() {
-                let (place, sensors) = (
-                    format!("{run},{frame},{layer}"),
-                    legend.sensors.as_ref().filter(|_| layer != UNJUDGED_GROUP),
-                );
-                for hit in hits_of(words) {
-                    match sensors.and_then(|sensors| sensors.position(hit.pixel_id)) {
-                        Some([x, y, z]) => write!(out, "{place},{x},{y},{z}"),
-                        None => write!(out, "{place},,,"),
-                    }?;
-                    writeln!(out, ",{},{},{}", hit.pixel_id, hit.time_ns(), hit.carried())?;
-                }
-            }
-            Ok(())
-        },
-    )
-}
-
-pub fn tracks(job: DumpJob) -> Result<InputFaults> {
-    let columns = [TRACK_COLUMNS, if job.shape() == pixels::SHAPE { TIMED_TRACK_COLUMNS } else { "" }];
-    job.table(&columns.concat(), |record, _, out| {
-        kept_in(record).try_for_each(|kept| write_tracks(kept, out))
+    job.stored_frames(schema, |id, frame, header, out| {
+        legend.update(header)?;
+        frame.groups().enumerate().try_for_each(|(layer, words)| {
+            let sensors = legend.sensors.as_ref().filter(|_| layer != UNJUDGED_GROUP);
+            let row = |&hit: &RawHit| HitRow {
+                layer,
+                position: sensors.and_then(|it| it.position(hit.pixel_id)),
+                hit,
+            };
+            out.extend(id, hits_of(words).iter().map(row))
+        })
     })
-}
-
-fn candidate_in<C: FromBytes>(kept: KeptFrame) -> Option<C> {
-    Some(C::read_from_prefix(kept.candidate.as_bytes()).ok()?.0)
-}
-
-fn write_candidate(kept: KeptFrame, out: &mut Out) -> Result<()> {
-    let Some(found) = candidate_in::<Candidate>(kept) else {
-        return Ok(write!(out, "{}", String::from_iter(CANDIDATE_COLUMNS.matches(',')))?);
-    };
-    let ([x, y, z], [px, py, pz]) = (found.position_mm, found.momentum_mev);
-    let Candidate { chi2, target_distance_mm, energy_mev, score, .. } = found;
-    Ok(write!(out, ",{x},{y},{z},{chi2},{target_distance_mm},{energy_mev},{px},{py},{pz},{score}")?)
-}
-
-fn write_tracks(kept: KeptFrame, out: &mut Out) -> Result<()> {
-    let (FrameId { run, frame }, timed) = (kept.id, candidate_in::<TimedCandidate>(kept));
-    for (index, track) in candidate_in::<Candidate>(kept).iter().flat_map(|found| found.tracks).enumerate() {
-        let ([px, py, pz], [hit0, hit1, hit2, hit3]) = (track.momentum_mev, track.hits);
-        let (charge, chi2) = (track.charge, track.chi2);
-        write!(out, "{run},{frame},{index},{charge},{px},{py},{pz},{chi2},{hit0},{hit1},{hit2},{hit3}")?;
-        if let Some(timed) = timed {
-            let frames = timed.frames[index].map(|offset| frame.wrapping_add_signed(offset.into()));
-            let mut numbers = frames.into_iter().chain(timed.pixel_ids[index].map(u64::from));
-            numbers.try_for_each(|number| write!(out, ",{number}"))?;
-        }
-        writeln!(out)?;
-    }
-    Ok(())
 }
 
 /// What the header of the recording being read says, decoded once for each.

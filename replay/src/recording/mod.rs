@@ -1,6 +1,5 @@
 //! Recordings: MIDAS files of whole chunks, outcomes and histograms. A file holds one run.
 
-mod chunker;
 mod footer;
 mod header;
 mod reader;
@@ -9,7 +8,6 @@ mod window;
 mod writer;
 
 pub use crate::paths::{Existing, PARTIAL, folder_of, is_partial, sync_folder_of};
-pub(crate) use chunker::Chunker;
 pub(crate) use footer::FileTotals;
 pub use footer::{Context, Footer, Place, read_footer};
 pub use header::{Header, ShardOfJob, build};

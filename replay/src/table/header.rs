@@ -114,15 +114,16 @@ pub fn single_spaced(text: &[u8]) -> Vec<u8> {
     Vec::from_iter(text.split(|&byte| byte == b'\n').map(tidy)).join(&b'\n')
 }
 
+pub fn plain_name(column: &str) -> String {
+    column.trim().to_lowercase().replace(' ', "_")
+}
+
 /// The fields of one line, in lower case, with _ for a space, and without the blank ones at its end.
 fn split(line: &[u8], delimiter: u8) -> Vec<String> {
     let line = if delimiter == SPACE { &single_spaced(line) } else { line };
     let record =
         dialect(delimiter).from_reader(line).into_byte_records().flatten().next().unwrap_or_default();
-    let mut fields: Vec<_> = record
-        .iter()
-        .map(|field| String::from_utf8_lossy(field).trim().to_lowercase().replace(' ', "_"))
-        .collect();
+    let mut fields: Vec<_> = record.iter().map(|field| plain_name(&String::from_utf8_lossy(field))).collect();
     while fields.pop_if(|field| field.is_empty()).is_some() {}
     fields
 }

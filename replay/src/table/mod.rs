@@ -1,8 +1,9 @@
-//! Reads a CSV table as people and spreadsheets save it. Every error names the file and the line.
+//! Reads a CSV table as people and spreadsheets save it, or columns in memory. Every error names the row.
 
 mod blocks;
 mod header;
 mod row;
+mod rows;
 mod split;
 
 use std::collections::VecDeque;
@@ -17,12 +18,14 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use header::Expected;
 pub use row::TextRow;
-pub use split::Rows;
+pub use rows::Rows;
 
 use blocks::{Block, Blocks};
-use header::{Start, fields_of, is_same_name};
+use header::{Start, fields_of, is_same_name, plain_name};
 use row::Heading;
+use split::TextRows;
 
+use crate::columns::Batch;
 use crate::unpack::Unpacked;
 
 /// As the name of a file.
@@ -31,10 +34,12 @@ pub(crate) const STANDARD_INPUT: &str = "-";
 const SEARCH_BYTES: u64 = 64 << 10;
 /// More would wait for the one thread that reads and writes.
 const MAX_THREADS: usize = 8;
+/// Of columns: enough to be worth a thread, and few enough to stay in the cache.
+const BLOCK_ROWS: usize = 1 << 15;
 
 pub struct Table<'a> {
     heading: Arc<Heading>,
-    blocks: Blocks<'a>,
+    blocks: Box<dyn Iterator<Item = Result<Rows>> + 'a>,
     /// Of the block that the table stands in.
     rows: Rows,
 }
@@ -65,10 +70,41 @@ impl<'a> Table<'a> {
         };
         let (above, below) = lines.split_at(lines_above);
         let rest = BufReader::new(Cursor::new(below.concat()).chain(text));
-        let blocks = Blocks::new(name.clone(), above, rest, newline);
+        let mut blocks = Blocks::new(name.clone(), above, rest, newline);
         let heading = Arc::new(Heading { name, columns, other_units, delimiter });
-        let rows = Rows::new(heading.clone(), Block { text: Vec::new(), lines_above: lines_above as u64 });
-        Ok(Self { heading, blocks, rows })
+        let shared = Arc::clone(&heading);
+        let rows_of = move |block| Rows::Text(TextRows::new(Arc::clone(&shared), block));
+        let rows = rows_of(Block { text: Vec::new(), lines_above: lines_above as u64 });
+        Ok(Self {
+            heading,
+            blocks: Box::new(iter::from_fn(move || Some(blocks.read().transpose()?.map(&rows_of)))),
+            rows,
+        })
+    }
+
+    /// The later batches have the columns of the first.
+    pub fn of_batches(name: String, first: Batch, later: impl Iterator<Item = Result<Batch>> + 'a) -> Self {
+        let columns = first.columns.iter().map(|column| plain_name(&column.name)).collect();
+        let heading = Arc::new(Heading { name, columns, other_units: Vec::new(), delimiter: b',' });
+        let (rows, shared) = (
+            Rows::Columns { heading: Arc::clone(&heading), batch: Batch::default(), coming: 0..0 },
+            Arc::clone(&heading),
+        );
+        let blocks = iter::once(Ok(first)).chain(later).flat_map(move |batch| match batch {
+            Err(error) => vec![Err(error)],
+            Ok(batch) => {
+                let block = |start| {
+                    let coming = start..batch.rows().min(start + BLOCK_ROWS);
+                    Ok(Rows::Columns { heading: Arc::clone(&shared), batch: batch.clone(), coming })
+                };
+                (0..batch.rows()).step_by(BLOCK_ROWS).map(block).collect()
+            }
+        });
+        Self { heading, blocks: Box::new(blocks), rows }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.heading.name
     }
 
     pub fn find_column(&self, name: &str) -> Result<Option<usize>> {
@@ -129,7 +165,7 @@ impl<'a> Table<'a> {
     /// Moves to the next row that holds data. Returns false at the end.
     pub fn advance(&mut self) -> Result<bool> {
         while !self.rows.advance()? {
-            let Some(rows) = self.next_block()? else { return Ok(false) };
+            let Some(rows) = self.blocks.next().transpose()? else { return Ok(false) };
             self.rows = rows;
         }
         Ok(true)
@@ -154,12 +190,12 @@ impl<'a> Table<'a> {
 
     /// In place of `advance`: reads blocks of rows on all cores. Results and faults come in the file's order.
     pub fn map_blocks<T: Send>(
-        mut self,
+        self,
         read: impl Fn(Rows) -> Result<T> + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let mut blocks = iter::from_fn(|| self.next_block().transpose()).fuse();
+        let mut blocks = self.blocks.fuse();
         thread::scope(|scope| {
             let mut start_next = || blocks.next().map(|rows| scope.spawn(|| read(rows?)));
             // More than there are cores, so that none idles while this thread takes a result.
@@ -171,9 +207,5 @@ impl<'a> Table<'a> {
             }
             Ok(())
         })
-    }
-
-    fn next_block(&mut self) -> Result<Option<Rows>> {
-        Ok(self.blocks.read()?.map(|block| Rows::new(self.heading.clone(), block)))
     }
 }

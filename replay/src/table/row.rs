@@ -6,6 +6,8 @@ use anyhow::{Error, Result, anyhow};
 use csv::ByteRecord;
 use fast_float2::FastFloat;
 
+use crate::columns::{Column, Kind, Number, push_cell};
+
 /// From here on, spreadsheets round whole numbers when they write them with an exponent.
 const LARGEST_WHOLE_FLOAT: f64 = 1e11;
 
@@ -27,22 +29,52 @@ impl Heading {
 
 pub struct TextRow<'a> {
     pub(super) heading: &'a Heading,
-    /// It has all of the heading's columns.
-    pub(super) record: &'a ByteRecord,
+    pub(super) cells: Cells<'a>,
+    /// From 1. Of columns, the header has none.
     pub(super) line: u64,
 }
 
+/// There is one for each of the heading's columns.
+#[derive(Clone, Copy)]
+pub enum Cells<'a> {
+    Text(&'a ByteRecord),
+    Columns(&'a [Column]),
+}
+
+pub trait Float: FastFloat {
+    fn of(number: f64) -> Self;
+}
+
+impl Float for f32 {
+    fn of(number: f64) -> Self {
+        number as Self
+    }
+}
+
+impl Float for f64 {
+    fn of(number: f64) -> Self {
+        number
+    }
+}
+
 impl TextRow<'_> {
+    /// As pandas has it, NaN in a column of numbers is a blank too.
+    #[inline]
     pub fn is_blank(&self, column: usize) -> bool {
-        self.field(column).is_empty()
+        match self.binary(column) {
+            Some(number) => matches!(number, Number::Float(number) if number.is_nan()),
+            None => self.field(column).is_empty() && self.list(column).is_none_or(|list| list.len() == 0),
+        }
     }
 
     /// A number from 0 to `most`. It may be written as a float, as numpy and pandas often do.
     #[inline]
     pub fn whole(&self, column: usize, most: u64) -> Result<u64> {
-        let field = self.field(column);
-        let number =
-            btoi::btou(field).ok().or_else(|| self.whole_float(field)).filter(|&number| number <= most);
+        let parse = |field| btoi::btou(field).ok().or_else(|| self.whole_float(field));
+        let number = self
+            .binary(column)
+            .map_or_else(|| parse(self.field(column)), Number::whole)
+            .filter(|&number| number <= most);
         number.ok_or_else(|| self.bad_field(column, format_args!("plain digits, from 0 to {most}")))
     }
 
@@ -57,20 +89,22 @@ impl TextRow<'_> {
 
     /// A length in mm. None reaches 1000, so a comma in one can only be a decimal comma.
     #[inline]
-    pub fn length<T: FastFloat>(&self, column: usize) -> Result<T> {
+    pub fn length<T: Float>(&self, column: usize) -> Result<T> {
         self.number(column, "a number of mm")
     }
 
     /// Any other number under 1000.
     #[inline]
-    pub fn number<T: FastFloat>(&self, column: usize, wanted: &str) -> Result<T> {
-        let field = self.field(column);
-        let number = fast_float2::parse(field).ok().or_else(|| as_typeset(field));
+    pub fn number<T: Float>(&self, column: usize, wanted: &str) -> Result<T> {
+        let parse = |field| fast_float2::parse(field).ok().or_else(|| as_typeset(field));
+        let number = self
+            .binary(column)
+            .map_or_else(|| parse(self.field(column)), |number| Some(T::of(number.float())));
         number.ok_or_else(|| self.bad_field(column, wanted))
     }
 
     /// A number that may pass 1000. One in which a mark could group thousands is refused.
-    pub(crate) fn large_number<T: FastFloat>(&self, column: usize) -> Result<T> {
+    pub(crate) fn large_number<T: Float>(&self, column: usize) -> Result<T> {
         let is_mark = |mark| mark == b',' || (mark == b'.' && self.heading.delimiter == b';');
         match *self.field(column) {
             [b'1'..=b'9', ref rest @ .., mark, _, _, _] if rest.len() < 3 && is_mark(mark) => {
@@ -81,7 +115,11 @@ impl TextRow<'_> {
     }
 
     pub fn error(&self, what: impl Display) -> Error {
-        self.heading.error(self.line, what)
+        match self.cells {
+            Cells::Text(_) => self.heading.error(self.line, what),
+            Cells::Columns(_) if self.line == 0 => anyhow!("{}: {what}", self.heading.name),
+            Cells::Columns(_) => anyhow!("{}, row {}: {what}", self.heading.name, self.line - 1),
+        }
     }
 
     fn whole_float(&self, field: &[u8]) -> Option<u64> {
@@ -94,7 +132,12 @@ impl TextRow<'_> {
 
     #[cold]
     pub(crate) fn bad_field(&self, column: usize, wanted: impl Display) -> Error {
-        let (name, text) = (&self.heading.columns[column], String::from_utf8_lossy(self.field(column)));
+        let mut text = Vec::new();
+        match self.cells {
+            Cells::Text(_) => text.extend(self.field(column)),
+            Cells::Columns(columns) => push_cell(&mut text, &columns[column], self.line as usize - 1),
+        }
+        let (name, text) = (&self.heading.columns[column], String::from_utf8_lossy(&text));
         if text.eq_ignore_ascii_case(name) {
             return self
                 .error("the header stands here again. Frames of joined files would mix: import each alone");
@@ -102,9 +145,38 @@ impl TextRow<'_> {
         self.error(format_args!("`{name}` is {:?}, and must be {wanted}", format!("{text:.40}")))
     }
 
+    /// It is empty unless the cell is text.
     #[inline]
     pub(crate) fn field(&self, column: usize) -> &[u8] {
-        self.record[column].trim_ascii()
+        match (self.cells, self.stored(column)) {
+            (Cells::Text(record), _) => record[column].trim_ascii(),
+            (_, Some((column, row))) if column.kind == Kind::Text => {
+                column.values[column.places(row)].trim_ascii()
+            }
+            _ => &[],
+        }
+    }
+
+    /// If the cell is a list of numbers, and not text.
+    #[inline]
+    pub(crate) fn list(&self, column: usize) -> Option<impl ExactSizeIterator<Item = Number>> {
+        let (column, row) = self.stored(column).filter(|(column, _)| column.kind != Kind::Text)?;
+        Some(column.places(row).map(|place| column.number(place)))
+    }
+
+    /// If the cell is one number, and not text.
+    #[inline]
+    fn binary(&self, column: usize) -> Option<Number> {
+        self.stored(column)
+            .filter(|(column, _)| column.offsets.is_none())
+            .map(|(column, row)| column.number(row))
+    }
+
+    /// The column and the place in it, unless the row is text or the cell is blank.
+    #[inline]
+    fn stored(&self, column: usize) -> Option<(&Column, usize)> {
+        let Cells::Columns(columns) = self.cells else { return None };
+        Some((&columns[column], self.line as usize - 1)).filter(|(column, row)| !column.is_blank(*row))
     }
 }
 

@@ -8,16 +8,16 @@ use csv::{ByteRecord, Position, Terminator};
 
 use super::blocks::Block;
 use super::header::{SPACE, dialect, single_spaced};
-use super::row::{Heading, TextRow};
+use super::row::{Cells, Heading, TextRow};
 
-pub struct Rows {
+pub struct TextRows {
     heading: Arc<Heading>,
     reader: csv::Reader<Cursor<Vec<u8>>>,
     lines_above: u64,
     record: ByteRecord,
 }
 
-impl Rows {
+impl TextRows {
     pub(super) fn new(heading: Arc<Heading>, Block { text, lines_above }: Block) -> Self {
         let text = if heading.delimiter == SPACE { single_spaced(&text) } else { text };
         // The reader counts line feeds, and by default would leave that of a CRLF for the next row.
@@ -58,7 +58,7 @@ impl Rows {
     /// The row that `advance` has moved to.
     pub fn row(&self) -> TextRow<'_> {
         let line = self.lines_above + self.reader.position().line() - 1;
-        TextRow { heading: &self.heading, record: &self.record, line }
+        TextRow { heading: &self.heading, cells: Cells::Text(&self.record), line }
     }
 
     /// Of a record that spans several. Its position is that of the blank lines above it.

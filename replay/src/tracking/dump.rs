@@ -1,84 +1,98 @@
-//! Hits and tracks as CSV.
-
-use std::io::Write;
+//! The tables of straight tracks.
 
 use anyhow::{Context, Result};
-use thresher_kernels::tracking::{Block, Branch, Track, TrackHead};
-use thresher_layout::{FrameId, Outcome};
+use thresher_kernels::tracking::{Block, Branch, HitId, TrackHead};
+use thresher_layout::FrameId;
 
 use super::Detector;
-use crate::dump::{DumpJob, Out};
+use crate::columns::Schema;
+use crate::dump::{DumpJob, RowWriter};
 use crate::input::InputFaults;
 use crate::recording::Record;
 
-const TRACK_COLUMNS: &str = "track,hits,x_mm,y_mm,z_mm,tx,ty,cost";
-const BRANCH_COLUMNS: &str = ",origin,parent,vertex,vertex_x_mm,vertex_y_mm,vertex_z_mm";
-
-/// What a row stands for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rows {
-    Hits,
-    Tracks,
-    TrackHits,
+pub fn hits(job: DumpJob, detector: Detector) -> Result<InputFaults> {
+    if detector != Detector::Strips {
+        return job.points();
+    }
+    let schema = Schema::<(usize, u32)>::default().column("layer", |hit| hit.0).column("strip", |hit| hit.1);
+    job.stored_frames(schema, |id, frame, _, out| {
+        frame
+            .groups()
+            .enumerate()
+            .try_for_each(|(layer, strips)| out.extend(id, strips.iter().map(|&strip| (layer, strip))))
+    })
 }
 
-pub fn dump(job: DumpJob, detector: Detector, rows: Rows) -> Result<InputFaults> {
-    let columns = match (rows, detector) {
-        (Rows::Hits, Detector::Strips) => return dump_strips(job),
-        (Rows::Hits, _) => return job.points(),
-        (Rows::Tracks, Detector::Calorimeter) => &[TRACK_COLUMNS, BRANCH_COLUMNS].concat(),
-        (Rows::Tracks, _) => TRACK_COLUMNS,
-        (Rows::TrackHits, _) => "track,layer,hit",
-    };
+struct TrackRow {
+    number: usize,
+    head: TrackHead,
+    branch: Option<Branch>,
+}
+
+pub fn tracks(job: DumpJob, detector: Detector) -> Result<InputFaults> {
+    let mut schema = Schema::<TrackRow>::default()
+        .column("track", |row| row.number)
+        .column("hits", |row| row.head.hits)
+        .columns(["x_mm", "y_mm", "z_mm"], |row, axis| row.head.point_mm[axis])
+        .columns(["tx", "ty"], |row, axis| row.head.slopes[axis])
+        .column("cost", |row| row.head.cost);
+    if detector == Detector::Calorimeter {
+        schema = schema
+            .column("origin", |row| row.branch?.origin().map(<&str>::from))
+            .column("parent", |row| row.branch?.parent())
+            .column("vertex", |row| Some(row.branch?.vertex))
+            .columns(["vertex_x_mm", "vertex_y_mm", "vertex_z_mm"], |row, axis| {
+                Some(row.branch?.point_mm[axis])
+            });
+    }
+    of_blocks(job, schema, |id, block, out| {
+        let rows = block.tracks().enumerate();
+        out.extend(
+            id,
+            rows.map(|(number, track)| TrackRow {
+                number,
+                head: *track.head,
+                branch: block.branches.get(number).copied(),
+            }),
+        )
+    })
+}
+
+pub fn track_hits(job: DumpJob) -> Result<InputFaults> {
+    let schema = Schema::<(usize, HitId)>::default()
+        .column("track", |row| row.0)
+        .column("layer", |row| row.1.layer())
+        .column("hit", |row| row.1.place());
+    of_blocks(job, schema, |id, block, out| {
+        block
+            .tracks()
+            .enumerate()
+            .try_for_each(|(number, track)| out.extend(id, track.hits.iter().map(|&hit| (number, hit))))
+    })
+}
+
+/// `rows` writes those of one frame's tracks.
+fn of_blocks<R>(
+    job: DumpJob,
+    schema: Schema<R>,
+    rows: impl Fn(FrameId, Block, &mut RowWriter<R>) -> Result<()>,
+) -> Result<InputFaults> {
     let mut is_unjudged = false;
-    let input_faults = job.table(columns, |record, _, out| {
+    let input_faults = job.table(schema, |record, _, out| {
         is_unjudged |= matches!(record, Record::Unjudged(_));
-        if let Record::Outcome(outcome) = record { write_product(outcome, rows, out) } else { Ok(()) }
+        let Record::Outcome(outcome) = record else { return Ok(()) };
+        let (FrameId { run, mut frame }, mut product) =
+            (outcome.counts.label.first(), &outcome.content.product[..]);
+        while !product.is_empty() {
+            let block = Block::split_off(&mut product)
+                .with_context(|| format!("the tracks of frame {frame} of run {run} are unreadable"))?;
+            rows(FrameId { run, frame }, block, out)?;
+            frame = frame.wrapping_add(1);
+        }
+        Ok(())
     })?;
     if is_unjudged {
         log::warn!("imported frames have no tracks yet: `thresher replay --out` finds them");
     }
     Ok(input_faults)
-}
-
-fn dump_strips(job: DumpJob) -> Result<InputFaults> {
-    job.stored_frames("layer,strip", |FrameId { run, frame }, hits, _, out| {
-        for (layer, strips) in hits.groups().enumerate() {
-            strips.iter().try_for_each(|strip| writeln!(out, "{run},{frame},{layer},{strip}"))?;
-        }
-        Ok(())
-    })
-}
-
-fn write_product(outcome: &Outcome, rows: Rows, out: &mut Out) -> Result<()> {
-    let (FrameId { run, mut frame }, mut product) =
-        (outcome.counts.label.first(), &outcome.content.product[..]);
-    while !product.is_empty() {
-        let block = Block::split_off(&mut product)
-            .with_context(|| format!("the tracks of frame {frame} of run {run} are unreadable"))?;
-        for (number, track) in block.tracks().enumerate() {
-            let place = format!("{run},{frame},{number}");
-            if rows == Rows::TrackHits {
-                track
-                    .hits
-                    .iter()
-                    .try_for_each(|hit| writeln!(out, "{place},{},{}", hit.layer(), hit.place()))?;
-            } else {
-                write_track(&place, track, block.branches.get(number), out)?;
-            }
-        }
-        frame = frame.wrapping_add(1);
-    }
-    Ok(())
-}
-
-fn write_track(place: &str, track: Track, branch: Option<&Branch>, out: &mut Out) -> Result<()> {
-    let TrackHead { point_mm: [x, y, z], slopes: [tx, ty], cost, hits } = track.head;
-    write!(out, "{place},{hits},{x},{y},{z},{tx},{ty},{cost}")?;
-    if let Some(branch @ Branch { vertex, point_mm: [x, y, z], .. }) = branch {
-        let origin = branch.origin().map_or("", <&str>::from);
-        let parent = branch.parent().map_or(String::new(), |parent| parent.to_string());
-        write!(out, ",{origin},{parent},{vertex},{x},{y},{z}")?;
-    }
-    Ok(writeln!(out)?)
 }

@@ -1,7 +1,5 @@
 //! Reads a table of points, or of strips.
 
-use std::io::Read;
-
 use anyhow::Result;
 use thresher_kernels::tracking::strips::geometry::STRIPS;
 
@@ -21,9 +19,9 @@ enum Hit {
     Strip([usize; 1]),
 }
 
-pub fn import(job: &Import, detector: Detector, csv: impl Read) -> Result<Imported> {
+pub fn import(job: &Import, detector: Detector, table: Table) -> Result<Imported> {
     let description = detector.description();
-    job.pack(csv, Header::unjudged(description, 0, job.chunk_bytes), |table: &Table| {
+    job.pack(table, Header::unjudged(description, 0, job.chunk_bytes), |table: &Table| {
         let hit = match detector {
             Detector::Strips => Hit::Strip([table.column("strip")?]),
             _ => Hit::Point([table.column("x")?, table.column("y")?, table.column("z")?]),

@@ -11,7 +11,7 @@ use thresher_layout::{Chunk, FrameId};
 use super::Detector;
 use super::simulate::Event;
 use super::truth::{self, Particle};
-use crate::import::{Import, is_table, open};
+use crate::import::{Import, Input, is_table};
 use crate::input::Walk;
 use crate::output::Output;
 use crate::paths::Existing;
@@ -97,7 +97,8 @@ impl Sample {
         let (table, folder) =
             (&self.files[0], TempDir::new().context("cannot make a temporary folder: set TMPDIR")?);
         let out = folder.path().join("hits.mid");
-        super::import::import(&Import::new(table, &out, chunk_bytes), self.detector, open(table)?.0)?;
+        let job = Import::new(Input::File(table), Some(&out), chunk_bytes);
+        super::import::import(&job, self.detector, job.table(|text, _| text)?)?;
         Ok(folder)
     }
 }

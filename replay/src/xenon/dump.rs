@@ -1,160 +1,172 @@
-//! Pulses, events, PODs and summed waveforms as CSV. What does not exist is left blank.
-
-use std::fmt::{self, Display};
-use std::io::Write;
+//! The tables of xenon: pulses, events, PODs and summed waveforms. What does not exist is left blank.
 
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::{
-    Event, FIXED_TIMES_NS, FRACTIONS, FrameDetails, Plan, PodDetails, Position, Pulse, SAMPLE_NS, Waveform,
-    XENON, XenonSettings, events_in, pods_in,
+    Array, Detector, Event, FIXED_TIMES_NS, FRACTIONS, FrameDetails, Plan, PodDetails, Position, Pulse,
+    SAMPLE_NS, Waveform, XENON, XenonSettings, events_in, pods_in,
 };
 use thresher_layout::FrameId;
 
-use crate::dump::DumpJob;
+use crate::columns::{Rounded, Schema};
+use crate::dump::{DumpJob, RowWriter};
 use crate::input::InputFaults;
 use crate::recording::{Header, Record};
 
-/// What a row stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Listing {
-    Pulses,
-    Events,
-    /// This and the next are of the frames that are stored whole.
-    Pods,
-    Waveforms,
+struct PulseRow {
+    place: usize,
+    pulse: Pulse,
+    drift_ns: Option<f64>,
 }
 
-impl Listing {
-    fn columns(self) -> String {
-        match self {
-            Self::Pulses => format!(
-                "pulse,kind,start_ns,length_ns,area_phe,x_mm,y_mm,energy,chi2,drift_ns,detector,channels,\
-                 saturated_channels,positive_phe,negative_phe,height_phe,peak_ns,rms_phe,asymmetry{}{}",
-                String::from_iter(FRACTIONS.map(|percent| format!(",fraction{percent}_ns"))),
-                String::from_iter(FIXED_TIMES_NS.map(|time| format!(",area{time}ns_phe"))),
-            ),
-            Self::Events => {
-                "class,pulses,scatters,vetoed,s1_phe,s2_phe,drift_ns,x_mm,y_mm,energy,chi2".into()
-            }
-            Self::Pods => {
-                "channel,start,length_ns,baseline_counts,area_phe,mean_phe,height_phe,saturated,samples"
-                    .into()
-            }
-            Self::Waveforms => "detector,array,start_ns,samples_phe".into(),
-        }
-    }
-}
-
-pub fn dump(job: DumpJob, listing: Listing) -> Result<InputFaults> {
-    if matches!(listing, Listing::Pulses | Listing::Events) {
-        return job.table(&listing.columns(), |record, _, out| write_product(record, listing, out));
-    }
-    let mut legend = Legend::default();
-    job.stored_frames(&listing.columns(), |id, frame, header, out| {
-        let plan = legend.plan_of(header)?;
-        match listing {
-            Listing::Pods => write_pods(id, frame.words(), plan, out),
-            _ => write_waveforms(
-                id,
-                frame.words(),
-                plan.context("without a channel table there are no sums")?,
-                out,
-            ),
-        }
+pub fn pulses(job: DumpJob) -> Result<InputFaults> {
+    let schema = Schema::<PulseRow>::default()
+        .column("pulse", |row| row.place)
+        .column("kind", |row| row.pulse.kind().to_string())
+        .column("start_ns", |row| in_ns(row.pulse.start))
+        .column("length_ns", |row| in_ns(row.pulse.samples))
+        .column("area_phe", |row| row.pulse.area_phe);
+    let schema = with_position(schema, |row| row.pulse.position)
+        .column("drift_ns", |row| row.drift_ns.map(Rounded::<1>))
+        .column("detector", |row| row.pulse.detector().to_string())
+        .column("channels", |row| row.pulse.channels)
+        .column("saturated_channels", |row| row.pulse.saturated_channels)
+        .column("positive_phe", |row| row.pulse.positive_phe)
+        .column("negative_phe", |row| row.pulse.negative_phe)
+        .column("height_phe", |row| row.pulse.height_phe)
+        .column("peak_ns", |row| row.pulse.peak_ns)
+        .column("rms_phe", |row| row.pulse.rms_phe)
+        .column("asymmetry", |row| row.pulse.asymmetry)
+        .columns(FRACTIONS.map(|percent| format!("fraction{percent}_ns")), |row, place| {
+            row.pulse.fraction_ns[place]
+        })
+        .columns(FIXED_TIMES_NS.map(|time| format!("area{time}ns_phe")), |row, place| {
+            row.pulse.fixed_phe[place]
+        });
+    of_events(job, schema, |id, event, pulses, out| {
+        let row = |(place, &pulse)| PulseRow { place, pulse, drift_ns: event.drift_ns(pulses, &pulse) };
+        out.extend(id, pulses.iter().enumerate().map(row))
     })
 }
 
-fn write_product(record: &Record, listing: Listing, out: &mut impl Write) -> Result<()> {
-    ensure!(
-        !matches!(record, Record::Unjudged(_)),
-        "these frames have not been judged: `thresher replay` finds their pulses"
-    );
-    let Record::Outcome(outcome) = record else { return Ok(()) };
-    let label = outcome.counts.label;
-    let events = events_in(&outcome.content.product);
-    for (event, pulses) in
-        events.with_context(|| format!("the pulses of chunk {} are unreadable", label.sequence))?
-    {
-        let id = format!("{},{}", label.run, label.first_frame.wrapping_add(event.place.into()));
-        if listing == Listing::Events {
-            write_event(&id, event, pulses, out)?;
-            continue;
+struct EventRow {
+    event: Event,
+    s1: Option<Pulse>,
+    s2: Option<Pulse>,
+    drift_ns: Option<f64>,
+}
+
+pub fn events(job: DumpJob) -> Result<InputFaults> {
+    let schema = Schema::<EventRow>::default()
+        .column("class", |row| row.event.class().to_string())
+        .column("pulses", |row| row.event.pulses)
+        .column("scatters", |row| row.event.scatters)
+        .column("vetoed", |row| row.event.is_vetoed())
+        .column("s1_phe", |row| Some(row.s1?.area_phe))
+        .column("s2_phe", |row| Some(row.s2?.area_phe))
+        .column("drift_ns", |row| row.drift_ns.map(Rounded::<1>));
+    let schema = with_position(schema, |row| row.s2.map_or(Position::NONE, |s2| s2.position));
+    of_events(job, schema, |id, &event, pulses, out| {
+        let (s1, s2) = (event.s1(pulses).copied(), event.s2(pulses).copied());
+        out.extend(id, [EventRow { event, s1, s2, drift_ns: s2.and_then(|s2| event.drift_ns(pulses, &s2)) }])
+    })
+}
+
+/// `rows` writes those of one event.
+fn of_events<R>(
+    job: DumpJob,
+    schema: Schema<R>,
+    rows: impl Fn(FrameId, &Event, &[Pulse], &mut RowWriter<R>) -> Result<()>,
+) -> Result<InputFaults> {
+    job.table(schema, |record, _, out| {
+        ensure!(
+            !matches!(record, Record::Unjudged(_)),
+            "these frames have not been judged: `thresher replay` finds their pulses"
+        );
+        let Record::Outcome(outcome) = record else { return Ok(()) };
+        let (label, events) = (outcome.counts.label, events_in(&outcome.content.product));
+        for (event, pulses) in
+            events.with_context(|| format!("the pulses of chunk {} are unreadable", label.sequence))?
+        {
+            rows(
+                FrameId { run: label.run, frame: label.first_frame.wrapping_add(event.place.into()) },
+                event,
+                pulses,
+                out,
+            )?;
         }
-        for (place, pulse) in pulses.iter().enumerate() {
-            write!(out, "{id},{place},")?;
-            write_pulse(pulse, event.drift_ns(pulses, pulse), out)?;
-        }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
-fn write_pulse(pulse: &Pulse, drift_ns: Option<f64>, out: &mut impl Write) -> Result<()> {
-    let Pulse { channels, saturated_channels, area_phe, .. } = *pulse;
-    let [start, length] =
-        [pulse.start, pulse.samples].map(|samples| u64::from(samples) * u64::from(SAMPLE_NS));
-    write!(out, "{},{start},{length},{area_phe},{},", pulse.kind(), Located(pulse.position))?;
-    write!(out, "{:.1},{},{channels},{saturated_channels}", Blank(drift_ns), pulse.detector())?;
-    let Pulse { positive_phe, negative_phe, height_phe, peak_ns, rms_phe, asymmetry, .. } = *pulse;
-    let figures = [positive_phe, negative_phe, height_phe, peak_ns, rms_phe, asymmetry];
-    for figure in figures.into_iter().chain(pulse.fraction_ns).chain(pulse.fixed_phe) {
-        write!(out, ",{figure}")?;
-    }
-    Ok(writeln!(out)?)
+pub(super) fn with_position<R: 'static>(schema: Schema<R>, position: fn(&R) -> Position) -> Schema<R> {
+    schema.columns(["x_mm", "y_mm", "energy", "chi2"], move |row, place| {
+        let found @ Position { x_mm, y_mm, energy, chi2 } = position(row);
+        found.exists().then(|| [x_mm, y_mm, energy, chi2][place])
+    })
 }
 
-fn write_event(id: &str, event: &Event, pulses: &[Pulse], out: &mut impl Write) -> Result<()> {
-    let (s1, s2) = (event.s1(pulses), event.s2(pulses));
-    let [s1_phe, s2_phe] = [s1, s2].map(|pulse| Blank(pulse.map(|pulse| pulse.area_phe)));
-    let (drift, vetoed) = (Blank(s2.and_then(|s2| event.drift_ns(pulses, s2))), u8::from(event.is_vetoed()));
-    let position = Located(s2.map_or(Position::NONE, |s2| s2.position));
-    let (class, count, scatters) = (event.class(), pulses.len(), event.scatters);
-    Ok(writeln!(out, "{id},{class},{count},{scatters},{vetoed},{s1_phe},{s2_phe},{drift:.1},{position}")?)
+/// With no samples, it stands for an empty frame.
+#[derive(Default)]
+struct PodRow {
+    channel_and_start: Option<[u32; 2]>,
+    samples: Vec<u16>,
+    /// A POD that was skipped has none.
+    details: Option<PodDetails>,
 }
 
-/// In the frame's order, so that `import` makes the same frame of them. Those that were skipped have no figures.
-fn write_pods(
-    FrameId { run, frame }: FrameId,
-    words: &[u32],
-    plan: Option<&Plan>,
-    out: &mut impl Write,
-) -> Result<()> {
-    let described = plan.map_or(Vec::new(), |plan| FrameDetails::of(plan, words).pods());
-    if words.is_empty() {
-        writeln!(out, "{run},{frame},,,,,,,,,")?;
-    }
-    for pod in pods_in(words) {
-        let length = pod.samples.len();
-        write!(out, "{run},{frame},{},{},{},", pod.channel, pod.start, length as u64 * u64::from(SAMPLE_NS))?;
-        let place = described
-            .binary_search_by_key(&(pod.channel, pod.start), |it| (it.channel.into(), it.times.start));
-        match place.ok().map(|place| &described[place]).filter(|it| it.times.len() == length) {
-            Some(PodDetails { baseline_counts, area_phe, height_phe, saturated, .. }) => {
-                let ranges =
-                    Vec::from_iter(saturated.iter().map(|range| format!("{}..{}", range.start, range.end)));
-                let mean = area_phe / length as f32;
-                write!(out, "{baseline_counts:.3},{area_phe},{mean},{height_phe},{},", Spaced(&ranges))
+/// In the frame's order, so that `import` makes the same frame of them.
+pub fn pods(job: DumpJob) -> Result<InputFaults> {
+    let schema = Schema::<PodRow>::default()
+        .columns(["channel", "start"], |row, place| Some(row.channel_and_start?[place]))
+        .column("length_ns", |row| row.channel_and_start.map(|_| in_ns(row.samples.len() as u32)))
+        .column("baseline_counts", |row| Some(Rounded::<3>(row.details.as_ref()?.baseline_counts)))
+        .column("area_phe", |row| Some(row.details.as_ref()?.area_phe))
+        .column("mean_phe", |row| Some(row.details.as_ref()?.area_phe / row.samples.len() as f32))
+        .column("height_phe", |row| Some(row.details.as_ref()?.height_phe))
+        .column("saturated", |row| {
+            let ranges = row.details.iter().flat_map(|details| &details.saturated);
+            Vec::from_iter(ranges.map(|range| format!("{}..{}", range.start, range.end))).join(" ")
+        })
+        .column("samples", |row| row.samples.clone());
+    let mut legend = Legend::default();
+    job.stored_frames(schema, |id, frame, header, out| {
+        let words = frame.words();
+        let described =
+            legend.plan_of(header)?.map_or(Vec::new(), |plan| FrameDetails::of(plan, words).pods());
+        let rows = pods_in(words).map(|pod| {
+            let place = described
+                .binary_search_by_key(&(pod.channel, pod.start), |it| (it.channel.into(), it.times.start));
+            let details =
+                place.ok().map(|place| &described[place]).filter(|it| it.times.len() == pod.samples.len());
+            PodRow {
+                channel_and_start: Some([pod.channel, pod.start]),
+                samples: pod.samples.into(),
+                details: details.cloned(),
             }
-            None => write!(out, ",,,,,"),
-        }?;
-        writeln!(out, "{}", Spaced(pod.samples))?;
-    }
-    Ok(())
+        });
+        out.extend(id, rows.chain(words.is_empty().then(PodRow::default)))
+    })
 }
 
-fn write_waveforms(
-    FrameId { run, frame }: FrameId,
-    words: &[u32],
-    plan: &Plan,
-    out: &mut impl Write,
-) -> Result<()> {
-    for Waveform { detector, start, sums } in FrameDetails::of(plan, words).waveforms() {
-        for (array, sum) in sums {
-            let start = u64::from(start) * u64::from(SAMPLE_NS);
-            writeln!(out, "{run},{frame},{detector},{array},{start},{}", Spaced(&sum))?;
+pub fn waveforms(job: DumpJob) -> Result<InputFaults> {
+    let schema = Schema::<(Detector, Array, u32, Vec<f32>)>::default()
+        .column("detector", |row| row.0.to_string())
+        .column("array", |row| row.1.to_string())
+        .column("start_ns", |row| in_ns(row.2))
+        .column("samples_phe", |row| row.3.clone());
+    let mut legend = Legend::default();
+    job.stored_frames(schema, |id, frame, header, out| {
+        let plan = legend.plan_of(header)?.context("without a channel table there are no sums")?;
+        for Waveform { detector, start, sums } in FrameDetails::of(plan, frame.words()).waveforms() {
+            out.extend(id, sums.into_iter().map(|(array, sum)| (detector, array, start, sum)))?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
+}
+
+fn in_ns(samples: u32) -> u64 {
+    u64::from(samples) * u64::from(SAMPLE_NS)
 }
 
 /// What the header of the recording being read says, decoded once for each.
@@ -174,34 +186,5 @@ impl Legend {
             self.0 = Some((header.clone(), Plan::of(&configuration)));
         }
         Ok(self.0.as_ref().and_then(|(_, plan)| plan.as_ref()))
-    }
-}
-
-pub(super) struct Blank<T>(pub Option<T>);
-
-impl<T: Display> Display for Blank<T> {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.0.as_ref().map_or(Ok(()), |value| value.fmt(out))
-    }
-}
-
-/// The columns `x_mm,y_mm,energy,chi2`.
-pub(super) struct Located(pub Position);
-
-impl Display for Located {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Position { x_mm, y_mm, energy, chi2 } = self.0;
-        if self.0.exists() { write!(out, "{x_mm},{y_mm},{energy},{chi2}") } else { out.write_str(",,,") }
-    }
-}
-
-struct Spaced<'a, T>(&'a [T]);
-
-impl<T: Display> Display for Spaced<'_, T> {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(place, item)| write!(out, "{}{item}", if place == 0 { "" } else { " " }))
     }
 }

@@ -13,25 +13,21 @@ use thresher_kernels::xenon::{LAST_SAMPLE, Pod};
 use thresher_layout::{FrameId, chunk};
 use zerocopy::{FromZeros, IntoBytes};
 
+use crate::import::chunker::Chunker;
 use crate::import::sort::{Row, Sorter};
-use crate::import::{Import, Imported, name_of};
-use crate::paths::folder_of;
-use crate::recording::{Chunker, Header, Series};
-use crate::table::{Expected, Rows, Table, TextRow};
+use crate::import::{Import, Imported};
+use crate::recording::Header;
+use crate::table::{Rows, Table, TextRow};
 
-const EXPECTED: Expected = Expected { keys: &["frame"], headless: None };
 /// A chunk of several frames is filled no further, so that it stays in the cache while it is judged.
 const FILL_BYTES: usize = 1 << 20;
 
 /// `job.chunk_bytes` is a limit. The recording's chunks are as large as is usual, or as its largest frame needs.
-pub fn import(job: &Import, selection: &Configuration, csv: impl Read) -> Result<Imported> {
-    let out = job.out;
-    let (name, folder) = (name_of(job.input), folder_of(out));
-    let mut series = Series::new(out, job.existing)?.sparing(job.spared);
-    let cannot_write = || format!("cannot write in the folder of {}", out.display());
+pub fn import(job: &Import, selection: &Configuration, table: Table) -> Result<Imported> {
+    let (name, folder, mut out) = (table.name().to_owned(), job.scratch_folder(), job.destination()?);
+    let cannot_write = || job.cannot_write();
     let scratch = || tempfile::tempfile_in(&folder).with_context(cannot_write);
     let (mut words, mut sorter) = (scratch()?, Sorter::in_folder(&folder).with_context(cannot_write)?);
-    let table = Table::open(name.clone(), csv, &EXPECTED)?;
     let columns = Columns::find(&table)?;
 
     let (mut imported, mut written, mut size) = (Imported::default(), 0, FrameSize::within(job.chunk_bytes));
@@ -61,11 +57,10 @@ pub fn import(job: &Import, selection: &Configuration, csv: impl Read) -> Result
     let chunk_bytes = size.largest.max(selection.description().chunk_bytes).min(job.chunk_bytes);
     let mut header = Header::unjudged(selection.description(), 0, chunk_bytes);
     header.tables.clone_from(&selection.tables);
-    let mut chunker = Chunker::new(&mut series, header, FILL_BYTES);
+    let mut chunker = Chunker::new(&mut out, header, FILL_BYTES);
     imported.frames = for_each_frame(index.get_ref(), rows, &words, |id, frame| chunker.push(id, &[frame]))?;
     chunker.finish()?;
-    imported.files = series.finish()?;
-    Ok(imported)
+    out.finish(imported)
 }
 
 struct Columns {
@@ -119,11 +114,15 @@ impl Columns {
 
 /// They may also stand as Python prints a list, and be written as floats.
 fn read_samples(row: &TextRow, column: usize, samples: &mut Vec<u16>) -> Result<()> {
+    samples.clear();
+    for number in row.list(column).into_iter().flatten() {
+        let count = number.whole().and_then(|count| count.try_into().ok());
+        samples.push(count.ok_or_else(|| row.bad_field(column, "counts from 0 to 65535"))?);
+    }
     let field = row.field(column);
     let list = field.strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]")).unwrap_or(field);
     let as_float =
         |text| fast_float2::parse(text).ok().filter(|&count: &f64| f64::from(count as u16) == count);
-    samples.clear();
     for text in list.split(u8::is_ascii_whitespace).filter(|text| !text.is_empty()) {
         let text = text.strip_suffix(b",").unwrap_or(text);
         let count = btoi::btou(text).ok().or_else(|| as_float(text).map(|count| count as u16));

@@ -1,7 +1,7 @@
 //! The xenon monitor's files and offline work.
 
 mod channels;
-mod dump;
+pub mod dump;
 mod import;
 mod patterns;
 mod sample;
@@ -10,7 +10,6 @@ mod tune;
 mod validate;
 
 pub use channels::read_channels;
-pub use dump::{Listing, dump};
 pub use import::import;
 pub use patterns::locate;
 pub use sample::{Sample, SampleWriter};

@@ -1,15 +1,15 @@
 //! Tables of light patterns: a row for each flash, with the signal of top channel N in the column `sN`.
 
-use std::fmt::Write as _;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use thresher_kernels::xenon::{Channels, Locator};
+use thresher_kernels::xenon::{Channels, Locator, Position};
 
-use super::dump::Located;
+use super::dump::with_position;
+use crate::columns::{CsvWriter, Schema};
 use crate::import::open_table;
 use crate::table::{Expected, Table, TextRow};
 
@@ -50,11 +50,14 @@ impl Signals {
 }
 
 /// Prints a row for each pattern, in order. Blocks of rows go to the locators in turn.
-pub fn locate(path: &Path, channels: &Channels, locators: Vec<Locator>, mut out: impl Write) -> Result<()> {
+pub fn locate(path: &Path, channels: &Channels, locators: Vec<Locator>, out: impl Write) -> Result<()> {
     let (table, columns) = Signals::open(path, channels)?;
     let (frame, turn) = (table.find_column("frame")?, AtomicUsize::new(0));
     let (locators, mut rows_above) = (Vec::from_iter(locators.into_iter().map(Mutex::new)), 0);
-    writeln!(out, "frame,x_mm,y_mm,energy,chi2")?;
+    let schema =
+        with_position(Schema::<(u64, Position)>::default().column("frame", |row| row.0), |row| row.1);
+    let mut out = CsvWriter::new(out);
+    out.write(&schema.batch(&[]))?;
     table.map_blocks(
         |mut rows| {
             let (mut frames, mut signals) = (Vec::new(), Vec::new());
@@ -67,13 +70,13 @@ pub fn locate(path: &Path, channels: &Channels, locators: Vec<Locator>, mut out:
             Ok(frames.into_iter().zip(positions))
         },
         |located| {
-            let mut text = String::new();
-            for (frame, position) in located {
-                writeln!(text, "{},{}", frame.unwrap_or(rows_above), Located(position))?;
-                rows_above += 1;
-            }
-            Ok(out.write_all(text.as_bytes())?)
+            let rows = Vec::from_iter(
+                (rows_above..)
+                    .zip(located)
+                    .map(|(place, (frame, position))| (frame.unwrap_or(place), position)),
+            );
+            rows_above += rows.len() as u64;
+            out.write(&schema.batch(&rows))
         },
-    )?;
-    Ok(out.flush()?)
+    )
 }

@@ -1,6 +1,7 @@
 //! The files that `simulate` writes and `validate` reads.
 
 use std::collections::BTreeMap;
+use std::fmt::{self, Display};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,6 @@ use anyhow::{Context, Result};
 use thresher_kernels::xenon::{Channels, Kind, SHAPE};
 
 use super::channels::write_channels;
-use super::dump::Blank;
 use super::simulate::{Frame, TruePulse};
 use crate::import::open_table;
 use crate::output::Output;
@@ -125,5 +125,13 @@ impl SampleWriter {
     pub fn finish(self) -> Result<()> {
         self.truth.into_iter().flatten().chain([self.channels]).try_for_each(Output::finish)?;
         self.chunks.finish()
+    }
+}
+
+struct Blank<T>(Option<T>);
+
+impl<T: Display> Display for Blank<T> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.as_ref().map_or(Ok(()), |value| value.fmt(out))
     }
 }

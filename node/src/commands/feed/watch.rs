@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use thresher_kernels::selection::Configuration;
 use thresher_layout::ChunkShape;
-use thresher_replay::import::{Import, is_table};
+use thresher_replay::import::{Import, Input, is_table};
 use thresher_replay::input::{self, Options, Source, Stream};
 use zerocopy::IntoBytes;
 
@@ -134,7 +134,7 @@ impl Watcher<'_> {
                 imported.insert(TempDir::new().context("cannot make a temporary folder: set TMPDIR")?);
             let out = folder.path().join("table.mid");
             selections::of(selection).import(
-                &Import::new(path, &out, slot_bytes),
+                &Import::new(Input::File(path), Some(&out), slot_bytes),
                 selection,
                 &Tables::default(),
             )?;

@@ -44,7 +44,7 @@ impl Calibrate {
     pub fn run(self) -> Result<ExitCode> {
         let mut inputs = input::list(&self.inputs)?;
         let read = [inputs.clone(), self.settings.paths()?].concat();
-        let (believed, _imported) = import_tables(&self.settings, &mut inputs, self.raw.chunk_bytes)?;
+        let (believed, _imported) = import_tables(&self.settings, &mut inputs, self.raw.chunk_bytes, None)?;
         ensure_tables(&believed)?;
         let selection = selections::of(&believed);
         let tables = Vec::from_iter(selection.tables().iter().map(|table| table.name));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use thresher_replay::import::WantedFrame;
 use thresher_replay::input::Walk;
 
 use crate::commands::import::import_tables;
@@ -39,7 +40,12 @@ pub struct Explain {
 impl Explain {
     pub fn run(self) -> Result<ExitCode> {
         let mut input = [self.input.clone()];
-        let (first_settings, _imported) = import_tables(&self.settings, &mut input, self.raw.chunk_bytes)?;
+        let (first_settings, _imported) = import_tables(
+            &self.settings,
+            &mut input,
+            self.raw.chunk_bytes,
+            Some(WantedFrame { run: self.run, frame: self.frame }),
+        )?;
         let mut walk =
             Walk::open(&input[0], self.raw.bytes_for(&first_settings), first_settings.description().shape)?;
         while let Some(file) = walk.stream.next_segment()?.cloned() {

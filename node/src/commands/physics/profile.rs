@@ -36,7 +36,8 @@ pub struct Profile {
 impl Profile {
     pub fn run(self) -> Result<ExitCode> {
         let mut input = [self.input.clone()];
-        let (configuration, _imported) = import_tables(&self.settings, &mut input, self.raw.chunk_bytes)?;
+        let (configuration, _imported) =
+            import_tables(&self.settings, &mut input, self.raw.chunk_bytes, None)?;
         let filter = Filter::new(configuration, self.backend)?;
         let (mut selector, mut output) = (filter.selector(0), SelectionOutput::new(&filter.configuration));
         let (mut frames, mut total) = (0, Duration::ZERO);

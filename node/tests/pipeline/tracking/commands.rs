@@ -84,7 +84,7 @@ fn mistakes_are_named() {
         ),
         ("replay mu3e.mid --preset velo", "--preset"),
         ("dump mu3e.mid --track-hits", "is for --preset velo"),
-        ("export velo.mid --out velo.root", "not for the selection `velo`"),
+        ("export velo.mid --from a.root --entries", "not for the selection `velo`"),
         ("validate beam --preset velo", "there is no beam.truth.csv"),
         ("simulate other --preset velo --rate 2e8", "--rate is for --preset default or pixels"),
     ] {

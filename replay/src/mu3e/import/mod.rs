@@ -3,13 +3,13 @@
 mod mask;
 mod points;
 mod raw_hits;
-pub(super) mod root;
+mod root;
 mod sensors;
 mod write;
 
 pub use mask::read_mask;
 pub use points::import_points;
 pub use raw_hits::import_raw_hits;
-pub use root::{Print, open_as};
+pub use root::{RootReader, RootTable};
 pub use sensors::Sensors;
 pub use write::{mask_csv, sensors_csv};

@@ -1,7 +1,5 @@
 //! Reads a table of points, or of pixel ids that a sensor table turns into points.
 
-use std::io::Read;
-
 use anyhow::{Context, Result, bail};
 use thresher_kernels::mu3e::points::POINTS;
 use thresher_layout::{Hit, LAYERS};
@@ -13,8 +11,8 @@ use crate::recording::Header;
 use crate::table::{Table, TextRow};
 
 /// Hits of other stations than the central one are left out.
-pub fn import_points(job: &Import, sensors: Option<&Sensors>, csv: impl Read) -> Result<Imported> {
-    job.pack(csv, Header::unjudged(&POINTS, 0, job.chunk_bytes), |table| HitColumns::find(table, sensors))
+pub fn import_points(job: &Import, sensors: Option<&Sensors>, table: Table) -> Result<Imported> {
+    job.pack(table, Header::unjudged(&POINTS, 0, job.chunk_bytes), |table| HitColumns::find(table, sensors))
 }
 
 enum HitColumns<'a> {

@@ -1,7 +1,5 @@
 //! Reads a row as the readout would have sent it: a pixel id, and a word with its time.
 
-use std::io::Read;
-
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::mu3e::pixels::{FRAME_NS, RawHit, UNJUDGED_GROUP};
 use thresher_kernels::selection::Configuration;
@@ -14,10 +12,10 @@ pub(super) const PIXEL_NAMES: &[&str] = &["pixel_id", "hit_pixelid", "hit_index"
 const TIME_BITS: u32 = 8;
 
 /// Keeps the hits as the readout sends them. The selection's tables go into the recording, for a replay.
-pub fn import_raw_hits(job: &Import, selection: &Configuration, csv: impl Read) -> Result<Imported> {
+pub fn import_raw_hits(job: &Import, selection: &Configuration, table: Table) -> Result<Imported> {
     let mut header = Header::unjudged(selection.description(), 0, job.chunk_bytes);
     header.tables.clone_from(&selection.tables);
-    job.pack(csv, header, RawColumns::find)
+    job.pack(table, header, RawColumns::find)
 }
 
 struct RawColumns {

@@ -22,11 +22,13 @@ except ImportError as missing:
 VECTORS = [vector + axis for vector in ("v", "row", "col") for axis in "xyz"]
 OFFSET = "time_offset_ns"
 FRAMES_A_STEP = 2000
+MEMORY_A_STEP = "8 MB"
 FRAME_NS = 64
 EXTRA_BITS = 24
 UNCLOSED = "its writer never closed it, as when a job is killed"
 # With this promise, `thresher import` refuses what a failure has cut short.
 PROMISE = "# whole only with a last line of: # end"
+Columns = dict[str, np.ndarray]
 
 
 def tree_with(file: uproot.ReadOnlyDirectory, name: str, branches: list[str]) -> uproot.TTree:
@@ -69,41 +71,71 @@ def read_ids(file: uproot.ReadOnlyDirectory) -> tuple[np.ndarray, np.ndarray]:
         runs, frames = header["run"], header["event"]
     else:
         runs, frames = tree_with(file, "mu3e", ["runId", "frameId"]).arrays(["runId", "frameId"], library="np").values()
-    if len(np.unique(np.rec.fromarrays([runs, frames]))) < tree.num_entries:
+    if not is_ascending(runs, frames) and not is_ascending(
+        *(ids[np.lexsort([frames, runs])] for ids in (runs, frames))
+    ):
         raise ValueError("two entries have the same runId and frameId, so their hits would mix")
     return runs, frames
 
 
-def steps(file: uproot.ReadOnlyDirectory, more: list[str]) -> Iterator[tuple[list[str], np.ndarray, list[np.ndarray]]]:
-    """Some frames at a time: each one's `run,frame`; and for each hit its frame's place, its pixel id and `more`."""
-    (runs, numbers), branches = read_ids(file), ["hit_pixelid", *more]
-    for frames, step in file["mu3e"].iterate(branches, step_size=FRAMES_A_STEP, report=True):
-        entries = slice(step.start, step.stop)
-        ids = [f"{run},{frame}" for run, frame in zip(runs[entries].tolist(), numbers[entries].tolist(), strict=True)]
-        counts = awkward.to_numpy(awkward.num(frames["hit_pixelid"]))
-        for branch in more:
-            if not np.array_equal(counts, awkward.num(frames[branch])):
-                raise ValueError(f"{branch} and hit_pixelid differ in length")
-        values = [awkward.to_numpy(awkward.flatten(frames[branch])).astype(np.uint32) for branch in branches]
-        yield ids, np.repeat(np.arange(len(ids)), counts), values
+def is_ascending(runs: np.ndarray, frames: np.ndarray) -> bool:
+    return bool(np.all((runs[1:] > runs[:-1]) | ((runs[1:] == runs[:-1]) & (frames[1:] > frames[:-1]))))
 
 
-def print_positions(file: uproot.ReadOnlyDirectory) -> None:
-    sensors, left_out = read_sensors(file), 0
+class Hits:
+    """Reads the hits some frames at a time. With `until`, it leaves out what cannot share a chunk with that frame."""
+
+    def __init__(self, file: uproot.ReadOnlyDirectory, options: argparse.Namespace) -> None:
+        self.file, self.further_hits = file, options.further_hits
+        self.runs, self.frames = read_ids(file)
+        self.start, self.wanted = 0, len(self.runs)
+        if options.until is not None and is_ascending(self.runs, self.frames):
+            found = np.flatnonzero((self.frames == options.until) & (options.run is None or self.runs == options.run))
+            if len(found):
+                self.start, self.wanted = int(np.searchsorted(self.runs, self.runs[found[0]])), int(found[0])
+
+    def steps(self, more: list[str]) -> Iterator[tuple[slice, np.ndarray, list[np.ndarray]]]:
+        """The entries, how many hits each has, and the hits' pixel ids and `more`."""
+        branches = ["hit_pixelid", *more]
+        step_size = FRAMES_A_STEP if self.wanted < len(self.runs) else MEMORY_A_STEP
+        for frames, step in self.file["mu3e"].iterate(
+            branches, entry_start=self.start, step_size=step_size, report=True
+        ):
+            counts = awkward.to_numpy(awkward.num(frames["hit_pixelid"]))
+            for branch in more:
+                if not np.array_equal(counts, awkward.num(frames[branch])):
+                    raise ValueError(f"{branch} and hit_pixelid differ in length")
+            values = [
+                awkward.to_numpy(awkward.flatten(frames[branch])).astype(np.uint32, copy=False) for branch in branches
+            ]
+            yield slice(step.start, step.stop), counts, values
+            if self.further_hits < 0:
+                break
+
+    def rows(self, entries: slice, counts: np.ndarray, cells: Columns) -> Iterator[Columns]:
+        """Those of the hits, and then one with blank cells for each frame that has none."""
+        runs, frames = self.runs[entries].astype(np.uint32), self.frames[entries].astype(np.uint64)
+        self.further_hits -= int(counts[max(self.wanted + 1 - entries.start, 0) :].sum())
+        yield {"run": np.repeat(runs, counts), "frame": np.repeat(frames, counts)} | cells
+        if blanks := int(np.sum(counts == 0)):
+            blank = {name: np.ma.masked_array(np.zeros(blanks, cell.dtype), True) for name, cell in cells.items()}
+            yield {"run": runs[counts == 0], "frame": frames[counts == 0]} | blank
+
+
+def positions(hits: Hits) -> Iterator[Columns]:
+    sensors, left_out = read_sensors(hits.file), 0
     lists_other_stations = not np.isnan(sensors[1 << 12 :]).all()
-    print(f"{PROMISE}\nrun,frame,layer,x,y,z")
-    for ids, owner, (pixels,) in steps(file, []):
+    for entries, counts, (pixels,) in hits.steps([]):
         sensor, column, row = pixels >> 16, (pixels >> 8 & 255) + 0.5, (pixels & 255) + 0.5
         corner, row_step, column_step = sensors[sensor].transpose(1, 0, 2)
-        positions = (corner + row[:, None] * row_step + column[:, None] * column_step).astype(np.float32)
-        central = sensor >> 12 == 0
-        if len(unknown := np.flatnonzero(np.isnan(positions[:, 0]) & (central | lists_other_stations))):
-            first = unknown[0]
-            raise ValueError(f"sensor {sensor[first]} (run,frame {ids[owner[first]]}) is unknown to its table")
-
-        hits = zip(owner[central].tolist(), (sensor[central] >> 10).tolist(), positions[central].tolist(), strict=True)
-        sys.stdout.writelines(f"{ids[at]},{layer},{x:.9g},{y:.9g},{z:.9g}\n" for at, layer, (x, y, z) in hits)
-        sys.stdout.writelines(f"{ids[at]},,,,\n" for at in np.setdiff1d(np.arange(len(ids)), owner[central]))
+        points = (corner + row[:, None] * row_step + column[:, None] * column_step).astype(np.float32)
+        central, owner = sensor >> 12 == 0, np.repeat(np.arange(len(counts)), counts)
+        if len(unknown := np.flatnonzero(np.isnan(points[:, 0]) & (central | lists_other_stations))):
+            entry = entries.start + owner[unknown[0]]
+            place = f"run,frame {hits.runs[entry]},{hits.frames[entry]}"
+            raise ValueError(f"sensor {sensor[unknown[0]]} ({place}) is unknown to its table")
+        cells = {"layer": sensor[central] >> 10} | dict(zip("xyz", points[central].T, strict=True))
+        yield from hits.rows(entries, np.bincount(owner[central], minlength=len(counts)), cells)
         left_out += int(np.sum(~central))
     print(f"note: {left_out} hits of other stations are left out", file=sys.stderr)
 
@@ -121,22 +153,22 @@ def stamp_ns(file: uproot.ReadOnlyDirectory) -> float:
     return assumed
 
 
-def print_pixels(file: uproot.ReadOnlyDirectory, with_times: bool) -> None:
-    tree = tree_with(file, "mu3e", [])
+def pixels(hits: Hits, with_times: bool) -> Iterator[Columns]:
     columns = {"hit_timestamp": "time_ns", "hit_tot": "extra_bits"}
-    more = [branch for branch in columns if with_times and branch in tree]
-    unit_ns, straddling, clipped = stamp_ns(file) if "hit_timestamp" in more else None, 0, 0
-    print(PROMISE, ",".join(["run,frame,pixel_id", *map(columns.__getitem__, more)]), sep="\n")
-    for ids, owner, values in steps(file, more):
+    more = [branch for branch in columns if with_times and branch in hits.file["mu3e"]]
+    unit_ns, straddling, clipped = stamp_ns(hits.file) if "hit_timestamp" in more else None, 0, 0
+    for entries, counts, values in hits.steps(more):
         if "hit_tot" in more:
-            clipped += int(np.sum(values[-1] >> EXTRA_BITS > 0))
-            values[-1] &= (1 << EXTRA_BITS) - 1
-        if unit_ns:
-            period, values[1] = np.divmod((values[1] * unit_ns).astype(np.int64), FRAME_NS)
-            straddling += len(np.unique(owner[1:][(np.diff(owner) == 0) & (np.diff(period) != 0)]))
-        hits = zip(owner.tolist(), *(column.tolist() for column in values), strict=True)
-        sys.stdout.writelines(f"{ids[at]},{','.join(map(str, hit))}\n" for at, *hit in hits)
-        sys.stdout.writelines(f"{ids[at]}{',' * len(values)}\n" for at in np.setdiff1d(np.arange(len(ids)), owner))
+            clipped += int(np.count_nonzero(values[-1] >> EXTRA_BITS))
+            values[-1] = values[-1] & (1 << EXTRA_BITS) - 1
+        if unit_ns and len(values[1]):
+            # Whole numbers wrap at a multiple of the frame's length, which does no harm.
+            times = values[1] * np.uint32(unit_ns) if unit_ns % 1 == 0 else (values[1] * unit_ns).astype(np.int64)
+            periods, starts = times // FRAME_NS, (np.cumsum(counts) - counts)[counts > 0]
+            straddling += int(np.sum(np.minimum.reduceat(periods, starts) != np.maximum.reduceat(periods, starts)))
+            values[1] = (times & FRAME_NS - 1).astype(np.uint16)
+        names = ["pixel_id", *map(columns.__getitem__, more)]
+        yield from hits.rows(entries, counts, dict(zip(names, values, strict=True)))
     if clipped:
         print(f"warning: {clipped} values of hit_tot keep only their low {EXTRA_BITS} bits", file=sys.stderr)
     if straddling:
@@ -147,23 +179,46 @@ def print_pixels(file: uproot.ReadOnlyDirectory, with_times: bool) -> None:
         )
 
 
-def print_sensors(file: uproot.ReadOnlyDirectory) -> None:
+def sensor_table(file: uproot.ReadOnlyDirectory) -> Columns:
     sensors = read_sensors(file).reshape(-1, len(VECTORS))
     offsets, tree = np.zeros(len(sensors)), file["alignment/sensors"]
     if OFFSET in tree:
         offsets[tree[id_branch(tree)].array(library="np")] = tree[OFFSET].array(library="np")
-    print(PROMISE, ",".join(["id", *VECTORS, OFFSET]), sep="\n")
-    for sensor in np.flatnonzero(~np.isnan(sensors[:, 0])):
-        print(sensor, *sensors[sensor].tolist(), offsets[sensor], sep=",")
+    ids = np.flatnonzero(~np.isnan(sensors[:, 0]))
+    return {"id": ids} | dict(zip(VECTORS, sensors[ids].T, strict=True)) | {OFFSET: offsets[ids]}
 
 
-def print_entries(file: uproot.ReadOnlyDirectory) -> None:
-    runs, frames = read_ids(file)
-    print(PROMISE, "run,frame", sep="\n")
-    sys.stdout.writelines(f"{run},{frame}\n" for run, frame in zip(runs, frames, strict=True))
+def batches(file: uproot.ReadOnlyDirectory, table: str, options: argparse.Namespace) -> Iterator[Columns]:
+    if table == "sensors":
+        yield sensor_table(file)
+    elif table == "entries":
+        runs, frames = read_ids(file)
+        yield {"run": runs.astype(np.uint32), "frame": frames.astype(np.uint64)}
+    elif not len((hits := Hits(file, options)).runs):
+        raise ValueError("it holds no frames")
+    else:
+        yield from positions(hits) if table == "positions" else pixels(hits, with_times=table == "times")
 
 
-def convert(path: Path, what: str) -> None:
+def print_csv(all_batches: Iterator[Columns]) -> None:
+    for number, batch in enumerate(all_batches):
+        if number == 0:
+            print(PROMISE, ",".join(batch), sep="\n")
+        cells = [[""] * len(cell) if np.ma.is_masked(cell) else cell.astype(str).tolist() for cell in batch.values()]
+        sys.stdout.writelines(",".join(row) + "\n" for row in zip(*cells, strict=True))
+
+
+def send_columns(batch: Columns) -> None:
+    """As replay/src/columns/pipe.rs reads them."""
+    heads, parts = [], []
+    for name, cell in batch.items():
+        valid = bytes(len(cell)) if np.ma.is_masked(cell) else None
+        heads.append({"name": name, "kind": cell.dtype.name, "values": cell.nbytes, "valid": valid and len(valid)})
+        parts += [np.ascontiguousarray(cell).data, valid or b""]
+    sys.stdout.buffer.writelines([json.dumps({"columns": heads}).encode() + b"\n", *parts])
+
+
+def convert(path: Path, options: argparse.Namespace) -> None:
     # Given a name, uproot would take :: or a colon in it for a URL or an object's path.
     with path.open("rb") as raw:
         if raw.read(4) != b"root":
@@ -172,21 +227,19 @@ def convert(path: Path, what: str) -> None:
         # ROOT writes its list of free segments when it closes a file.
         is_closed = file.file.fSeekFree != 0
         try:
-            if what == "positions":
-                print_positions(file)
-            elif what == "sensors":
-                print_sensors(file)
-            elif what == "entries":
-                print_entries(file)
-            else:
-                print_pixels(file, with_times=what == "times")
+            for table in options.columns:
+                for batch in batches(file, table, options):
+                    send_columns(batch)
+            if not options.columns:
+                print_csv(batches(file, options.print, options))
         except Exception as error:
             if is_closed:
                 raise
             raise ValueError(f"{UNCLOSED}, and so {error}") from error
     if not is_closed:
         print(f"warning: {path} may lack its last frames: {UNCLOSED}", file=sys.stderr)
-    print("# end")
+    if not options.columns:
+        print("# end")
 
 
 if __name__ == "__main__":
@@ -198,9 +251,13 @@ if __name__ == "__main__":
         default="positions",
         help="instead: the pixel ids of all stations, those with their times, the sensor table, or each entry's frame",
     )
+    # For thresher itself.
+    parser.add_argument("--columns", nargs="+", default=[], help=argparse.SUPPRESS)
+    for flag, default in [("--until", None), ("--run", None), ("--further-hits", 0)]:
+        parser.add_argument(flag, type=int, default=default, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
-        convert(arguments.file, arguments.print)
+        convert(arguments.file, arguments)
     except Exception as error:  # noqa: BLE001 - uproot and its decompressors raise many kinds for a damaged file.
         sys.exit(f"error: cannot convert {arguments.file}: {error}")

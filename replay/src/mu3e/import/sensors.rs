@@ -13,7 +13,8 @@ use anyhow::{Result, anyhow, bail, ensure};
 use thresher_kernels::mu3e::pixels;
 use thresher_layout::Hit;
 
-use super::root::{Print, open_as};
+use super::root::{RootReader, RootTable};
+use crate::import::{is_root, open_table};
 use crate::table::{Expected, Table};
 
 const COLUMNS: [&str; 10] = ["id", "vx", "vy", "vz", "rowx", "rowy", "rowz", "colx", "coly", "colz"];
@@ -44,8 +45,16 @@ pub enum Place {
 impl Sensors {
     /// From CSV, or from a ROOT file of the simulation.
     pub fn read(path: &Path) -> Result<Self> {
+        let table = if is_root(path) {
+            RootReader::open(path, &[RootTable::Sensors], None)?.last_table()
+        } else {
+            open_table(path, &EXPECTED)
+        };
+        Self::of(path, table?)
+    }
+
+    pub fn of(path: &Path, table: Table) -> Result<Self> {
         let name = path.display();
-        let table = Table::open(name.to_string(), open_as(path, Print::Sensors)?.0, &EXPECTED)?;
         let id = table.any_column(EXPECTED.keys)?;
         let lengths: Vec<_> = COLUMNS[1..].iter().map(|name| table.column(name)).collect::<Result<_>>()?;
         let offset = table.find_any(OFFSET_NAMES)?;

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use thresher_layout::{ChunkWriter, FrameId};
 
-use super::header::Header;
-use super::series::Series;
+use super::destination::Destination;
+use crate::recording::Header;
 
 pub(crate) struct Chunker<'a> {
-    out: &'a mut Series,
+    out: &'a mut Destination,
     /// Of the chunk being filled, as is the first frame.
     header: Header,
     first_frame: u64,
@@ -17,7 +17,7 @@ pub(crate) struct Chunker<'a> {
 
 impl<'a> Chunker<'a> {
     /// A chunk of several frames is filled no further than `fill_bytes`, nor past the header's size.
-    pub fn new(out: &'a mut Series, header: Header, fill_bytes: usize) -> Self {
+    pub fn new(out: &'a mut Destination, header: Header, fill_bytes: usize) -> Self {
         let (chunk, fill_bytes) = (ChunkWriter::new(header.shape()), fill_bytes.min(header.chunk_bytes));
         Self { out, header, first_frame: 0, chunk, fill_bytes }
     }
@@ -43,7 +43,7 @@ impl<'a> Chunker<'a> {
 
     fn end_chunk(&mut self) -> Result<()> {
         if self.chunk.frame_count() > 0 {
-            self.out.writer(&self.header)?.write_chunk(self.first_frame, &self.chunk)?;
+            self.out.write(&self.header, self.first_frame, &self.chunk)?;
             self.chunk.clear();
         }
         Ok(())

@@ -1,0 +1,12 @@
+//! Tables in memory, column by column. CSV, ROOT and Python are all served from these.
+
+mod column;
+mod csv;
+mod pipe;
+mod schema;
+
+pub use column::{Batch, BatchSink, Column, Kind, Number};
+pub use csv::CsvWriter;
+pub(crate) use csv::push_cell;
+pub use pipe::{read_batch, write_batch};
+pub use schema::{Cell, Rounded, Schema};
