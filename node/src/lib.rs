@@ -12,6 +12,7 @@ pub mod doctor;
 pub mod farm;
 pub mod feeder;
 pub mod filter;
+pub mod in_memory;
 pub mod inspection;
 pub mod live;
 pub mod monitor;
@@ -20,6 +21,8 @@ mod offload;
 pub mod pipeline;
 pub mod problem;
 pub mod progress;
+#[cfg(feature = "python")]
+mod python;
 pub mod ring;
 mod secret;
 pub mod selection;
