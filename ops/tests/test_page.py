@@ -180,7 +180,7 @@ def test_beyond_loopback_the_page_works_with_the_token_in_the_log(
     processes: Processes, tmp_path: Path, page: Page
 ) -> None:
     address = free_address().replace("127.0.0.1", "0.0.0.0")
-    demo = processes.serve(tmp_path, "demo", "--seconds", 120, "--threads", 1, address=address)
+    demo = processes.serve(tmp_path, "demo", "--preset", "default", "--seconds", 120, "--threads", 1, address=address)
     (query,) = re.findall(r"\?token=\w+", demo.log.read_text())
     page.goto(f"http://{address.replace('0.0.0.0', '127.0.0.1')}/{query}")
     assert_drawn(page, {"#rate": 1, "#events": 2})
