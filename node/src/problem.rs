@@ -22,6 +22,10 @@ pub struct Kind {
 }
 
 impl Kind {
+    pub fn is(&self, symptom: &Symptom) -> bool {
+        self.name == symptom.kind
+    }
+
     pub fn symptom(&self, text: impl Into<String>) -> Symptom {
         Symptom {
             kind: self.name.into(),
@@ -99,15 +103,17 @@ impl fmt::Display for Symptom {
 }
 
 /// A symptom over time. It holds the latest figures.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Problem {
     #[serde(flatten)]
     pub symptom: Symptom,
     pub began: When,
     pub ended: Option<When>,
+    /// It is not seen now, but nothing shows that it has ended.
+    pub held: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct When {
     pub unix_seconds: f64,
     pub run: Option<u32>,

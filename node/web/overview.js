@@ -26,7 +26,6 @@ function drawTiles(view, answers) {
   const rate = (total) => (job ? view[total] / view.seconds : answers ? ratio(history, history.length - 1, total, "seconds") : NaN);
   const { median, p99, max } = view.latency_ms.judged;
   const isCurrent = job || !view.idle;
-  const lately = view.lost_chunks - (history.findLast(({ seconds }) => seconds <= view.seconds - 600) ?? history[0]).lost_chunks;
   const tiles = [
     ["Frames a second", compact(rate("frames")), `${exact(view.frames)} in all`, hasProblem(view, "no_frames", "stalled")],
     ["Bytes a second", compact(rate("bytes")), `${exact(view.chunks)} chunks in all`],
@@ -39,7 +38,7 @@ function drawTiles(view, answers) {
     view.role === "node" && ["Ring fill", percent(view.pending_chunks, view.ring_slots), `of ${view.ring_slots} slots`, hasProblem(view, "ring_filling")],
     view.role === "collector" && ["Nodes", `${view.connected_peers}`, "are connected", hasProblem(view, "node_down")],
     max > 0 && ["Chunk judged in", `${median.toFixed(1)} ms`, `99 % of all within ${p99.toFixed(1)} ms`],
-    ["Chunks lost", compact(job ? view.lost_chunks : lately), job ? "" : `in 10 minutes; ${exact(view.lost_chunks)} in all`, hasProblem(view, "data_lost")],
+    ["Chunks lost", compact(job ? view.lost_chunks : view.lately_lost_chunks), job ? "" : `in 10 minutes; ${exact(view.lost_chunks)} in all`, hasProblem(view, "data_lost")],
     ...(scriptOf(view).tiles?.(view) ?? []),
   ];
   const tile = ([name, value, note, alarm]) =>

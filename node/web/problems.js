@@ -17,12 +17,13 @@ function periodOf({ began, ended }, view) {
     return isOfAll ? "" : `first seen by frame ${exact(began.frames)} of the input${ended ? `, gone by ${exact(ended.frames)}` : ""}`;
   }
   const run = began.run === null ? "" : `, run ${began.run}`;
-  return ended ? `${clock(began.unix_seconds)} to ${clock(ended.unix_seconds)}${run}` : `since ${clock(began.unix_seconds)}${run}`;
+  const start = (view.unix_seconds - began.unix_seconds < 12 * 3600 ? clock : dated)(began.unix_seconds);
+  return ended ? `${start} to ${clock(ended.unix_seconds)}${run}` : `since ${start}${run}`;
 }
 
 function problemItem(problem, view) {
-  const { kind, severity, node, text, advice } = problem;
-  const facts = [severity, kind, node && `on ${node}`, periodOf(problem, view)].filter(Boolean).join("  ·  ");
+  const { kind, severity, node, text, advice, held } = problem;
+  const facts = [severity, kind, node && `on ${node}`, periodOf(problem, view), held && "held until there is evidence that it has ended"].filter(Boolean).join("  ·  ");
   return element(`li.${severity}`, element("strong", text), element("span", advice), element("small", facts));
 }
 
@@ -41,6 +42,7 @@ function drawProblems(view) {
 /** `view` is the last that came, if any did. */
 function drawSilence(view) {
   const advice = view ? `All below is as it was at ${clock(view.unix_seconds)}. The page keeps asking.` : "The page keeps asking.";
-  fill(byId("problems"), [element("li.critical", element("strong", "thresher does not answer"), element("span", advice))]);
+  const silence = element("li.critical", element("strong", "thresher does not answer"), element("span", advice));
+  fill(byId("problems"), [silence, ...(view ? lasting(view) : []).map((problem) => problemItem(problem, view))]);
   showState("no answer", "critical");
 }

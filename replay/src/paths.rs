@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 /// The suffix of a file that is not yet complete and synced.
 pub const PARTIAL: &str = "partial";
 /// Where an output folder keeps its totals.
-pub(crate) const BOOKS_FOLDER: &str = ".books";
+pub const BOOKS_FOLDER: &str = ".books";
 
 /// What to do about a file that is in the way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -34,6 +34,11 @@ pub trait Inspector: Send + Sync {
         Vec::from_iter(unlike_reference(recent, |_| true))
     }
 
+    /// Whether data such as these would show the problem, if it were still there. If not, it does not end.
+    fn can_clear(&self, _problem: &Symptom, _recent: &Recent) -> bool {
+        true
+    }
+
     /// For a judgement that needs the order of the chunks, and must not depend on when the monitor looks.
     fn follower(&self) -> Option<Arc<dyn Follower>> {
         None

@@ -2,16 +2,16 @@
 
 use std::collections::VecDeque;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use thresher_replay::totals::Totals;
 
 use crate::problem::{Kind, Part, Severity, Symptom, counted};
-use crate::status::{LinkState, LinkStatus, Peer};
+use crate::status::{LinkState, LinkStatus, NODE_TIMEOUT, Peer};
 
 /// A loss is a problem for so long, and a pause becomes one after so long.
 pub(super) const RECENT_SECONDS: f64 = 10.0;
 /// A ring may be full, or a link down, for so long without a word.
-pub(super) const TIMEOUT_SECONDS: f64 = 5.0;
+pub(super) const TIMEOUT_SECONDS: f64 = NODE_TIMEOUT.as_secs_f64();
 const HISTORY_SECONDS: f64 = 600.0;
 const MIN_STEP_SECONDS: f64 = 0.9;
 const MAX_RING_FILL: f64 = 0.8;
@@ -55,7 +55,8 @@ const LINK_DOWN: Kind = Kind {
 const NODE_DOWN: Kind = Kind {
     name: "node_down",
     severity: Severity::Critical,
-    advice: "Read its log, run `thresher doctor` there, and restart it. It resumes.",
+    advice: "Read its log, run `thresher doctor` there, and restart it. It resumes. If it has left for good, send \
+             the collector SIGHUP.",
 };
 const MIXED_SETTINGS: Kind = Kind {
     name: "mixed_settings",
@@ -151,17 +152,45 @@ pub(super) struct Surroundings {
     pub node_silences: Vec<(String, f64)>,
 }
 
+/// The chunks that were lost of late. It goes by the calendar, so that it outlasts a restart.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Losses {
+    total: u64,
+    /// Unix seconds, and so many chunks.
+    recent: Vec<(f64, u64)>,
+}
+
+impl Losses {
+    pub fn note(&mut self, total: u64, unix_seconds: f64) {
+        let more = total.saturating_sub(std::mem::replace(&mut self.total, total));
+        self.recent.extend((more > 0).then_some((unix_seconds, more)));
+        self.recent.retain(|(then, _)| unix_seconds - then <= HISTORY_SECONDS);
+    }
+
+    pub fn chunks(&self) -> u64 {
+        self.recent.iter().map(|(_, chunks)| chunks).sum()
+    }
+}
+
+pub(super) fn is_of_the_flow(symptom: &Symptom) -> bool {
+    KINDS.iter().any(|kind| kind.is(symptom))
+}
+
 pub(super) struct Flow {
     start: FlowSample,
     /// Never empty.
     pub history: VecDeque<FlowSample>,
     /// For each link, when it was last up.
     last_up: Vec<f64>,
+    pub losses: Losses,
+    /// The process before this one ended while a run was open.
+    pub began_mid_run: bool,
 }
 
 impl Flow {
     pub fn new(start: FlowSample) -> Self {
-        Self { start, history: [start].into(), last_up: Vec::new() }
+        let losses = Losses { total: start.lost_chunks, recent: Vec::new() };
+        Self { start, history: [start].into(), last_up: Vec::new(), losses, began_mid_run: false }
     }
 
     pub fn note(&mut self, now: FlowSample, around: &Surroundings) {
@@ -198,8 +227,8 @@ impl Flow {
             let text = format!("chunks are waiting, and none has been stored for {RECENT_SECONDS} s");
             STALLED.symptom(text).figure("pending_chunks", now.pending_chunks)
         });
-        let has_run_dry =
-            self.is_idle() && now.pending_chunks == 0 && now.settled_chunks > self.start.settled_chunks;
+        let has_had_frames = self.began_mid_run || now.settled_chunks > self.start.settled_chunks;
+        let has_run_dry = self.is_idle() && now.pending_chunks == 0 && has_had_frames;
         let no_frames = (has_run_dry && around.producer_slots.is_some())
             .then(|| NO_FRAMES.symptom("frames have stopped arriving").figure("frames", now.frames));
         let mixed = (now.unlike_peers > then.unlike_peers).then(|| {
@@ -215,6 +244,21 @@ impl Flow {
         let ring = around.producer_slots.and_then(|slots| self.ring_filling(slots));
         let passing = [stalled, no_frames, mixed, ring].into_iter().flatten().chain(self.links_down(around));
         passing.chain(absent).chain(self.lasting_since(then, around)).collect()
+    }
+
+    /// Whether [`Self::symptoms`], or the node that had it, would show this problem if it were still there.
+    pub fn can_clear(&self, symptom: &Symptom, around: &Surroundings) -> bool {
+        // Most kinds take some seconds to show again after a restart.
+        let has_history = self.ago(RECENT_SECONDS).is_some();
+        let is_silent = |node| {
+            around.node_silences.iter().any(|(name, seconds)| name == node && *seconds >= TIMEOUT_SECONDS)
+        };
+        match &symptom.node {
+            Some(node) => has_history && !is_silent(node),
+            None if NO_FRAMES.is(symptom) => !self.is_idle(),
+            None if DATA_LOST.is(symptom) || DAMAGED_DATA.is(symptom) => has_history && !self.is_idle(),
+            None => has_history,
+        }
     }
 
     /// What still matters once the process has ended.

@@ -21,6 +21,7 @@ mod reference;
 mod report;
 mod runs;
 mod sample;
+mod saved;
 mod tracker;
 mod view;
 mod watch;

@@ -1,52 +1,85 @@
 //! Follows symptoms from look to look, and logs each problem once as it begins and once as it ends.
+//!
+//! A problem ends only on evidence. One that a look could not have seen is held.
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
 
 use crate::problem::{Part, Problem, Symptom, When};
 
 const MAX_ENDED: usize = 100;
 
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct OpenProblem {
+    pub problem: Problem,
+    /// How many frames were judged when it was first seen.
+    pub found_in: u64,
+    /// When it was last seen or held.
+    #[serde(skip)]
+    last_seconds: f64,
+}
+
+pub(super) struct Look<'a> {
+    pub symptoms: &'a [Symptom],
+    pub when: When,
+    pub seconds: f64,
+    pub judged_frames: u64,
+    /// Whether this look would have seen the problem, were it still there.
+    pub can_clear: &'a dyn Fn(&OpenProblem) -> bool,
+}
+
 #[derive(Default)]
 pub(super) struct Tracker {
-    /// Each with the time at which it was last seen.
-    lasting: Vec<(Problem, f64)>,
+    pub open: Vec<OpenProblem>,
     ended: VecDeque<Problem>,
 }
 
 impl Tracker {
-    /// A problem ends once it has not been seen for `grace` seconds, so that one on its threshold does not flicker.
-    pub fn update(&mut self, symptoms: Vec<Symptom>, now: When, seconds: f64, grace: f64) {
-        for symptom in self.note(&symptoms, now, seconds) {
+    /// A problem ends once it has been gone for `grace` seconds, so that one on its threshold does not flicker.
+    pub fn update(&mut self, look: &Look, grace: f64) {
+        for symptom in self.note(look) {
             log::warn!("problem {}: {symptom}", symptom.kind);
         }
-        for Problem { symptom, began, .. } in self.end_all_but(&symptoms, now, seconds - grace) {
+        for Problem { symptom, began, .. } in self.end_unseen(look, grace) {
             let part =
                 symptom.part.iter().map(Part::label).map(|(name, value)| format!(" of {name} {value}"));
             let place: String = part.chain(symptom.node.iter().map(|node| format!(" on {node}"))).collect();
-            let lasted = now.unix_seconds - began.unix_seconds;
+            let lasted = look.when.unix_seconds - began.unix_seconds;
             log::info!("problem {}{place} has ended, after {lasted:.0} s", symptom.kind);
         }
     }
 
-    /// Leaves these lasting, and no others.
-    pub fn conclude(&mut self, symptoms: Vec<Symptom>, now: When) {
-        for symptom in self.note(&symptoms, now, 0.0) {
+    pub fn conclude(&mut self, look: &Look) {
+        for symptom in self.note(look) {
             log::warn!("{symptom}");
         }
-        self.end_all_but(&symptoms, now, f64::INFINITY);
+        self.end_unseen(look, f64::NEG_INFINITY);
+    }
+
+    /// Takes over the problems of an earlier process.
+    pub fn resume(&mut self, open: Vec<OpenProblem>) {
+        self.open = open;
+        for OpenProblem { problem, .. } in &mut self.open {
+            problem.held = true;
+            log::warn!("problem {}, from before the restart: {}", problem.symptom.kind, problem.symptom);
+        }
     }
 
     /// Returns those that are new. Of two symptoms of one problem, the first counts.
-    fn note<'a>(&mut self, symptoms: &'a [Symptom], now: When, seconds: f64) -> Vec<&'a Symptom> {
+    fn note<'a>(
+        &mut self,
+        &Look { symptoms, when, seconds, judged_frames, .. }: &Look<'a>,
+    ) -> Vec<&'a Symptom> {
         let mut new = Vec::new();
         for (place, symptom) in symptoms.iter().enumerate() {
-            match self.lasting.iter_mut().find(|(problem, _)| problem.symptom.is_same_problem(symptom)) {
+            match self.open.iter_mut().find(|open| open.problem.symptom.is_same_problem(symptom)) {
                 _ if symptoms[..place].iter().any(|earlier| earlier.is_same_problem(symptom)) => {}
-                Some((problem, last_seen)) => (problem.symptom, *last_seen) = (symptom.clone(), seconds),
+                Some(open) => (open.problem.symptom, open.last_seconds) = (symptom.clone(), seconds),
                 None => {
-                    self.lasting
-                        .push((Problem { symptom: symptom.clone(), began: now, ended: None }, seconds));
+                    let problem = Problem { symptom: symptom.clone(), began: when, ended: None, held: false };
+                    self.open.push(OpenProblem { problem, found_in: judged_frames, last_seconds: seconds });
                     new.push(symptom);
                 }
             }
@@ -54,14 +87,18 @@ impl Tracker {
         new
     }
 
-    /// Ends those that were last seen by `latest`, and returns them.
-    fn end_all_but(&mut self, symptoms: &[Symptom], now: When, latest: f64) -> Vec<Problem> {
-        let is_over = |(problem, last_seen): &mut (Problem, f64)| {
-            *last_seen <= latest && !symptoms.iter().any(|symptom| symptom.is_same_problem(&problem.symptom))
+    /// Returns those that it ends.
+    fn end_unseen(&mut self, look: &Look, grace: f64) -> Vec<Problem> {
+        let is_over = |open: &mut OpenProblem| {
+            let is_seen = look.symptoms.iter().any(|symptom| symptom.is_same_problem(&open.problem.symptom));
+            open.problem.held = !is_seen && !(look.can_clear)(open);
+            if open.problem.held {
+                open.last_seconds = look.seconds;
+            }
+            !is_seen && !open.problem.held && look.seconds - open.last_seconds >= grace
         };
-        let over =
-            self.lasting.extract_if(.., is_over).map(|(problem, _)| Problem { ended: Some(now), ..problem });
-        let over: Vec<_> = over.collect();
+        let over = self.open.extract_if(.., is_over);
+        let over = Vec::from_iter(over.map(|open| Problem { ended: Some(look.when), ..open.problem }));
         over.iter().for_each(|problem| self.ended.push_front(problem.clone()));
         self.ended.truncate(MAX_ENDED);
         over
@@ -69,7 +106,7 @@ impl Tracker {
 
     /// Those that last, the worst first. Then those that have ended, the latest first.
     pub fn problems(&self) -> Vec<Problem> {
-        let mut problems: Vec<_> = self.lasting.iter().map(|(problem, _)| problem.clone()).collect();
+        let mut problems: Vec<_> = self.open.iter().map(|open| open.problem.clone()).collect();
         problems.sort_by_key(|problem| Reverse(problem.symptom.severity));
         problems.extend(self.ended.iter().cloned());
         problems

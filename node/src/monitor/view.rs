@@ -31,6 +31,8 @@ struct View<'a> {
     idle: bool,
     stalled: bool,
     history: Vec<FlowSample>,
+    /// In the last ten minutes.
+    lately_lost_chunks: u64,
     recent: RecentView<'a>,
     reference: Option<&'a Reference>,
     /// What the inspector makes of the totals' counters.
@@ -82,6 +84,7 @@ impl Monitor {
             (Arc::clone(&health.inspector), Arc::clone(&health.recent), health.problems());
         let (idle, stalled) = (health.flow.is_idle(), health.flow.is_stalled());
         let history = health.flow.history.iter().copied().collect();
+        let lately_lost_chunks = health.flow.losses.chunks();
         drop(health);
         let (snapshot, Recent { sums, .. }) = (self.status.snapshot(), &*recent);
         let view = View {
@@ -95,6 +98,7 @@ impl Monitor {
             idle,
             stalled,
             history,
+            lately_lost_chunks,
             recent: RecentView {
                 seconds: recent.seconds,
                 until: recent.until,

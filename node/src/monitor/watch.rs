@@ -1,21 +1,23 @@
 //! Gives the model of health its readings, on a thread of its own.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Map, Value};
+use thresher_replay::paths::BOOKS_FOLDER;
 
-use super::flow::{DiskSpace, FlowSample, Surroundings, TIMEOUT_SECONDS};
+use super::flow::{DiskSpace, FlowSample, Surroundings};
 use super::health::{Health, Reading};
 use super::sample::LIVE_BYTES_A_SECOND;
+use super::saved::{HealthFile, SavedHealth};
 use crate::inspection::inspector::Inspector;
 use crate::inspection::recent::Sums;
 use crate::inspection::reference::Reference;
 use crate::problem::{Problem, Symptom, When};
-use crate::status::{HealthReport, NotedRun, Snapshot, Status};
+use crate::status::{HealthReport, NODE_TIMEOUT, NotedRun, Snapshot, Status};
 
 const LIVE_TICK: Duration = Duration::from_secs(1);
 /// A job may get through millions of frames in a second.
@@ -27,7 +29,8 @@ const MAX_BYTES_A_LOOK: usize = 16 << 20;
 pub(crate) struct NodeFacts {
     /// For its collector.
     pub name: String,
-    pub has_producer: bool,
+    /// The one that a producer fills.
+    pub ring: Option<PathBuf>,
 }
 
 impl NodeFacts {
@@ -35,7 +38,7 @@ impl NodeFacts {
     pub fn new(ring: Option<&Path>, listens_on: Option<&str>) -> Self {
         let source = ring.map_or(listens_on.unwrap_or_default().into(), Path::to_string_lossy);
         let name = format!("{} ({source})", rustix::system::uname().nodename().to_string_lossy());
-        Self { name, has_producer: ring.is_some() }
+        Self { name, ring: ring.map(Path::to_owned) }
     }
 }
 
@@ -59,6 +62,8 @@ pub(crate) struct Monitor {
     pub status: Arc<Status>,
     node: Option<NodeFacts>,
     health: Mutex<Health>,
+    /// It is locked before `health`, so that what is saved last is the latest.
+    file: Mutex<Option<HealthFile>>,
 }
 
 impl Monitor {
@@ -70,9 +75,18 @@ impl Monitor {
     fn new(status: &Arc<Status>, node: Option<NodeFacts>, reference: Option<Reference>) -> Self {
         let snapshot = status.snapshot();
         let (configuration, is_job) = (Arc::clone(&snapshot.configuration), snapshot.role.is_job());
-        let health = Health::new(reading(snapshot), configuration, is_job, reference);
+        let in_output = snapshot.output.as_ref().map(|folder| folder.join(BOOKS_FOLDER).join("health.json"));
+        let beside_ring = || Some(node.as_ref()?.ring.as_ref()?.with_added_extension("health"));
+        let (file, saved) = in_output.or_else(beside_ring).filter(|_| !is_job).map(HealthFile::open).unzip();
+        let start = reading(snapshot);
+        let mut health = Health::new(start.clone(), configuration, is_job, reference);
+        if let Some(saved) = saved {
+            status.health_reports.expect(saved.nodes.clone());
+            status.edit(|status| status.is_mid_run = saved.is_mid_run);
+            health.resume(saved, start.when);
+        }
         status.set_follower(health.inspector.follower());
-        Self { status: Arc::clone(status), node, health: Mutex::new(health) }
+        Self { status: Arc::clone(status), node, health: Mutex::new(health), file: Mutex::new(file) }
     }
 
     /// Its thread ends when the last handle is dropped.
@@ -98,8 +112,8 @@ impl Monitor {
 
     /// Ends the watch. `more` is what only the command can know.
     pub fn conclude(&self, more: impl IntoIterator<Item = Symptom>) -> Conclusion {
-        let mut health = self.health();
-        health.conclude(self.read(), more.into_iter().collect());
+        let (mut file, mut health) = (self.file.lock().unwrap(), self.health());
+        self.save(&mut file, health.conclude(self.read(), more.into_iter().collect()));
         Conclusion {
             problems: health.problems(),
             runs: health.runs.all(),
@@ -116,7 +130,7 @@ impl Monitor {
     }
 
     fn look(&self) {
-        let mut health = self.health();
+        let (mut file, mut health) = (self.file.lock().unwrap(), self.health());
         if health.has_concluded {
             return;
         }
@@ -124,8 +138,19 @@ impl Monitor {
         self.ask_for_samples(health.is_job);
         if let Some(NodeFacts { name, .. }) = &self.node {
             let (symptoms, runs) = (health.symptoms.clone(), health.runs.latest());
-            self.status.health_reports.post(HealthReport { node: name.clone(), symptoms, runs });
+            let is_busy = !health.flow.is_idle();
+            self.status.health_reports.post(HealthReport { node: name.clone(), symptoms, is_busy, runs });
         }
+        let saved = health.saved();
+        // A slow disk must not hold up the page.
+        drop(health);
+        self.save(&mut file, saved);
+    }
+
+    fn save(&self, file: &mut Option<HealthFile>, saved: SavedHealth) {
+        let Some(file) = file else { return };
+        let nodes = self.status.health_reports.heard().into_iter().map(|(node, ..)| node).collect();
+        file.write(&SavedHealth { nodes, is_mid_run: self.status.edit(|status| status.is_mid_run), ..saved });
     }
 
     /// A job's share stays as it was set, so that all of its input is sampled evenly.
@@ -138,14 +163,17 @@ impl Monitor {
 
     fn read(&self) -> Reading {
         let snapshot = self.status.snapshot();
-        let has_producer = self.node.as_ref().is_some_and(|node| node.has_producer);
+        let has_producer = self.node.as_ref().is_some_and(|node| node.ring.is_some());
         let producer_slots = Some(snapshot.ring_slots).filter(|&slots| has_producer && slots > 0);
         let mut reading = Reading { samples: self.status.sampler.take(), ..reading(snapshot) };
         reading.around.producer_slots = producer_slots;
-        for (HealthReport { node, symptoms, runs }, age) in self.status.health_reports.heard() {
-            reading.relayed_runs.extend(runs);
-            if age.as_secs_f64() < TIMEOUT_SECONDS {
-                reading.relayed.extend(symptoms.into_iter().map(|symptom| (node.clone(), symptom)));
+        for (node, report, age) in self.status.health_reports.heard() {
+            if let Some(HealthReport { symptoms, is_busy, runs, .. }) = report {
+                reading.relayed_runs.extend(runs);
+                if age < NODE_TIMEOUT {
+                    reading.has_busy_node |= is_busy;
+                    reading.relayed.extend(symptoms.into_iter().map(|symptom| (node.clone(), symptom)));
+                }
             }
             reading.around.node_silences.push((node, age.as_secs_f64()));
         }

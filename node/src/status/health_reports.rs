@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::problem::Symptom;
 
-/// A node that has been silent for so long is taken to be retired.
-const MEMORY: Duration = Duration::from_secs(600);
+/// A node that has been silent for so long is down.
+pub(crate) const NODE_TIMEOUT: Duration = Duration::from_secs(5);
 /// More would end the link.
 const MAX_BYTES: usize = 1 << 20;
 const MAX_NODES: usize = 1024;
@@ -19,6 +19,9 @@ pub(crate) struct HealthReport {
     /// It stays the same through a restart.
     pub node: String,
     pub symptoms: Vec<Symptom>,
+    /// Whether it has had frames of late.
+    #[serde(default)]
+    pub is_busy: bool,
     /// The latest ones. A collector sees no hits, and so can note nothing itself.
     pub runs: Vec<NotedRun>,
 }
@@ -34,7 +37,8 @@ pub(crate) struct NotedRun {
 #[derive(Default)]
 pub(crate) struct HealthReports {
     own: Mutex<Option<HealthReport>>,
-    heard: Mutex<BTreeMap<String, (Instant, HealthReport)>>,
+    /// A node that is only expected has no report.
+    heard: Mutex<BTreeMap<String, (Instant, Option<HealthReport>)>>,
 }
 
 impl HealthReports {
@@ -53,16 +57,25 @@ impl HealthReports {
     pub fn hear(&self, body: &[u8]) {
         let Ok(health_report) = serde_json::from_slice::<HealthReport>(body) else { return };
         let mut heard = self.heard.lock().unwrap();
-        heard.retain(|_, (when, _)| when.elapsed() < MEMORY);
         if heard.len() < MAX_NODES || heard.contains_key(&health_report.node) {
-            heard.insert(health_report.node.clone(), (Instant::now(), health_report));
+            heard.insert(health_report.node.clone(), (Instant::now(), Some(health_report)));
         }
     }
 
-    /// Each node's latest, and its age.
-    pub fn heard(&self) -> Vec<(HealthReport, Duration)> {
+    /// For the nodes that an earlier collector had.
+    pub fn expect(&self, nodes: Vec<String>) {
+        self.heard.lock().unwrap().extend(nodes.into_iter().map(|node| (node, (Instant::now(), None))));
+    }
+
+    /// Returns their names.
+    pub fn forget_silent(&self) -> Vec<String> {
+        let mut heard = self.heard.lock().unwrap();
+        heard.extract_if(.., |_, (when, _)| when.elapsed() >= NODE_TIMEOUT).map(|(node, _)| node).collect()
+    }
+
+    /// Each node's name, its latest report, and the time since.
+    pub fn heard(&self) -> Vec<(String, Option<HealthReport>, Duration)> {
         let heard = self.heard.lock().unwrap();
-        let aged = heard.values().map(|(when, health_report)| (health_report.clone(), when.elapsed()));
-        aged.filter(|(_, age)| *age < MEMORY).collect()
+        heard.iter().map(|(node, (when, report))| (node.clone(), report.clone(), when.elapsed())).collect()
     }
 }

@@ -18,7 +18,7 @@ use thresher_layout::{Histogram, KeptFrames, Outcome, histogram};
 use thresher_replay::ledger::{Ledger, ProcessTotals, hash_text};
 use thresher_replay::totals::Totals;
 
-pub(crate) use health_reports::{HealthReport, NotedRun};
+pub(crate) use health_reports::{HealthReport, NODE_TIMEOUT, NotedRun};
 pub(crate) use latencies::Timing;
 pub(crate) use recent::KEPT_FRAMES_HELD;
 pub(crate) use sampler::Sampler;
@@ -146,6 +146,7 @@ impl Status {
     pub(crate) fn record(&self, outcome: &Outcome, histograms: &[Histogram]) {
         let mut state = self.lock();
         state.plain.run = Some(outcome.counts.label.run);
+        state.plain.is_mid_run = !outcome.counts.label.last;
         state.recent.extend(&outcome.content.kept);
         // Other bins can only come from another build, and are left out of the display.
         let _ = histogram::accumulate_all(&mut state.plain.histograms, histograms);

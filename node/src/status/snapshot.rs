@@ -99,6 +99,9 @@ pub struct Snapshot {
     /// Links, made or taken, that were refused for their settings.
     #[serde(skip)]
     pub unlike_peers: u64,
+    /// The latest chunk was not the last of its run.
+    #[serde(skip)]
+    pub is_mid_run: bool,
 }
 
 impl Snapshot {
@@ -124,6 +127,7 @@ impl Snapshot {
             histograms: SelectionOutput::new(&configuration).histograms,
             configuration,
             unlike_peers: 0,
+            is_mid_run: false,
         }
     }
 

@@ -18,7 +18,8 @@ use zerocopy::IntoBytes;
 use super::flow::{self, Flow, FlowSample, RECENT_SECONDS, Surroundings};
 use super::runs::Runs;
 use super::sample::Counter;
-use super::tracker::Tracker;
+use super::saved::SavedHealth;
+use super::tracker::{Look, OpenProblem, Tracker};
 use crate::inspection::inspector::{Inspector, UNLIKE_REFERENCE};
 use crate::inspection::recent::{Recent, Sums};
 use crate::inspection::reference::Reference;
@@ -30,6 +31,8 @@ const GRACE_SECONDS: f64 = 3.0;
 
 /// A job's speed says nothing about its data, so what is recent goes by frames there.
 const RECENT_FRAMES_OF_A_JOB: u64 = 300_000;
+/// After a pause or a restart, the data show all that they can once so many looks have had frames.
+const LOOKS_TO_FILL: u32 = RECENT_SECONDS as u32;
 
 /// What a process says of itself at one look.
 #[derive(Clone, Default)]
@@ -44,6 +47,8 @@ pub(super) struct Reading {
     /// On a collector: what each node finds wrong.
     pub relayed: Vec<(String, Symptom)>,
     pub relayed_runs: Vec<NotedRun>,
+    /// On a collector: whether a node that has frames is heard.
+    pub has_busy_node: bool,
 }
 
 pub(super) struct Health {
@@ -64,7 +69,9 @@ pub(super) struct Health {
     pub recent: Arc<Recent>,
     /// The next reading is the first with these settings.
     has_new_settings: bool,
-    /// What the last look found.
+    /// Since what is recent last began afresh.
+    looks_with_frames: u32,
+    /// What the last look found or held, for the collector.
     pub symptoms: Vec<Symptom>,
     tracker: Tracker,
 }
@@ -91,11 +98,26 @@ impl Health {
             frames: frames_covered(&start.sums.histograms),
             recent: Arc::default(),
             has_new_settings: false,
+            looks_with_frames: 0,
             symptoms: Vec::new(),
             tracker: Tracker::default(),
         };
         health.recent = health.recent_of(start.sums.since(&start.sums), [seconds; 2]);
         health
+    }
+
+    pub fn resume(&mut self, saved: SavedHealth, now: When) {
+        self.tracker.resume(saved.problems);
+        self.flow.began_mid_run = saved.is_mid_run;
+        if let Some(mut losses) = saved.losses {
+            losses.note(self.flow.now().lost_chunks, now.unix_seconds);
+            self.flow.losses = losses;
+        }
+    }
+
+    pub fn saved(&self) -> SavedHealth {
+        let (problems, losses) = (self.tracker.open.clone(), Some(self.flow.losses.clone()));
+        SavedHealth { problems, losses, ..SavedHealth::default() }
     }
 
     /// What other settings found is not held against new ones.
@@ -122,44 +144,84 @@ impl Health {
 
     pub fn look(&mut self, reading: Reading) {
         self.take_in(&reading);
-        let (mut symptoms, seconds) = (Vec::new(), reading.moment.seconds);
-        if self.is_job || seconds - self.recent.until < RECENT_SECONDS {
-            symptoms = self.symptoms_of_the_data();
-        }
+        let mut symptoms = self.symptoms_of_the_data();
         if !self.is_job {
             symptoms.extend(self.flow.symptoms(&reading.around));
         }
-        for (node, symptom) in reading.relayed {
-            let is_among = |kinds: &[&Kind]| kinds.iter().any(|kind| kind.name == symptom.kind);
+        for (node, symptom) in reading.relayed.iter().cloned() {
             // The collector's own totals show these.
-            if !is_among(&[&flow::DATA_LOST, &flow::DAMAGED_DATA]) {
+            if !flow::DATA_LOST.is(&symptom) && !flow::DAMAGED_DATA.is(&symptom) {
                 // All nodes see one detector, so only the problems of the flow are a node's own.
-                symptoms.push(Symptom { node: is_among(&flow::KINDS).then_some(node), ..symptom });
+                symptoms.push(Symptom { node: flow::is_of_the_flow(&symptom).then_some(node), ..symptom });
             }
         }
-        self.symptoms.clone_from(&symptoms);
-        self.tracker.update(symptoms, reading.when, seconds, if self.is_job { 0.0 } else { GRACE_SECONDS });
+        let mut tracker = std::mem::take(&mut self.tracker);
+        let can_clear = |open: &OpenProblem| match &open.problem.symptom {
+            _ if self.is_job => true,
+            symptom if flow::is_of_the_flow(symptom) => self.flow.can_clear(symptom, &reading.around),
+            _ => self.data_can_clear(open, &reading),
+        };
+        let look = self.look_of(&symptoms, &reading, &can_clear);
+        tracker.update(&look, if self.is_job { 0.0 } else { GRACE_SECONDS });
+        let held = tracker.open.iter().filter(|open| open.problem.held);
+        symptoms.extend(held.map(|open| open.problem.symptom.clone()));
+        // A spare node may never see frames again, and so must not go on speaking of the last.
+        symptoms.retain(|symptom| flow::is_of_the_flow(symptom) || !self.flow.is_idle());
+        (self.symptoms, self.tracker) = (symptoms, tracker);
     }
 
     /// The last look. What lasts after it is all that was lost or damaged since the start, what the last data
-    /// showed, and `more`. In a job, whatever any of its data showed lasts.
-    pub fn conclude(&mut self, reading: Reading, more: Vec<Symptom>) {
+    /// showed, and `more`. In a job, whatever any of its data showed lasts. Returns what the next process is to know.
+    pub fn conclude(&mut self, reading: Reading, more: Vec<Symptom>) -> SavedHealth {
         self.take_in(&reading);
         let seconds = reading.moment.seconds;
         let mut symptoms = self.symptoms_of_the_data();
         if self.is_job {
-            let whole = Sums { sample: self.counter.sums.clone(), ..reading.sums };
+            let whole = Sums { sample: self.counter.sums.clone(), ..reading.sums.clone() };
             self.recent = self.recent_of(whole, [0.0, seconds]);
             symptoms.splice(..0, self.symptoms_of_the_data());
         }
+        let relayed = reading.relayed.iter().map(|(_, symptom)| symptom);
+        symptoms.extend(relayed.filter(|symptom| !flow::is_of_the_flow(symptom)).cloned());
+        let of_the_data = symptoms.clone();
         symptoms.extend(self.flow.conclusions(&reading.around).into_iter().chain(more));
-        self.tracker.conclude(symptoms, reading.when);
-        self.has_concluded = true;
+        let (mut saved, mut tracker) = (self.saved(), std::mem::take(&mut self.tracker));
+        let is_of_the_flow = |open: &OpenProblem| flow::is_of_the_flow(&open.problem.symptom);
+        let can_clear =
+            |open: &OpenProblem| self.is_job || is_of_the_flow(open) || self.data_can_clear(open, &reading);
+        tracker.conclude(&self.look_of(&symptoms, &reading, &can_clear));
+        // Only the data have been judged once more.
+        let lasts = |OpenProblem { problem, .. }: &&OpenProblem| {
+            problem.held || of_the_data.iter().any(|symptom| symptom.is_same_problem(&problem.symptom))
+        };
+        saved.problems.retain(is_of_the_flow);
+        saved.problems.extend(tracker.open.iter().filter(lasts).cloned());
+        (self.tracker, self.has_concluded) = (tracker, true);
+        saved
+    }
+
+    fn look_of<'a>(
+        &self,
+        symptoms: &'a [Symptom],
+        reading: &Reading,
+        can_clear: &'a dyn Fn(&OpenProblem) -> bool,
+    ) -> Look<'a> {
+        let judged_frames = frames_covered(&self.recent.sums.histograms).clamp(1, RECENT_FRAMES_OF_A_JOB);
+        Look { symptoms, when: reading.when, seconds: reading.moment.seconds, judged_frames, can_clear }
+    }
+
+    /// It takes as many frames to clear a problem as it took to find it, or as many as are ever recent.
+    fn data_can_clear(&self, open: &OpenProblem, reading: &Reading) -> bool {
+        let frames = frames_covered(&self.recent.sums.histograms);
+        (frames >= open.found_in || self.looks_with_frames >= LOOKS_TO_FILL)
+            && (reading.has_busy_node || reading.around.node_silences.is_empty())
+            && self.inspector.can_clear(&open.problem.symptom, &self.recent)
     }
 
     fn take_in(&mut self, reading: &Reading) {
         let (seconds, frames) = (reading.moment.seconds, frames_covered(&reading.sums.histograms));
         self.flow.note(reading.moment, &reading.around);
+        self.flow.losses.note(reading.moment.lost_chunks, reading.when.unix_seconds);
         let frames_since = |(_, then): &(f64, Sums)| frames.saturating_sub(frames_covered(&then.histograms));
         let first = if self.is_job {
             self.marks.iter().rposition(|mark| frames_since(mark) >= RECENT_FRAMES_OF_A_JOB)
@@ -188,6 +250,8 @@ impl Health {
             self.marks = [(seconds, now.clone())].into();
         }
         if std::mem::replace(&mut self.frames, frames) != frames || starts_anew {
+            let is_afresh = starts_anew || seconds - self.recent.until >= RECENT_SECONDS;
+            self.looks_with_frames = if is_afresh { 0 } else { self.looks_with_frames + 1 };
             let (from, then) = &self.marks[0];
             self.recent = self.recent_of(now.since(then), [*from, seconds]);
         }

@@ -105,9 +105,19 @@ impl TestRig {
             }
         }
         self.reading.moment.seconds += 1.0;
+        self.reading.when.unix_seconds += 1.0;
         self.health.look(Reading { samples: self.sampler.take(), ..self.reading.clone() });
         self.sampler.aim_at(LIVE_BYTES_A_SECOND);
         self.lasting()
+    }
+
+    /// A new process, which has what this one has saved.
+    pub fn restarted(&self) -> Self {
+        let (mut next, json) =
+            (Self::new(&self.configuration, false, None), serde_json::json!(self.health.saved()));
+        next.reading.around = self.reading.around.clone();
+        next.health.resume(serde_json::from_value(json).unwrap(), self.reading.when);
+        next
     }
 
     pub fn lasting(&self) -> BTreeSet<String> {

@@ -93,6 +93,14 @@ impl Inspector for Mu3eInspector {
         symptoms
     }
 
+    fn can_clear(&self, problem: &Symptom, recent: &Recent) -> bool {
+        let needs_no_beam = matches!(
+            &*problem.kind,
+            "beam_off" | "hot_region" | "unknown_sensor" | "wrong_layer" | "late_stamp"
+        );
+        beam::HitsPerFrame::of(recent).is_some_and(|hits| needs_no_beam || hits.beam_off().is_none())
+    }
+
     fn cells(&self) -> usize {
         self.station.cells()
     }

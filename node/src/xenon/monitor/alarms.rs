@@ -113,6 +113,16 @@ impl Alarms {
         symptoms
     }
 
+    /// It takes long to see a silence anew, so a dead channel must be heard, or be turned off.
+    pub fn can_clear(&self, problem: &Symptom) -> bool {
+        let Some(Part::Channel(id)) = problem.part.as_ref().filter(|_| DEAD_CHANNEL.is(problem)) else {
+            return true;
+        };
+        let state = self.state();
+        let mut channels = self.channels.iter().zip(&state.channels);
+        channels.all(|(channel, watch)| channel.id != *id || channel.gain == 0.0 || watch.has_sent())
+    }
+
     /// Files that arrive in bursts make it scatter, and so raise nothing.
     fn frame_rate(&self, state: &mut State, recent: &Recent) -> Option<Symptom> {
         if recent.seconds >= STRETCH_SECONDS && recent.until - state.stretch_ended >= STRETCH_SECONDS {

@@ -76,6 +76,10 @@ impl ChannelWatch {
         }
     }
 
+    pub fn has_sent(&self) -> bool {
+        self.pods != [0.0; 2]
+    }
+
     fn note_gain(&mut self) {
         let Some([early, late]) = self.gain.means() else { return };
         self.gain_blocks += 1;

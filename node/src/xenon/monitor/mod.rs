@@ -119,6 +119,10 @@ impl Inspector for XenonInspector {
         skipped.chain(self.alarms.symptoms(recent)).chain(unlike_reference(recent, |_| true)).collect()
     }
 
+    fn can_clear(&self, problem: &Symptom, _: &Recent) -> bool {
+        self.alarms.can_clear(problem)
+    }
+
     fn follower(&self) -> Option<Arc<dyn Follower>> {
         Some(self.alarms.clone())
     }
