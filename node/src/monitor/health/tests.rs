@@ -439,3 +439,13 @@ fn a_collector_holds_what_a_node_that_has_gone_had_found() {
     stand.play(Some(&beam.good), PROMISED_SECONDS);
     assert_eq!(stand.lasting(), kinds([]));
 }
+
+#[test]
+fn a_layer_that_dies_after_a_rush_of_good_frames_is_not_blamed_on_the_sensor_table() {
+    let beam = &BEAMS[1];
+    let (mut stand, dead) = (TestRig::new(&beam.configuration, false, None), beam.without(2, |_, _| true));
+    stand.frames_a_second = 500_000;
+    stand.play(Some(&beam.good), 3);
+    stand.frames_a_second = 30_000;
+    assert_eq!(stand.play(Some(&dead), PROMISED_SECONDS), kinds(["silent_layer", "few_tracks"]));
+}

@@ -74,7 +74,8 @@ pub(super) fn measure(frame: Frame, sensors: &Sensors, mask: &Mask, sums: &mut [
         let spots = hits_of(frame.group(layer)).iter().filter_map(|hit| spot(hit.pixel_id));
         spots.take(MAX_HITS_A_LAYER + 1).collect()
     });
-    if layers.iter().any(|spots| spots.len() > MAX_HITS_A_LAYER) {
+    // Where a layer is empty nothing fits, whatever the table says.
+    if layers.iter().any(|spots| spots.is_empty() || spots.len() > MAX_HITS_A_LAYER) {
         return;
     }
     sums[HITS] += layers[0].len() as u64;
