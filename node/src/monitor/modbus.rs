@@ -36,6 +36,8 @@ const FIRST_TALLY: u16 = 200;
 const FIRST_CHANNEL: u16 = 1000;
 /// The transaction, the protocol, and how many bytes follow.
 const HEAD_BYTES: usize = 6;
+const READ_FUNCTIONS: std::ops::RangeInclusive<u8> = 1..=4;
+const READ_BYTES: usize = HEAD_BYTES + 6;
 
 /// All others read 0.
 #[derive(Default)]
@@ -151,9 +153,11 @@ fn converse(mut stream: &TcpStream, watch: &Monitor) -> io::Result<()> {
     loop {
         let mut request = vec![0; HEAD_BYTES];
         stream.read_exact(&mut request)?;
-        let bytes =
-            rmodbus::guess_request_frame_len(&request, ModbusProto::TcpUdp).map_err(io::Error::other)?;
-        request.resize(bytes.into(), 0);
+        let bytes = usize::from(u16::from_be_bytes([request[4], request[5]]));
+        if request[2..4] != [0, 0] || bytes < 2 {
+            return Ok(());
+        }
+        request.resize(HEAD_BYTES + bytes, 0);
         stream.read_exact(&mut request[HEAD_BYTES..])?;
         stream.write_all(&respond(&request, || Registers::of(watch)).map_err(io::Error::other)?)?;
     }
@@ -161,13 +165,20 @@ fn converse(mut stream: &TcpStream, watch: &Monitor) -> io::Result<()> {
 
 /// Every unit number is its own, since there is nothing behind it.
 fn respond(request: &[u8], registers: impl FnOnce() -> Registers) -> Result<Vec<u8>, ErrorKind> {
-    let (unit, mut response) = (*request.get(HEAD_BYTES).ok_or(ErrorKind::FrameBroken)?, Vec::new());
+    let (unit, function, mut response) = (request[HEAD_BYTES], request[HEAD_BYTES + 1], Vec::new());
+    // The crate takes a request that is shorter or longer than those that it knows for a broken frame.
+    let exception =
+        |code: ModbusErrorCode| Ok([&request[..4], &[0, 3, unit, function | 0x80, code.byte()]].concat());
+    if !READ_FUNCTIONS.contains(&function) {
+        return exception(ModbusErrorCode::IllegalFunction);
+    }
+    if request.len() != READ_BYTES {
+        return exception(ModbusErrorCode::IllegalDataValue);
+    }
     let mut frame =
         ModbusFrame::new(unit, request, ModbusProto::TcpUdp, &mut response).with_broadcast_units(&[]);
     frame.parse()?;
-    if !frame.readonly {
-        frame.error = Some(ModbusErrorCode::IllegalFunction);
-    } else if frame.processing_required {
+    if frame.processing_required {
         let (registers, head) = (registers(), frame.response.len());
         let answered = frame.get_external_read().and_then(|read| registers.answer(read));
         if answered.is_err() {

@@ -103,10 +103,13 @@ fn a_whole_array_that_falls_silent_is_a_change_of_rate() {
 }
 
 /// The bytes are those of the Modbus specification. Returns what follows the unit's number.
-fn ask(mut stream: &TcpStream, function: u8, address: u16, count: u16) -> Vec<u8> {
-    let request =
-        [&[0x12, 0x34, 0, 0, 0, 6, 7, function][..], &address.to_be_bytes(), &count.to_be_bytes()].concat();
-    stream.write_all(&request).unwrap();
+fn ask(stream: &TcpStream, function: u8, address: u16, count: u16) -> Vec<u8> {
+    send(stream, function, [address, count].map(u16::to_be_bytes).as_flattened())
+}
+
+fn send(mut stream: &TcpStream, function: u8, data: &[u8]) -> Vec<u8> {
+    let length = (data.len() as u16 + 2).to_be_bytes();
+    stream.write_all(&[&[0x12, 0x34, 0, 0][..], &length, &[7, function], data].concat()).unwrap();
     let mut head = [0; 7];
     stream.read_exact(&mut head).unwrap();
     assert_eq!([&head[..5], &head[6..]].concat(), [0x12, 0x34, 0, 0, 0, 7]);
@@ -142,6 +145,12 @@ fn slow_control_reads_the_faulty_channels_over_modbus_and_cannot_write() {
     assert_eq!(ask(&client, 2, 100, 9), [2, 2, 0b111, 0]);
 
     assert_eq!(ask(&client, 6, 100, 0), [0x86, 1], "a write is an illegal function");
+    let long_write = [&[0, 0, 0, 123, 246][..], &[0; 246]].concat();
+    for (function, data) in [(7, &[][..]), (17, &[]), (43, &[14, 1, 0]), (16, &long_write), (15, &long_write)]
+    {
+        assert_eq!(send(&client, function, data), [0x80 + function, 1]);
+    }
+    assert_eq!(send(&client, 3, &[0]), [0x83, 3], "a read that is cut short");
     assert_eq!(ask(&client, 4, 0xFFFF, 2), [0x84, 2], "an illegal address");
     assert_eq!(ask(&client, 4, 0, 126), [0x84, 3], "an illegal value");
     assert_eq!(read(4, 100, 1), [1]);
