@@ -114,3 +114,20 @@ fn clients_that_never_read_hold_up_neither_the_data_nor_a_scrape() {
     assert_eq!((&idle[0]).read(&mut [0]).unwrap(), 0, "the oldest gives way, before it can time out");
     node.process.stop().ok();
 }
+
+#[test]
+fn the_first_and_the_last_record_name_the_run_as_midas_does() {
+    let bench = Bench::new();
+    bench.run(&format!("replay beam.chunks --run 77 --out kept.mid {JUDGE}")).ok();
+    let (file, mut runs) = (bench.read("kept.mid"), Vec::new());
+    let mut rest = &file[..];
+    while let Some((head, after)) = rest.split_first_chunk::<16>() {
+        let body;
+        (body, rest) = after.split_at(u32::from_le_bytes(*head.last_chunk().unwrap()) as usize);
+        if head[1] == 0x80 {
+            let odb = serde_json::Deserializer::from_slice(body).into_iter::<serde_json::Value>().next();
+            runs.push(odb.unwrap().unwrap()["Runinfo"]["Run number"].clone());
+        }
+    }
+    assert_eq!(runs, [77, 77]);
+}

@@ -26,6 +26,11 @@ pub(crate) fn unix_time() -> u32 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32)
 }
 
+/// MIDAS's own readers take the first and the last event for a dump of its database, and look for the run there.
+fn with_runinfo(object: &str, run: u32) -> String {
+    format!(r#"{},"Runinfo":{{"Run number":{run}}}}}"#, object.strip_suffix('}').expect("it is an object"))
+}
+
 pub struct Writer {
     header: Header,
     /// The name that the file gets once it is complete.
@@ -57,7 +62,7 @@ impl Writer {
         encoder(&mut writer.buffer).text(
             midas::OPENING,
             writer.header.run,
-            &serde_json::to_string(&writer.header)?,
+            &with_runinfo(&serde_json::to_string(&writer.header)?, writer.header.run),
         );
         Ok(writer)
     }
@@ -128,7 +133,8 @@ impl Writer {
     }
 
     pub fn seal(mut self, context: Context) -> Result<Sealed> {
-        encoder(&mut self.buffer).text(midas::CLOSING, self.header.run, &self.sums.footer_json(context)?);
+        let footer = with_runinfo(&self.sums.footer_json(context)?, self.header.run);
+        encoder(&mut self.buffer).text(midas::CLOSING, self.header.run, &footer);
         self.out.drain(&mut self.buffer)?;
         if let Some(compressor) = self.out.compressor.take() {
             self.buffer = compressor.finish()?;
