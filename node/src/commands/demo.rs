@@ -1,4 +1,4 @@
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -17,17 +17,19 @@ use crate::stop::Stop;
 use crate::summary::{Summary, SummaryFlag};
 
 const DEFAULT_FRAMES: u64 = 50_000;
+/// Long enough to open the page, and short enough for a script.
+const UNATTENDED_TIME: Duration = Duration::from_secs(30);
 
 /// Filter a simulated beam with a few signal decays mixed in
 ///
 /// It judges raw pixel hits with time stamps, unless --preset names another selection.
 /// The frames are simulated first and then repeated, so the speed shown is the filter's.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  thresher demo --seconds 600 --dead 1:3")]
+#[command(after_help = "Example:\n  thresher demo --dead 1:3")]
 pub struct Demo {
-    /// How long to filter for
-    #[arg(long, value_name = "N", default_value = "5", value_parser = parse_seconds)]
-    seconds: Duration,
+    /// How long to filter for [default: at a terminal until Ctrl-C, and elsewhere 30]
+    #[arg(long, value_name = "N", value_parser = parse_seconds)]
+    seconds: Option<Duration>,
 
     /// How many different frames to simulate [default: 50000, and fewer where they are large]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
@@ -67,15 +69,14 @@ impl Demo {
         let (status, stop) = (Status::new(Role::Demo, None), Stop::on_signals()?);
         status.configure(&filter.configuration);
         let watch = server.watch(&status, None)?;
-        log::info!(
-            "filtering them again and again for {:?}; --seconds 600 leaves time to look",
-            self.seconds
-        );
+        let limit = self.seconds.or((!io::stdout().is_terminal()).then_some(UNATTENDED_TIME));
+        let end = limit.map_or("until Ctrl-C".into(), |limit| format!("for {limit:?}"));
+        log::info!("filtering them again and again {end}");
         let header = Header::judged(&filter.configuration, 0, chunk_bytes);
         let mut sink = OfflineSink::new(None, header, |_: &_| Ok(()));
         let (started, pipeline) = (Instant::now(), Pipeline::new(&filter, &status, &stop));
         pipeline.run_source(&mut simulated.repeat(0), chunk_bytes, &mut sink, |_, _| {
-            if started.elapsed() >= self.seconds {
+            if limit.is_some_and(|limit| started.elapsed() >= limit) {
                 stop.request();
             }
         })?;
