@@ -141,7 +141,7 @@ impl Run {
             changes: &changes,
         };
 
-        let facts = Some(NodeFacts::new(self.ring.as_deref(), self.listen.as_deref()));
+        let facts = Some(NodeFacts::new(self.ring.as_deref(), self.listen.as_deref(), &changes));
         let Some(out) = &self.out else {
             let watch = server.watch(&status, facts)?;
             let caller = caller(Peer::Collector, self.collector.as_ref().expect("one output is required"));

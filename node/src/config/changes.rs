@@ -22,6 +22,16 @@ struct State {
     /// And whether they may begin in the middle of a run.
     next: Option<(Filter, bool)>,
     is_saved: bool,
+    unapplied: Unapplied,
+}
+
+/// What the files say, but is not in force.
+#[derive(Clone, Default)]
+pub(crate) struct Unapplied {
+    /// The changes that wait for the next run.
+    pub waiting: Vec<String>,
+    /// Why the latest settings were refused.
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone)]
@@ -38,7 +48,16 @@ impl Changes {
     pub fn new(configuration: Configuration, backend: BackendFlags) -> Self {
         let in_force =
             InForce { hash: configuration.hash(), configuration, leads_since: None, is_accepted: false };
-        Self { backend, state: Mutex::new(State { in_force, next: None, is_saved: false }) }
+        let state = State { in_force, next: None, is_saved: false, unapplied: Unapplied::default() };
+        Self { backend, state: Mutex::new(state) }
+    }
+
+    pub fn unapplied(&self) -> Unapplied {
+        self.lock().unapplied.clone()
+    }
+
+    pub fn refuse(&self, why: String) {
+        self.lock().unapplied.refusal = Some(why);
     }
 
     pub fn in_force(&self) -> InForce {
@@ -103,7 +122,9 @@ impl Changes {
     fn wait_with(&self, filter: Filter, at_once: bool) {
         let (hash, differences) =
             (hash_text(filter.hash), differences(&self.in_force().configuration, &filter.configuration));
-        self.lock().next = Some((filter, at_once));
+        let (mut state, waiting) = (self.lock(), if at_once { Vec::new() } else { differences.clone() });
+        (state.next, state.unapplied) = (Some((filter, at_once)), Unapplied { waiting, refusal: None });
+        drop(state);
         match &differences[..] {
             [] => log::info!("the settings {hash} are as before"),
             some => log::info!("the new settings {hash} change {}", some.join("; ")),
@@ -126,6 +147,7 @@ impl Changes {
         state.in_force =
             InForce { configuration, hash: *hash, leads_since: Some(Instant::now()), is_accepted: true };
         state.is_saved = false;
+        state.unapplied.waiting.clear();
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

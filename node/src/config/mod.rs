@@ -9,7 +9,7 @@ mod several;
 mod tables;
 mod values;
 
-pub(crate) use changes::{Changes, InForce};
+pub(crate) use changes::{Changes, InForce, Unapplied};
 pub(crate) use own_flags::{DumpFlags, SimulationFlags, TuneFlags};
 pub use resources::{BackendFlags, RingFlags, StoreFlags};
 pub(crate) use resources::{ChunkSizeFlag, restrict_access, thread_count};

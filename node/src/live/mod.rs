@@ -131,7 +131,10 @@ pub(crate) fn reload_on_hangup(flags: SelectionFlags, changes: Arc<Changes>, at_
         });
         match proposed {
             Ok(()) => log::info!("they hold from the next {} on", if at_once { "chunk" } else { "run" }),
-            Err(error) => log::error!("the new settings are refused, and the old ones stay: {error:#}"),
+            Err(error) => {
+                log::error!("the new settings are refused, and the old ones stay: {error:#}");
+                changes.refuse(format!("{error:#}"));
+            }
         }
     })
 }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use thresher_replay::totals::Totals;
 
+use crate::config::Unapplied;
 use crate::problem::{Kind, Part, Severity, Symptom, counted};
 use crate::status::{LinkState, LinkStatus, NODE_TIMEOUT, Peer};
 
@@ -63,6 +64,16 @@ const MIXED_SETTINGS: Kind = Kind {
     severity: Severity::Critical,
     advice: "Find the member with the odd settings hash, and restart it with the farm's file.",
 };
+const SETTINGS_WAITING: Kind = Kind {
+    name: "settings_waiting",
+    severity: Severity::Info,
+    advice: "A farm changes its settings between two runs. End this run to apply them.",
+};
+const SETTINGS_REFUSED: Kind = Kind {
+    name: "settings_refused",
+    severity: Severity::Warning,
+    advice: "The old ones stay in force. Mend the file, and send SIGHUP again.",
+};
 const DISK_FILLING: Kind = Kind {
     name: "disk_filling",
     severity: Severity::Warning,
@@ -74,7 +85,7 @@ const GPU_FALLBACK: Kind = Kind {
     advice: "The verdicts are the same, but slower. Read the log and `nvidia-smi`, and restart between runs.",
 };
 
-pub(super) const KINDS: [&Kind; 10] = [
+pub(super) const KINDS: [&Kind; 12] = [
     &NO_FRAMES,
     &STALLED,
     &RING_FILLING,
@@ -83,6 +94,8 @@ pub(super) const KINDS: [&Kind; 10] = [
     &LINK_DOWN,
     &NODE_DOWN,
     &MIXED_SETTINGS,
+    &SETTINGS_WAITING,
+    &SETTINGS_REFUSED,
     &DISK_FILLING,
     &GPU_FALLBACK,
 ];
@@ -148,6 +161,7 @@ pub(super) struct Surroundings {
     pub producer_slots: Option<usize>,
     pub links: Vec<LinkStatus>,
     pub gpu_fallbacks: u64,
+    pub settings: Unapplied,
     /// On a collector: for how many seconds each node has not been heard.
     pub node_silences: Vec<(String, f64)>,
 }
@@ -242,7 +256,18 @@ impl Flow {
             symptom.of(Part::Address(node.clone())).figure("seconds", seconds.round())
         });
         let ring = around.producer_slots.and_then(|slots| self.ring_filling(slots));
-        let passing = [stalled, no_frames, mixed, ring].into_iter().flatten().chain(self.links_down(around));
+        let Unapplied { waiting, refusal } = &around.settings;
+        let waiting = (!waiting.is_empty()).then(|| {
+            SETTINGS_WAITING
+                .symptom(format!("a change of settings waits for the next run: {}", waiting.join("; ")))
+        });
+        let refused = refusal
+            .as_ref()
+            .map(|why| SETTINGS_REFUSED.symptom(format!("the new settings were refused: {why}")));
+        let passing = [stalled, no_frames, mixed, ring, waiting, refused]
+            .into_iter()
+            .flatten()
+            .chain(self.links_down(around));
         passing.chain(absent).chain(self.lasting_since(then, around)).collect()
     }
 

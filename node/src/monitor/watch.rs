@@ -13,6 +13,7 @@ use super::flow::{DiskSpace, FlowSample, Surroundings};
 use super::health::{Health, Reading};
 use super::sample::LIVE_BYTES_A_SECOND;
 use super::saved::{HealthFile, SavedHealth};
+use crate::config::Changes;
 use crate::inspection::inspector::Inspector;
 use crate::inspection::recent::Sums;
 use crate::inspection::reference::Reference;
@@ -31,14 +32,15 @@ pub(crate) struct NodeFacts {
     pub name: String,
     /// The one that a producer fills.
     pub ring: Option<PathBuf>,
+    pub changes: Arc<Changes>,
 }
 
 impl NodeFacts {
     /// A node has either a producer's ring or an address that it listens on.
-    pub fn new(ring: Option<&Path>, listens_on: Option<&str>) -> Self {
+    pub fn new(ring: Option<&Path>, listens_on: Option<&str>, changes: &Arc<Changes>) -> Self {
         let source = ring.map_or(listens_on.unwrap_or_default().into(), Path::to_string_lossy);
         let name = format!("{} ({source})", rustix::system::uname().nodename().to_string_lossy());
-        Self { name, ring: ring.map(Path::to_owned) }
+        Self { name, ring: ring.map(Path::to_owned), changes: Arc::clone(changes) }
     }
 }
 
@@ -163,10 +165,11 @@ impl Monitor {
 
     fn read(&self) -> Reading {
         let snapshot = self.status.snapshot();
-        let has_producer = self.node.as_ref().is_some_and(|node| node.ring.is_some());
-        let producer_slots = Some(snapshot.ring_slots).filter(|&slots| has_producer && slots > 0);
+        let head = self.node.as_ref().filter(|node| node.ring.is_some());
+        let producer_slots = Some(snapshot.ring_slots).filter(|&slots| head.is_some() && slots > 0);
         let mut reading = Reading { samples: self.status.sampler.take(), ..reading(snapshot) };
         reading.around.producer_slots = producer_slots;
+        reading.around.settings = head.map(|head| head.changes.unapplied()).unwrap_or_default();
         for (node, report, age) in self.status.health_reports.heard() {
             if let Some(HealthReport { symptoms, is_busy, runs, .. }) = report {
                 reading.relayed_runs.extend(runs);

@@ -200,6 +200,10 @@ fn a_fault_in_the_flow_is_raised_and_cleared_in_time() {
         reading.around.node_silences = vec![("a".into(), if on { 9.0 } else { 0.5 })]
     });
     check(feed, "gpu_fallback", |reading, on| reading.around.gpu_fallbacks = on.into());
+    check(feed, "settings_waiting", |reading, on| {
+        reading.around.settings.waiting = vec!["a".into(); on.into()]
+    });
+    check(feed, "settings_refused", |reading, on| reading.around.settings.refusal = on.then(String::new));
     check(feed, "link_down", link);
     check(feed, "disk_filling", disk);
 }
@@ -231,7 +235,9 @@ fn mended_settings_end_the_problem_and_never_give_the_opposite_advice() {
     stand.health.configure(beam.configuration.clone().into());
     for _ in 0..4 {
         stand.second(Some(&beam.good));
-        assert!(stand.health.problems()[0].symptom.advice.ends_with("detector.field_tesla=-1"));
+        assert!(
+            stand.health.problems()[0].symptom.advice.ends_with("--config file says detector.field_tesla=-1")
+        );
     }
     stand.play(Some(&beam.good), 2);
     assert_eq!(stand.play(Some(&beam.good), 30), kinds([]));

@@ -169,7 +169,8 @@ pub(super) fn field_sign(recent: &Recent, field_tesla: f32) -> Option<Symptom> {
              probably wrong and signal is being lost"
         );
         let symptom = FIELD_SIGN.symptom(text).figure("positrons", positrons).figure("electrons", electrons);
-        symptom.advice(format!("If the magnet is as it should be, try --set detector.field_tesla={}", -field_tesla))
+        let how = if recent.is_live { "send the node SIGHUP once its --config file says" } else { "try --set" };
+        symptom.advice(format!("If the magnet is as it should be, {how} detector.field_tesla={}", -field_tesla))
     })
 }
 
