@@ -5,6 +5,9 @@ const MAX_LISTED_GROUPS = 10;
 /** The frames on offer, oldest first. They stand still unless the page follows the run. */
 const shelf = { frames: [], shown: undefined, isWhole: false, remark: "" };
 
+/** A view for each settings hash. A paused page may hold frames that earlier settings have judged. */
+const viewsBySettings = new Map();
+
 const isSameFrame = (one, other) => one.run === other?.run && one.frame === other?.frame;
 const onOffer = () => shelf.frames.filter(({ reason }) => [reason, ""].includes(byId("reason").value));
 
@@ -43,6 +46,7 @@ async function pick(text) {
 function drawFrames(view) {
   byId("events").hidden = view.job && !view.recent_frames.length;
   if (byId("events").hidden) return;
+  viewsBySettings.set(view.settings_hash, view);
   const reasons = ["", ...view.reasons];
   if (byId("reason").length !== reasons.length) byId("reason").replaceChildren(...reasons.map((name) => new Option(name || "any reason", name)));
   if (byId("follow").checked) {
@@ -57,7 +61,7 @@ function drawFrames(view) {
   const position = shelf.isWhole && frame ? `${place + 1} of the latest ${frames.length}` : "";
   fill(byId("place"), [shelf.remark || position]);
   fill(byId("frame"), [frame ? `Run ${frame.run}, frame ${frame.frame}` : "No such frame has been kept of late"]);
-  const rows = scriptOf(view).drawFrame?.(frame, view, shelf.frames) ?? [];
+  const rows = scriptOf(view).drawFrame?.(frame, viewsBySettings.get(frame?.settings_hash) ?? view, shelf.frames) ?? [];
   const items = frame && (frame.items.length > MAX_LISTED_GROUPS ? ["items", exact(sum(frame.items))] : ["items by group", frame.items.join(", ")]);
   const common = frame && [["kept for", frame.reason + (frame.prescaled ? " (prescaled)" : "")], items];
   fillTable(byId("candidate"), [...(common ?? []), ...rows]);

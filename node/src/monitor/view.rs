@@ -70,6 +70,7 @@ pub(super) struct FrameView {
     run: u32,
     /// As text, since a browser rounds large numbers.
     frame: String,
+    settings_hash: String,
     reason: String,
     prescaled: bool,
     /// In each group.
@@ -124,18 +125,20 @@ impl Monitor {
         let health = self.health();
         let (inspector, shape) = (Arc::clone(&health.inspector), health.shape());
         drop(health);
+        let (frames, settings_hash) = self.status.kept_frames(most);
         let view = |kept: KeptFrame| {
             let chunk = kept.chunk(shape).ok()?;
             let frame = chunk.frames().next()?;
             Some(FrameView {
                 run: kept.id.run,
                 frame: kept.id.frame.to_string(),
+                settings_hash: settings_hash.clone(),
                 reason: kept.reason.into(),
                 prescaled: kept.prescaled,
                 items: frame.groups().map(|words| words.len() / shape.item_words()).collect(),
                 display: inspector.display(frame, kept.candidate),
             })
         };
-        self.status.kept_frames(most).iter().filter_map(view).collect()
+        frames.iter().filter_map(view).collect()
     }
 }

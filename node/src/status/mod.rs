@@ -91,10 +91,12 @@ impl Status {
         self.lock().earlier.clone()
     }
 
-    /// The latest, oldest first.
-    pub(crate) fn kept_frames(&self, most: usize) -> KeptFrames {
-        let recent = self.lock().recent.clone();
-        recent.latest(most)
+    /// The latest that the settings in force have kept, oldest first, and the hash of those settings.
+    pub(crate) fn kept_frames(&self, most: usize) -> (KeptFrames, String) {
+        let state = self.lock();
+        let (recent, hash) = (state.recent.clone(), state.plain.settings_hash.clone());
+        drop(state);
+        (recent.latest(if hash_text(recent.settings_hash) == hash { most } else { 0 }), hash)
     }
 
     /// Carries on from stored totals. Were they first seen at zero, Prometheus would take every old loss for a new one.
@@ -147,7 +149,7 @@ impl Status {
         let mut state = self.lock();
         state.plain.run = Some(outcome.counts.label.run);
         state.plain.is_mid_run = !outcome.counts.label.last;
-        state.recent.extend(&outcome.content.kept);
+        state.recent.extend(&outcome.content.kept, outcome.counts.settings_hash);
         // Other bins can only come from another build, and are left out of the display.
         let _ = histogram::accumulate_all(&mut state.plain.histograms, histograms);
         let follower = state.follower.clone();
