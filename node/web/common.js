@@ -58,7 +58,7 @@ const dated = (unixSeconds) => new Date(1000 * unixSeconds).toISOString().replac
 
 /** What the recent figures cover. */
 function recentSpan({ recent, seconds, unix_seconds: now, job, idle }) {
-  if (job) return "all of the input";
+  if (job) return job.shard ? `shard ${job.shard.index}/${job.shard.count} of the input` : "all of the input";
   if (!recent.frames) return "no frames yet";
   const length = `${Math.max(1, Math.round(recent.seconds))} s`;
   return idle ? `${length} until ${clock(now - seconds + recent.until)}` : `last ${length}`;

@@ -40,15 +40,16 @@ async function pick(text) {
   const find = () => shelf.frames.findLast((kept) => kept.frame === frame && (run === undefined || `${kept.run}` === run));
   await pause(!find());
   if (find()) [shelf.shown, byId("reason").value] = [find(), ""];
-  else shelf.remark = `Frame "${text}" is not among these. \`thresher explain\` shows any frame of a recording.`;
+  else shelf.remark = `Frame "${text}" is not among these. \`thresher dump\` lists all that a recording has kept.`;
 }
 
 function drawFrames(view) {
-  byId("events").hidden = view.job && !view.recent_frames.length;
+  byId("events").hidden = (view.job && !view.recent_frames.length) || !view.selection;
   if (byId("events").hidden) return;
   viewsBySettings.set(view.settings_hash, view);
-  const reasons = ["", ...view.reasons];
-  if (byId("reason").length !== reasons.length) byId("reason").replaceChildren(...reasons.map((name) => new Option(name || "any reason", name)));
+  const menu = byId("reason");
+  const unlisted = ["", ...view.reasons].filter((name) => ![...menu.options].some(({ value }) => value === name));
+  menu.append(...unlisted.map((name) => new Option(name || "any reason", name)));
   if (byId("follow").checked) {
     Object.assign(shelf, { frames: view.recent_frames, isWhole: Boolean(view.job), remark: "" });
     showBest(view);

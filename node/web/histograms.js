@@ -16,7 +16,7 @@ function drawHistograms(view) {
   const isRecent = !view.job && byId("recent").checked;
   const sampled = isRecent || view.job ? (view.inspection?.histograms ?? []) : [];
   const histograms = [...(isRecent ? view.recent : view).histograms.filter(({ name }) => name !== "verdict"), ...sampled];
-  byId("spectra").hidden = !histograms.length || (view.job && !view.frames);
+  byId("spectra").hidden = !histograms.length || (view.job && !view.frames) || !view.selection;
   if (byId("spectra").hidden) return;
   const span = isRecent || view.job ? recentSpan(view) : "since the start";
   fill(byId("reference"), [`${span}; ${view.reference ? `the yellow line is ${view.reference.name}, scaled` : "no --reference is given"}`]);

@@ -15,7 +15,9 @@ function drawIdentity(view) {
     ["input", view.job.inputs.join("\n")],
     ["command", view.job.command],
     ["in the folder", view.job.folder],
-    ["settings", `${view.selection}, with the hash ${view.settings_hash}; all are listed at the end`],
+    ...(view.job.shard ? [["part", recentSpan(view)]] : []),
+    ["frames kept", `${exact(view.kept_frames)} of ${exact(view.frames)}`],
+    ["settings", `${view.selection}, with the hash ${view.settings_hash}; all settings and tables are listed at the end`],
     ["build", view.build],
     ["date", dated(view.unix_seconds)],
   ]);
@@ -32,11 +34,11 @@ function drawTiles(view, answers) {
     [
       "Frames kept",
       percent(sum(Object.values(recent.kept)), isCurrent && recent.frames),
-      isCurrent ? `${percent(recent.kept_bytes, recent.bytes)} of bytes, ${recentSpan(view)}` : "none are arriving",
+      isCurrent ? `${percent(recent.kept_bytes, recent.bytes)} of bytes, ${recentSpan(view)}; ${exact(view.kept_frames)} in all` : `none are arriving; ${exact(view.kept_frames)} in all`,
       hasProblem(view, "kept_bytes_high"),
     ],
     view.role === "node" && ["Ring fill", percent(view.pending_chunks, view.ring_slots), `of ${view.ring_slots} slots`, hasProblem(view, "ring_filling")],
-    view.role === "collector" && ["Nodes", `${view.connected_peers}`, "are connected", hasProblem(view, "node_down")],
+    view.role === "collector" && ["Nodes", `${view.connected_peers}`, `connected, of ${Math.max(view.nodes.length, view.connected_peers)}`, hasProblem(view, "node_down")],
     max > 0 && ["Chunk judged in", `${median.toFixed(1)} ms`, `99 % of all within ${p99.toFixed(1)} ms`],
     ["Chunks lost", compact(job ? view.lost_chunks : view.lately_lost_chunks), job ? "" : `in 10 minutes; ${exact(view.lost_chunks)} in all`, hasProblem(view, "data_lost")],
     ...(scriptOf(view).tiles?.(view) ?? []),
@@ -52,6 +54,8 @@ function drawFlow(view) {
   byId("rate").hidden = byId("kept").hidden = job && history.length < 2 * RATE_LOOKS;
   byId("fill").hidden = view.role !== "node";
   byId("counters").hidden = !Object.keys(view.recent.counters).length;
+  byId("nodes").hidden = view.role !== "collector";
+  drawNodes(view);
   drawReasons(view);
   drawCounters(view);
 
@@ -67,6 +71,16 @@ function drawFlow(view) {
   trend("fill", (place) => (100 * history[place].pending_chunks) / view.ring_slots, { range: [0, 100] });
 }
 
+function drawNodes(view) {
+  const row = ({ name, silent_seconds: silence, is_busy: isBusy }) => {
+    const isDown = problemsOf(view, "node_down").some(({ part }) => part.address === name);
+    const kinds = lasting(view).filter(({ node }) => node === name).map(({ kind }) => kind);
+    const state = silence === null ? "not heard yet" : isDown ? `silent for ${exact(Math.round(silence))} s` : isBusy ? "busy" : "idle";
+    return element(isDown ? "tr.alarm" : "tr", element("th", name), element("td", [state, ...kinds].join(", ")));
+  };
+  fill(byId("nodes").lastChild, view.nodes.length ? view.nodes.map(row) : [element("tr", element("th", "none has connected yet"))]);
+}
+
 function drawReasons(view) {
   const { kept, frames } = view.recent;
   const most = Math.max(...Object.values(kept), 1);
@@ -76,7 +90,7 @@ function drawReasons(view) {
     return [element("span", reason), bar, element("span", percent(kept[reason] ?? 0, frames))];
   };
   caption(byId("shares"), "Frames kept, by reason", recentSpan(view));
-  fill(byId("reasons"), view.reasons.flatMap(row));
+  fill(byId("reasons"), view.reasons.length ? view.reasons.flatMap(row) : ["none has been kept"]);
 }
 
 function drawCounters(view) {
@@ -95,7 +109,14 @@ function drawDetails(view) {
   fillTable(byId("details"), [
     ...view.links.map((link) => [`link to ${link.to} ${link.address}`, link.state]),
     ["output", view.output ?? "none"],
-    ["settings hash", view.settings_hash],
+    ["settings hash", view.settings_hash || "none yet"],
     ...rows("", view.settings ?? {}),
+    ...Object.entries(view.tables).map(([name, table]) => [`table ${name}`, table ? "listed below" : "given"]),
   ]);
+  // Only a report has their contents, and those never change.
+  if (byId("tables").firstChild) return;
+  const entry = (value) => (isTable(value) ? Object.entries(value).map(([key, inner]) => `${key}: ${text(inner?.constructor === Object ? entry(inner) : inner)}`).join(";  ") : text(value));
+  const lines = (table) => (Array.isArray(table) ? table.map(entry) : Object.entries(table).map(([key, value]) => `${key}: ${[value].flat().map(entry).join(", ") || "none"}`));
+  const listing = ([name, table]) => element("details", element("summary", `The table ${name}`), element("pre", lines(table).join("\n")));
+  byId("tables").append(...Object.entries(view.tables).filter(([, table]) => table).map(listing));
 }

@@ -108,7 +108,8 @@ impl Replay {
                 _ => Ok(()),
             });
 
-        let following = Following::start(report, &status, &self.inputs, stream.progress().1);
+        let mut following = Following::start(report, &status, &self.inputs, stream.progress().1);
+        following.shard = self.shard;
         let mut progress = Progress::of_bytes(stream.progress().1);
         while let Some(file) = stream.next_segment()?.cloned() {
             // What states no selection has the shape of the first recording, and so is judged as that is.

@@ -43,6 +43,9 @@ pub(super) const DATA_LOST: Kind = Kind {
     advice: "The run's totals name lost chunks: note them in the log-book, and mend what filled the ring. For a \
              conflict, give each run a number of its own.",
 };
+/// A job has no ring to blame.
+const DATA_LOST_IN_A_JOB: &str = "A file is cut short or damaged, or the data were lost before they were recorded. \
+                                  The log and the summary's `runs` name them.";
 pub(super) const DAMAGED_DATA: Kind = Kind {
     name: "damaged_data",
     severity: Severity::Warning,
@@ -287,8 +290,11 @@ impl Flow {
     }
 
     /// What still matters once the process has ended.
-    pub fn conclusions(&self, around: &Surroundings) -> Vec<Symptom> {
-        self.lasting_since(&self.start, around).collect()
+    pub fn conclusions(&self, around: &Surroundings, is_job: bool) -> Vec<Symptom> {
+        let advised = |symptom| {
+            if is_job && DATA_LOST.is(&symptom) { symptom.advice(DATA_LOST_IN_A_JOB) } else { symptom }
+        };
+        self.lasting_since(&self.start, around).map(advised).collect()
     }
 
     fn lasting_since(&self, then: &FlowSample, around: &Surroundings) -> impl Iterator<Item = Symptom> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::Value;
+use thresher_replay::input::Shard;
 use thresher_replay::output::Output;
 use thresher_replay::paths::Existing;
 
@@ -52,6 +53,7 @@ pub struct Following {
     pub(crate) watch: Arc<Monitor>,
     file: Option<Output>,
     inputs: Vec<String>,
+    pub(crate) shard: Option<Shard>,
 }
 
 impl Following {
@@ -66,7 +68,7 @@ impl Following {
         let least_bytes = if file.is_some() { MIN_REPORT_SAMPLE_BYTES } else { MIN_SAMPLE_BYTES };
         status.sampler.set_share(SHARE_OF_A_JOB.max(least_bytes / bytes as f64));
         let inputs = inputs.iter().map(|path| path.display().to_string()).collect();
-        Self { watch: Monitor::start(status, None, reference.flatten()), file, inputs }
+        Self { watch: Monitor::start(status, None, reference.flatten()), file, inputs, shard: None }
     }
 
     /// Writes the report, if there is one. Call it once the watch has concluded.
@@ -78,6 +80,7 @@ impl Following {
             inputs: self.inputs,
             command: format!("thresher {}", shlex::try_join(arguments.iter().map(String::as_str))?),
             folder: std::env::current_dir().unwrap_or_default().display().to_string(),
+            shard: self.shard,
             validation,
         };
         file.write_all(page::report(&self.watch.view(Some(&job))).as_bytes())?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 use thresher_layout::{Histogram, KeptFrame};
+use thresher_replay::input::Shard;
 use thresher_replay::recording;
 
 use super::flow::FlowSample;
@@ -22,8 +23,14 @@ const FRAMES_IN_A_LIVE_VIEW: usize = 16;
 struct View<'a> {
     #[serde(flatten)]
     status: &'a Snapshot,
-    selection: &'static str,
+    /// A collector may not know it yet.
+    selection: Option<&'static str>,
+    /// Those of this selection, and any other that a frame has had.
     reasons: Vec<String>,
+    kept_frames: u64,
+    /// They may be large, so only a report has their contents.
+    tables: BTreeMap<&'a str, Option<&'a Value>>,
+    nodes: Vec<NodeView>,
     build: String,
     unix_seconds: f64,
     problems: &'a [Problem],
@@ -48,8 +55,17 @@ pub(super) struct Job {
     pub inputs: Vec<String>,
     pub command: String,
     pub folder: String,
+    pub shard: Option<Shard>,
     /// For the selection's script.
     pub validation: Value,
+}
+
+#[derive(Serialize)]
+struct NodeView {
+    name: String,
+    /// `None` until this collector has heard it.
+    silent_seconds: Option<f64>,
+    is_busy: bool,
 }
 
 #[derive(Serialize)]
@@ -88,10 +104,25 @@ impl Monitor {
         let lately_lost_chunks = health.flow.losses.chunks();
         drop(health);
         let (snapshot, Recent { sums, .. }) = (self.status.snapshot(), &*recent);
+        let (description, is_known) =
+            (snapshot.configuration.description(), !snapshot.settings_hash.is_empty());
+        let is_listed = |(name, frames): &(String, u64)| {
+            *frames > 0 || description.reasons.iter().any(|reason| reason.name() == name)
+        };
+        let tables =
+            snapshot.configuration.tables.iter().map(|(name, table)| (&**name, job.and(Some(&**table))));
+        let nodes = self.status.health_reports.heard().into_iter().map(|(name, report, age)| NodeView {
+            name,
+            silent_seconds: report.is_some().then_some(age.as_secs_f64()),
+            is_busy: report.is_some_and(|report| report.is_busy),
+        });
         let view = View {
             status: &snapshot,
-            selection: snapshot.configuration.description().name,
-            reasons: snapshot.kept_by_reason().into_keys().collect(),
+            selection: is_known.then_some(description.name),
+            reasons: snapshot.kept_by_reason().into_iter().filter(is_listed).map(|(name, _)| name).collect(),
+            kept_frames: snapshot.process_totals.totals.kept_frames(),
+            tables: tables.collect(),
+            nodes: nodes.collect(),
             build: recording::build(),
             unix_seconds: unix_seconds(),
             problems: &problems,
@@ -113,7 +144,7 @@ impl Monitor {
             },
             reference: recent.reference.as_deref(),
             totals: inspector.sum_up(&snapshot.counters()),
-            inspection: inspector.view(&recent),
+            inspection: if is_known { inspector.view(&recent) } else { Value::Null },
             recent_frames: self.frames(if job.is_some() { KEPT_FRAMES_HELD } else { FRAMES_IN_A_LIVE_VIEW }),
             job,
         };

@@ -21,6 +21,12 @@ const LOW_EFFICIENCY: Kind = Kind {
     advice: "See the table of where signal was lost, and compare the settings with the sample's detector.",
 };
 
+const NO_DECAYS: Kind = Kind {
+    name: "no_decays",
+    severity: Severity::Warning,
+    advice: "Add a sample with signal, such as `thresher simulate signal --signal --truth` makes.",
+};
+
 #[derive(clap::Args)]
 pub struct TuneFlags {
     /// The share of beam frames to keep, all reasons together
@@ -74,7 +80,9 @@ pub fn validate(mut job: Samples, backend: BackendOptions) -> Result<ValidationR
         done += bytes;
     }
     let report = validation.report();
-    let symptoms = Vec::from_iter(low_efficiency(&report));
+    let no_decays = (report.signal.kept.of == 0)
+        .then(|| NO_DECAYS.symptom("the samples hold no signal decay, so the efficiency is unknown"));
+    let symptoms = Vec::from_iter(low_efficiency(&report).or(no_decays));
     Ok(ValidationResult {
         table: report.to_string(),
         json: serde_json::to_string_pretty(&report)?,

@@ -184,7 +184,7 @@ impl Health {
         let relayed = reading.relayed.iter().map(|(_, symptom)| symptom);
         symptoms.extend(relayed.filter(|symptom| !flow::is_of_the_flow(symptom)).cloned());
         let of_the_data = symptoms.clone();
-        symptoms.extend(self.flow.conclusions(&reading.around).into_iter().chain(more));
+        symptoms.extend(self.flow.conclusions(&reading.around, self.is_job).into_iter().chain(more));
         let (mut saved, mut tracker) = (self.saved(), std::mem::take(&mut self.tracker));
         let is_of_the_flow = |open: &OpenProblem| flow::is_of_the_flow(&open.problem.symptom);
         let can_clear =

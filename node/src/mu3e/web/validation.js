@@ -22,7 +22,7 @@ function errorsOf(share, digits) {
 /** To the second digit of its error. */
 function withErrors(share) {
   const digits = digitsFor(share.error);
-  return share.of ? `${share.percent.toFixed(digits)} ${errorsOf(share, digits).join(" ")} %` : "–";
+  return share.of ? `${share.percent.toFixed(digits)} ${errorsOf(share, digits).join(" ")} %` : "unknown";
 }
 
 /** Bytes are kept a frame at a time, so their error does not follow from their count. */

@@ -150,11 +150,12 @@ impl Validation {
             counts.lost_at.iter().map(|(fate, &count)| (fate.to_string(), Share::of(count, frames)));
         let vertex =
             |axis: usize| Resolution::of(counts.true_vertices.iter().map(|miss| miss[axis]).collect());
+        let decays_with_known_hits = if self.is_raw { counts.with_every_hit.share().of } else { frames };
         Report {
             signal: Signal {
                 kept: counts.signal.share(),
                 kept_by_reason: counts.signal.by_reason(),
-                true_candidate: Share::of(counts.true_vertices.len() as u64, frames),
+                true_candidate: Share::of(counts.true_vertices.len() as u64, decays_with_known_hits),
                 lost_at: lost_at.collect(),
                 vertex_resolution_mm: [0, 1, 2].map(vertex),
                 efficiency: self
