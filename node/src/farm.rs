@@ -27,6 +27,9 @@ pub struct Farm {
     sensors: Option<String>,
     mask: Option<String>,
     channels: Option<String>,
+    /// These two are for the collector, which knows the whole farm.
+    midas: Option<String>,
+    midas_password_file: Option<String>,
     chain_port: u16,
     collector_port: u16,
     node_http_port: u16,
@@ -48,6 +51,8 @@ impl Default for Farm {
             sensors: None,
             mask: None,
             channels: None,
+            midas: None,
+            midas_password_file: None,
             chain_port: 7301,
             collector_port: 7300,
             node_http_port: 9464,
@@ -71,6 +76,7 @@ impl Farm {
         let optional = self
             .secret_file
             .iter_mut()
+            .chain(&mut self.midas_password_file)
             .chain(&mut self.config)
             .chain(&mut self.sensors)
             .chain(&mut self.mask)
@@ -138,6 +144,8 @@ impl Farm {
             ("--listen", Some(listening_address(&self.collector, self.collector_port))),
             ("--out", Some(self.out.clone())),
             ("--http", Some(address(own, self.collector_http_port))),
+            ("--midas", self.midas.clone()),
+            ("--midas-password-file", self.midas_password_file.clone()),
         ];
         self.arguments("collect", &flags, &self.collector_flags)
     }
@@ -218,7 +226,7 @@ mod tests {
     #[test]
     fn each_member_gets_its_place_in_the_chain() {
         let text = "nodes = ['a.psi.ch', 'b', 'c', '::1', 'e']\ncollector = 's'\nsecret_file = 'key'\n\
-            node_flags = ['--threads', '3']";
+            node_flags = ['--threads', '3']\nmidas = 'https://daq'";
         let farm = Farm::parse(text).unwrap();
         let command = |host| farm.node_arguments(farm.place_of(host).unwrap(), "own").join(" ");
         let rest = "--collector s:7300 --http own:9464 --secret-file key --threads 3";
@@ -227,6 +235,7 @@ mod tests {
             format!("run --ring /dev/shm/thresher.ring --next b:7301,c:7301,[::1]:7301 {rest}")
         );
         assert_eq!(command("e.psi.ch"), format!("run --listen 0.0.0.0:7301 {rest}"));
+        assert!(farm.collector_arguments("own").join(" ").contains("--midas https://daq"));
         assert_eq!(farm.targets()[0]["targets"][5], "s:9465");
         assert!(farm.place_of("s").is_err());
     }

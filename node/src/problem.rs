@@ -14,6 +14,13 @@ pub enum Severity {
     Critical,
 }
 
+impl Severity {
+    /// For slow control, where 0 means healthy.
+    pub fn level(self) -> u16 {
+        self as u16 + 1
+    }
+}
+
 /// Each has a row in the run-book of docs/monitoring.md.
 pub struct Kind {
     pub name: &'static str,

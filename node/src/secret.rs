@@ -28,16 +28,10 @@ pub struct SecretFlag {
 pub struct Secret(String);
 
 impl SecretFlag {
-    /// A byte-order mark and surrounding white space are not part of it.
     pub fn read(&self) -> Result<Secret> {
         let path = self.secret_file.clone().map_or_else(default_file, Ok)?;
-        let (name, text) = (path.display(), read_text(&path)?);
-        let secret = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+        let (name, secret) = (path.display(), read_private(&path)?);
         ensure!(!secret.is_empty(), "{name} is empty: fill it with `head -c 32 /dev/urandom | base64`");
-        ensure!(
-            path.metadata()?.mode() & 0o006 == 0,
-            "every user can read or write the secret in {name}: make a new one, and `chmod o-rw` it"
-        );
         if secret.len() < ADVISED_SECRET_BYTES {
             log::warn!("the secret in {name} is short enough to be guessed");
         }
@@ -57,6 +51,17 @@ impl Secret {
     pub fn token(&self) -> String {
         hex(&self.sign("page").finalize().into_bytes()[..16])
     }
+}
+
+/// A byte-order mark and surrounding white space are not part of it.
+pub(crate) fn read_private(path: &Path) -> Result<String> {
+    let secret = read_text(path)?.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+    ensure!(
+        secret.is_empty() || path.metadata()?.mode() & 0o006 == 0,
+        "every user can read or write the secret in {}: make a new one, and `chmod o-rw` it",
+        path.display()
+    );
+    Ok(secret)
 }
 
 fn default_file() -> Result<PathBuf> {

@@ -67,11 +67,11 @@ impl Collect {
             stop: &stop,
         };
         let listener = Listener::bind(&self.listen, &self.secret, &links)?;
-        let store = Store::open(&self.out, self.store.file_bytes)?;
+        let mut store = Store::open(&self.out, self.store.file_bytes)?;
         if given {
             status.configure(&configuration);
         }
-        status.resume(store.ledger());
+        status.resume(&mut store);
         let watch = server.watch(&status, None)?;
 
         let ledger = Collector::new(listener, store).run(required)?;

@@ -155,7 +155,7 @@ impl Run {
         let mut sink =
             FolderSink { store: Store::open(out, self.store.file_bytes)?, header: header(&filter) };
         changes.accept();
-        status.resume(sink.store.ledger());
+        status.resume(&mut sink.store);
         let watch = server.watch(&status, facts)?;
         while let Some(next) = self.serve(&mut node, &filter, &mut sink, &status, &stop)? {
             filter = next;

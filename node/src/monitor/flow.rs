@@ -189,10 +189,6 @@ impl Losses {
     }
 }
 
-pub(super) fn is_of_the_flow(symptom: &Symptom) -> bool {
-    KINDS.iter().any(|kind| kind.is(symptom))
-}
-
 pub(super) struct Flow {
     start: FlowSample,
     /// Never empty.
@@ -230,6 +226,16 @@ impl Flow {
     /// Whether no chunk has been settled of late.
     pub fn is_idle(&self) -> bool {
         self.ago(RECENT_SECONDS).unwrap_or(&self.start).settled_chunks == self.now().settled_chunks
+    }
+
+    /// Frames, kept frames and bytes a second, of late.
+    pub fn rates(&self) -> [f64; 3] {
+        let (now, then) = (self.now(), self.ago(RECENT_SECONDS).unwrap_or(&self.start));
+        [[now.frames, then.frames], [now.kept_frames, then.kept_frames], [now.bytes, then.bytes]].map(
+            |[more, less]| {
+                more.saturating_sub(less) as f64 / (now.seconds - then.seconds).max(MIN_STEP_SECONDS)
+            },
+        )
     }
 
     /// Whether chunks have long been waiting while none was settled.

@@ -1,7 +1,7 @@
 //! What the people on shift see: problems, metrics, a live page, and the same page as a report.
 //!
 //! ```text
-//! status --> watch --> health --> log, summary, metrics, view (for the page and the reports)
+//! status --> watch --> health --> log, summary, metrics, MIDAS, view (for the page and the reports)
 //!                        |
 //!                        +-- flow: the problems that any selection can have
 //!                        +-- inspector: those of this selection, from what is recent
@@ -15,10 +15,12 @@ mod health;
 pub(crate) mod http;
 pub(crate) mod job;
 mod metrics;
+mod midas;
 mod modbus;
 mod page;
 mod reference;
 mod report;
+mod run_control;
 mod runs;
 mod sample;
 mod saved;
@@ -53,6 +55,14 @@ pub struct HttpFlags {
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     modbus: Option<String>,
 
+    /// Show figures, alarms and the end of each run in MIDAS, whose page is at this address
+    #[arg(long, value_name = "URL")]
+    midas: Option<String>,
+
+    /// A private file with USER:PASSWORD for it
+    #[arg(long, value_name = "FILE", requires = "midas")]
+    midas_password_file: Option<PathBuf>,
+
     /// An earlier recording, or a folder of them, to compare the histograms with
     #[arg(long, value_name = "FILE.mid")]
     reference: Option<PathBuf>,
@@ -71,6 +81,11 @@ impl HttpFlags {
                 .map(|address| http::Listener::bind(address)?.guarded_by(secret))
                 .transpose()?,
             modbus: self.modbus.as_ref().map(bind).transpose()?,
+            midas: self
+                .midas
+                .as_ref()
+                .map(|url| midas::Client::new(url, self.midas_password_file.as_deref()))
+                .transpose()?,
             reference: self.reference.as_deref().map(reference::read).transpose()?,
         })
     }
@@ -90,6 +105,7 @@ impl HttpFlags {
 pub struct Server {
     listener: Option<http::Listener>,
     modbus: Option<TcpListener>,
+    midas: Option<midas::Client>,
     reference: Option<Reference>,
 }
 
@@ -99,6 +115,7 @@ impl Server {
     pub(crate) fn watch(self, status: &Arc<Status>, node: Option<NodeFacts>) -> Result<Arc<Monitor>> {
         let watch = Monitor::start(status, node, self.reference);
         self.modbus.map(|listener| modbus::serve(listener, Arc::clone(&watch))).transpose()?;
+        self.midas.map(|client| midas::start(client, Arc::clone(&watch))).transpose()?;
         let Some(listener) = self.listener else { return Ok(watch) };
         log::info!("the live page is at {}", listener.url());
         let served = Arc::clone(&watch);

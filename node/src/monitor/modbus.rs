@@ -57,7 +57,7 @@ impl Registers {
         let totals = &status.process_totals.totals;
         let lasting =
             problems.iter().filter(|problem| problem.ended.is_none()).map(|problem| &problem.symptom);
-        let worst = lasting.clone().map(|symptom| symptom.severity as u16 + 1).max().unwrap_or(0);
+        let worst = lasting.clone().map(|symptom| symptom.severity.level()).max().unwrap_or(0);
         let rate = |count: u64| {
             if flow[0] || recent.seconds <= 0.0 { 0.0 } else { (count as f64 / recent.seconds) as f32 }
         };

@@ -11,6 +11,7 @@ use thresher_replay::paths::BOOKS_FOLDER;
 
 use super::flow::{DiskSpace, FlowSample, Surroundings};
 use super::health::{Health, Reading};
+use super::run_control::RunState;
 use super::sample::LIVE_BYTES_A_SECOND;
 use super::saved::{HealthFile, SavedHealth};
 use crate::config::Changes;
@@ -66,6 +67,8 @@ pub(crate) struct Monitor {
     health: Mutex<Health>,
     /// It is locked before `health`, so that what is saved last is the latest.
     file: Mutex<Option<HealthFile>>,
+    run_state: Mutex<RunState>,
+    last_words: Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
 
 impl Monitor {
@@ -88,7 +91,14 @@ impl Monitor {
             health.resume(saved, start.when);
         }
         status.set_follower(health.inspector.follower());
-        Self { status: Arc::clone(status), node, health: Mutex::new(health), file: Mutex::new(file) }
+        Self {
+            status: Arc::clone(status),
+            node,
+            health: Mutex::new(health),
+            file: Mutex::new(file),
+            run_state: Mutex::default(),
+            last_words: Mutex::default(),
+        }
     }
 
     /// Its thread ends when the last handle is dropped.
@@ -112,8 +122,18 @@ impl Monitor {
         watch
     }
 
+    pub(super) fn set_run_state(&self, state: RunState) {
+        *self.run_state.lock().unwrap() = state;
+    }
+
+    /// By then the totals are final.
+    pub(super) fn before_concluding(&self, act: impl FnOnce() + Send + 'static) {
+        *self.last_words.lock().unwrap() = Some(Box::new(act));
+    }
+
     /// Ends the watch. `more` is what only the command can know.
     pub fn conclude(&self, more: impl IntoIterator<Item = Symptom>) -> Conclusion {
+        self.last_words.lock().unwrap().take().into_iter().for_each(|act| act());
         let (mut file, mut health) = (self.file.lock().unwrap(), self.health());
         self.save(&mut file, health.conclude(self.read(), more.into_iter().collect()));
         Conclusion {
@@ -169,6 +189,7 @@ impl Monitor {
         let producer_slots = Some(snapshot.ring_slots).filter(|&slots| head.is_some() && slots > 0);
         let mut reading = Reading { samples: self.status.sampler.take(), ..reading(snapshot) };
         reading.around.producer_slots = producer_slots;
+        reading.run_state.clone_from(&self.run_state.lock().unwrap());
         reading.around.settings = head.map(|head| head.changes.unapplied()).unwrap_or_default();
         for (node, report, age) in self.status.health_reports.heard() {
             if let Some(HealthReport { symptoms, is_busy, runs, .. }) = report {

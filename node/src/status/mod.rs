@@ -5,6 +5,7 @@
 mod health_reports;
 mod latencies;
 mod recent;
+mod run_endings;
 mod sampler;
 mod snapshot;
 
@@ -15,7 +16,8 @@ use std::time::Instant;
 
 use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::{Histogram, KeptFrames, Outcome, histogram};
-use thresher_replay::ledger::{Ledger, ProcessTotals, hash_text};
+use thresher_replay::ledger::{ProcessTotals, hash_text};
+use thresher_replay::store::Store;
 use thresher_replay::totals::Totals;
 
 pub(crate) use health_reports::{HealthReport, NODE_TIMEOUT, NotedRun};
@@ -30,6 +32,7 @@ use crate::selections::{self, DEFAULT_PRESET};
 use health_reports::HealthReports;
 use latencies::Latencies;
 use recent::RecentFrames;
+use run_endings::RunEndings;
 
 pub struct Status {
     started: Instant,
@@ -38,6 +41,7 @@ pub struct Status {
     state: Mutex<State>,
     pub(crate) sampler: Sampler,
     pub(crate) health_reports: HealthReports,
+    pub(crate) run_endings: RunEndings,
 }
 
 struct State {
@@ -60,8 +64,16 @@ impl Status {
             recent: RecentFrames::default(),
             follower: None,
         });
-        let (pending, passed_on, sampler, health_reports) = Default::default();
-        Arc::new(Self { started: Instant::now(), pending, passed_on, state, sampler, health_reports })
+        let (pending, passed_on, sampler, health_reports, run_endings) = Default::default();
+        Arc::new(Self {
+            started: Instant::now(),
+            pending,
+            passed_on,
+            state,
+            sampler,
+            health_reports,
+            run_endings,
+        })
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -100,7 +112,10 @@ impl Status {
     }
 
     /// Carries on from stored totals. Were they first seen at zero, Prometheus would take every old loss for a new one.
-    pub(crate) fn resume(&self, ledger: &Ledger) {
+    pub(crate) fn resume(self: &Arc<Self>, store: &mut Store) {
+        let status = Arc::clone(self);
+        store.on_run_end(move |ending| status.run_endings.push(ending));
+        let ledger = store.ledger();
         self.lock().earlier = ledger.process_totals().totals.clone();
         self.set_totals(ledger.process_totals());
     }

@@ -39,6 +39,7 @@ pub struct Store {
     open: Vec<Open>,
     latest_run: u32,
     admitted: u64,
+    on_run_end: Box<dyn Fn(String) + Send>,
 }
 
 struct Open {
@@ -66,7 +67,19 @@ impl Store {
     /// Creates the folder if need be, and finishes any file that a crash has left in it.
     pub fn open(folder: &Path, file_bytes: u64) -> Result<Self> {
         let archive = Archive::recover(OutputFolder::open(folder)?)?;
-        Ok(Self { archive, file_bytes, open: Vec::new(), latest_run: 0, admitted: 0 })
+        Ok(Self {
+            archive,
+            file_bytes,
+            open: Vec::new(),
+            latest_run: 0,
+            admitted: 0,
+            on_run_end: Box::new(drop),
+        })
+    }
+
+    /// `tell` gets a sentence when a run is complete, or when a later one has left it incomplete. It must be quick.
+    pub fn on_run_end(&mut self, tell: impl Fn(String) + Send + 'static) {
+        self.on_run_end = Box::new(tell);
     }
 
     /// Of the runs, it has only those that are open or were closed last.
@@ -163,6 +176,12 @@ impl Store {
             open.write_histograms()?;
             let run = open.run();
             let path = self.archive.finish(open.writer)?;
+            if let Some(totals) =
+                self.ledger().run(run).filter(|totals| totals.is_complete() || run != self.latest_run)
+            {
+                let ending = totals.shortfall().unwrap_or_else(|| totals.ending());
+                (self.on_run_end)(format!("{ending}. Frames kept: {}", totals.totals.kept_frames()));
+            }
             match self.ledger().run(run).filter(|run| run.is_complete()) {
                 Some(totals) => log::info!("{}, in {}", totals.ending(), path.display()),
                 None => log::debug!("closed {}", path.display()),

@@ -16,6 +16,7 @@ use thresher_layout::{Chunk, ChunkShape};
 use zerocopy::IntoBytes;
 
 use super::flow::{self, Flow, FlowSample, RECENT_SECONDS, Surroundings};
+use super::run_control::{self, RunControl, RunState};
 use super::runs::Runs;
 use super::sample::Counter;
 use super::saved::SavedHealth;
@@ -49,6 +50,7 @@ pub(super) struct Reading {
     pub relayed_runs: Vec<NotedRun>,
     /// On a collector: whether a node that has frames is heard.
     pub has_busy_node: bool,
+    pub run_state: RunState,
 }
 
 pub(super) struct Health {
@@ -59,6 +61,7 @@ pub(super) struct Health {
     configuration: Arc<Configuration>,
     pub inspector: Arc<dyn Inspector>,
     pub flow: Flow,
+    run_control: RunControl,
     pub counter: Counter,
     pub runs: Runs,
     /// The sums at earlier looks, and their times. The first is where "recent" begins. Never empty.
@@ -91,6 +94,7 @@ impl Health {
             reference: reference.map(Arc::new),
             counter: Counter::new(&*inspector, configuration.description().shape),
             runs: Runs::default(),
+            run_control: RunControl::default(),
             configuration,
             inspector,
             flow: Flow::new(start.moment),
@@ -135,7 +139,7 @@ impl Health {
     }
 
     pub fn kinds(&self) -> Vec<&'static Kind> {
-        flow::KINDS.into_iter().chain(self.inspector.kinds()).collect()
+        flow::KINDS.into_iter().chain(run_control::KINDS).chain(self.inspector.kinds()).collect()
     }
 
     pub fn problems(&self) -> Vec<Problem> {
@@ -152,13 +156,20 @@ impl Health {
             // The collector's own totals show these.
             if !flow::DATA_LOST.is(&symptom) && !flow::DAMAGED_DATA.is(&symptom) {
                 // All nodes see one detector, so only the problems of the flow are a node's own.
-                symptoms.push(Symptom { node: flow::is_of_the_flow(&symptom).then_some(node), ..symptom });
+                symptoms.push(Symptom { node: is_of_the_flow(&symptom).then_some(node), ..symptom });
             }
         }
+        symptoms.extend(self.run_control.look(&reading.run_state, reading.when.run, &self.flow));
+        // The run control knows better whether frames are due.
+        let is_pause = |symptom: &Symptom| self.run_control.is_answering() && flow::NO_FRAMES.is(symptom);
+        symptoms.retain(|symptom| !is_pause(symptom));
         let mut tracker = std::mem::take(&mut self.tracker);
         let can_clear = |open: &OpenProblem| match &open.problem.symptom {
-            _ if self.is_job => true,
-            symptom if flow::is_of_the_flow(symptom) => self.flow.can_clear(symptom, &reading.around),
+            symptom if self.is_job || is_pause(symptom) => true,
+            symptom if let Some(can) = self.run_control.can_clear(symptom, reading.when.run, &self.flow) => {
+                can
+            }
+            symptom if is_of_the_flow(symptom) => self.flow.can_clear(symptom, &reading.around),
             _ => self.data_can_clear(open, &reading),
         };
         let look = self.look_of(&symptoms, &reading, &can_clear);
@@ -166,7 +177,7 @@ impl Health {
         let held = tracker.open.iter().filter(|open| open.problem.held);
         symptoms.extend(held.map(|open| open.problem.symptom.clone()));
         // A spare node may never see frames again, and so must not go on speaking of the last.
-        symptoms.retain(|symptom| flow::is_of_the_flow(symptom) || !self.flow.is_idle());
+        symptoms.retain(|symptom| is_of_the_flow(symptom) || !self.flow.is_idle());
         (self.symptoms, self.tracker) = (symptoms, tracker);
     }
 
@@ -182,19 +193,19 @@ impl Health {
             symptoms.splice(..0, self.symptoms_of_the_data());
         }
         let relayed = reading.relayed.iter().map(|(_, symptom)| symptom);
-        symptoms.extend(relayed.filter(|symptom| !flow::is_of_the_flow(symptom)).cloned());
+        symptoms.extend(relayed.filter(|symptom| !is_of_the_flow(symptom)).cloned());
         let of_the_data = symptoms.clone();
         symptoms.extend(self.flow.conclusions(&reading.around, self.is_job).into_iter().chain(more));
         let (mut saved, mut tracker) = (self.saved(), std::mem::take(&mut self.tracker));
-        let is_of_the_flow = |open: &OpenProblem| flow::is_of_the_flow(&open.problem.symptom);
+        let is_of_flow = |open: &OpenProblem| is_of_the_flow(&open.problem.symptom);
         let can_clear =
-            |open: &OpenProblem| self.is_job || is_of_the_flow(open) || self.data_can_clear(open, &reading);
+            |open: &OpenProblem| self.is_job || is_of_flow(open) || self.data_can_clear(open, &reading);
         tracker.conclude(&self.look_of(&symptoms, &reading, &can_clear));
         // Only the data have been judged once more.
         let lasts = |OpenProblem { problem, .. }: &&OpenProblem| {
             problem.held || of_the_data.iter().any(|symptom| symptom.is_same_problem(&problem.symptom))
         };
-        saved.problems.retain(is_of_the_flow);
+        saved.problems.retain(is_of_flow);
         saved.problems.extend(tracker.open.iter().filter(lasts).cloned());
         (self.tracker, self.has_concluded) = (tracker, true);
         saved
@@ -279,4 +290,9 @@ impl Health {
         });
         self.inspector.symptoms(&self.recent).into_iter().chain(unused).collect()
     }
+}
+
+/// As against those of the data.
+fn is_of_the_flow(symptom: &Symptom) -> bool {
+    flow::KINDS.iter().chain(&run_control::KINDS).any(|kind| kind.is(symptom))
 }

@@ -10,6 +10,7 @@ use thresher_replay::mu3e::simulate::{Conditions, Simulation};
 use super::Reading;
 use super::stand::{Frame, Sample, TestRig};
 use crate::monitor::flow::DiskSpace;
+use crate::monitor::run_control::RunState;
 use crate::problem::{Kind, Severity, Symptom};
 use crate::status::{LinkState, LinkStatus, Peer};
 
@@ -454,4 +455,31 @@ fn a_layer_that_dies_after_a_rush_of_good_frames_is_not_blamed_on_the_sensor_tab
     stand.play(Some(&beam.good), 3);
     stand.frames_a_second = 30_000;
     assert_eq!(stand.play(Some(&dead), PROMISED_SECONDS), kinds(["silent_layer", "few_tracks"]));
+}
+
+#[test]
+fn the_data_are_held_against_the_run_control() {
+    let beam = &BEAMS[0];
+    let (mut stand, good) = (beam.running(), Some(&beam.good));
+    let away = RunState::Unreachable("refused".into());
+    for (state, run, feed, seconds, raised, lasting) in [
+        (RunState::Stopped, 6, None, 60, kinds([]), kinds([])),
+        // Frames come a little late, and the first are still of the last run.
+        (RunState::Running(7), 6, None, 4, kinds([]), kinds([])),
+        (RunState::Running(7), 6, good, 4, kinds([]), kinds([])),
+        (RunState::Running(7), 7, good, 30, kinds([]), kinds([])),
+        (RunState::Running(8), 7, good, 15, kinds(["wrong_run"]), kinds(["wrong_run"])),
+        (away, 7, good, 30, kinds(["wrong_run", "midas_down"]), kinds(["wrong_run", "midas_down"])),
+        (RunState::Running(8), 8, good, 5, kinds(["wrong_run", "midas_down"]), kinds([])),
+        (RunState::Running(8), 8, None, 15, kinds(["run_without_frames"]), kinds(["run_without_frames"])),
+        (RunState::Stopped, 8, None, 5, kinds(["run_without_frames"]), kinds([])),
+    ] {
+        (stand.reading.run_state, stand.reading.when.run) = (state, Some(run));
+        assert_eq!(
+            (stand.play(feed, seconds), stand.lasting()),
+            (raised, lasting),
+            "{:?}",
+            stand.reading.run_state
+        );
+    }
 }
