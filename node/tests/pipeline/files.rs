@@ -49,7 +49,7 @@ fn a_column_that_looks_like_a_run_number_is_used_or_named() {
         assert_eq!(bench.run("replay hits.csv").ok().total("frames"), 2);
     }
     bench.write("hits.csv", table("mc_run"));
-    bench.run("replay hits.csv").expect(0, &["warning", "`mc_run` is not used"]);
+    bench.run("replay hits.csv").expect(1, &["`mc_run` is not used", "runs would mix"]);
 }
 
 #[test]

@@ -180,7 +180,9 @@ fn a_table_of_pixels_keeps_its_ids_and_times_and_gives_the_verdicts_of_its_chunk
     assert_whole(&bench, "kept.mid", &frames);
 
     bench.write("bare.csv", "frame,layer,pixel_id,timestamp\n7,1,2162985,90210\n");
-    bench.run("import bare.csv --preset pixels --out bare.mid").expect(0, &["`timestamp` is not used"]);
+    bench.run("import bare.csv --preset pixels --out bare.mid").expect(1, &["`timestamp` is not used"]);
+    bench.write("bare.csv", "frame,layer,pixel_id\n7,1,2162985\n");
+    bench.run("import bare.csv --preset pixels --out bare.mid").ok();
     assert_eq!(stored_hits(&bench, "bare.mid")[&7][0], [[2162985, 32]]);
     bench.write("bare.csv", "frame,pixel_id,time_ns\n7,2162985,90210\n");
     bench.run("replay bare.csv --config test.toml").expect(1, &["line 2", "start of its frame"]);

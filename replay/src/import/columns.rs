@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::sort::Row;
-use crate::table::{Expected, Rows, Table, TextRow};
+use crate::table::{Expected, Rows, RunColumn, Table, TextRow};
 
 /// Ours first, then those in other people's files and scripts.
 pub const FRAME_NAMES: &[&str] = &["frame", "frame_id", "frame_number"];
@@ -16,6 +16,11 @@ pub trait HitReader: Sync {
     const HITS: &'static str = "hits";
 
     fn read(&self, row: &TextRow) -> Result<Reading>;
+
+    /// Refuses what shows only in all the hits together.
+    fn check(&self, _hits: u64) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub enum Reading {
@@ -35,14 +40,16 @@ pub struct Batch {
 }
 
 pub struct Columns<H> {
-    run: Option<usize>,
+    run: RunColumn,
     frame: usize,
-    hit: H,
+    pub hit: H,
 }
 
 impl<H: HitReader> Columns<H> {
     pub fn around(table: &Table, hit: H) -> Result<Self> {
-        Ok(Self { run: table.find_run_column()?, frame: table.any_column(FRAME_NAMES)?, hit })
+        let columns = Self { run: table.find_run_column()?, frame: table.any_column(FRAME_NAMES)?, hit };
+        table.note_unused();
+        Ok(columns)
     }
 
     pub fn read_all(&self, mut rows: Rows) -> Result<Batch> {
@@ -56,7 +63,7 @@ impl<H: HitReader> Columns<H> {
 
     #[inline]
     fn read(&self, row: &TextRow, counts: &mut Batch) -> Result<Row> {
-        let run = self.run.map_or(Ok(0), |run| row.whole(run, u32::MAX.into()))? as u32;
+        let run = self.run.read(row)?;
         let frame = row.whole(self.frame, u64::MAX - 1)?;
         let reading = self.hit.read(row)?;
         counts.hits += u64::from(matches!(reading, Reading::Hit(..)));

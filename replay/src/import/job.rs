@@ -13,6 +13,7 @@ use super::destination::{Destination, Imported};
 use super::pack::Packer;
 use super::sort::{Row, Sorter};
 use super::source::{name_of, open};
+use super::wrap::WrapDetector;
 use crate::columns::Batch;
 use crate::paths::{Existing, folder_of};
 use crate::recording::{Header, Series};
@@ -20,6 +21,8 @@ use crate::table::Table;
 
 pub struct Import<'a> {
     pub input: Input<'a>,
+    /// Files with further channels of the same frames. See [`super::acquisition_of`].
+    pub further: &'a [PathBuf],
     /// With none, the chunks stay in memory.
     pub out: Option<&'a Path>,
     pub chunk_bytes: usize,
@@ -46,7 +49,7 @@ pub struct WantedFrame {
 impl<'a> Import<'a> {
     /// For an output where nothing is in the way.
     pub fn new(input: Input<'a>, out: Option<&'a Path>, chunk_bytes: usize) -> Self {
-        Self { input, out, chunk_bytes, existing: Existing::Refuse, spared: &[], until: None }
+        Self { input, further: &[], out, chunk_bytes, existing: Existing::Refuse, spared: &[], until: None }
     }
 
     pub fn path(&self) -> Option<&'a Path> {
@@ -88,6 +91,7 @@ impl<'a> Import<'a> {
         let pack = |table: Table, sorter: Option<Sorter>, is_disordered: &Cell<bool>| {
             let (mut out, mut imported, mut sorter) = (self.destination()?, Imported::default(), sorter);
             let (mut packer, mut latest) = (Packer::new(&mut out, header.clone()), FrameId::default());
+            let mut wraps = WrapDetector::default();
             let cannot_import = || format!("cannot import {name}");
             table.map_blocks(
                 |rows| columns.read_all(rows),
@@ -95,6 +99,7 @@ impl<'a> Import<'a> {
                     imported.hits += batch.hits;
                     imported.left_out += batch.left_out;
                     if let Some(sorter) = &mut sorter {
+                        batch.rows.iter().for_each(|row| wraps.see(row.id(), row.group_bit()));
                         return sorter.extend(&batch.rows).with_context(|| self.cannot_write());
                     }
                     batch.rows.chunk_by(|a, b| a.id() == b.id()).try_for_each(|rows: &[Row]| {
@@ -105,6 +110,8 @@ impl<'a> Import<'a> {
                 },
             )?;
             ensure!(imported.hits > 0, "{name} holds no frames with {}", H::HITS);
+            wraps.check(&name)?;
+            columns.hit.check(imported.hits).with_context(cannot_import)?;
             sorter
                 .map_or(Ok(()), |sorter| sorter.for_each_sorted(|rows| packer.push(rows)))
                 .with_context(cannot_import)?;

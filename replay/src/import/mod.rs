@@ -7,10 +7,11 @@ mod job;
 mod pack;
 pub(crate) mod sort;
 mod source;
+pub(crate) mod wrap;
 
 pub use columns::{EXPECTED, FRAME_NAMES, HitReader, Reading};
 pub use destination::Imported;
 pub use job::{Import, Input, WantedFrame};
-pub use source::{is_root, is_table, name_of, open, open_table};
+pub use source::{acquisition_of, is_root, is_table, name_of, open, open_table};
 
 pub use crate::table::{Expected, Table, TextRow};

@@ -31,6 +31,11 @@ impl Row {
     pub fn id(&self) -> FrameId {
         FrameId { run: self.run, frame: self.frame }
     }
+
+    /// For [`super::wrap::WrapDetector`].
+    pub fn group_bit(&self) -> u64 {
+        u64::from(self.group != u32::MAX) << (self.group % u64::BITS)
+    }
 }
 
 pub struct Sorter {

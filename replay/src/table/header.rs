@@ -2,11 +2,11 @@
 
 use csv::ReaderBuilder;
 
+use super::units::{PHYSICAL_UNITS, bracketed};
+
 const DELIMITERS: [u8; 3] = *b",;\t";
 /// As a delimiter it stands for any run of spaces and tabs.
 pub const SPACE: u8 = b' ';
-const OUR_UNITS: [&str; 3] = ["mm", "ns", "mev"];
-const OTHER_UNITS: [&str; 10] = ["cm", "m", "um", "µm", "μm", "ps", "us", "s", "gev", "kev"];
 
 /// What the header of a kind of table looks like.
 pub struct Expected {
@@ -20,8 +20,8 @@ pub struct Expected {
 pub struct Start {
     /// In lower case.
     pub columns: Vec<String>,
-    /// For each column, the unit that a row of units gives it, if that is not ours.
-    pub other_units: Vec<Option<String>>,
+    /// For each column, the unit that a row of units gives it.
+    pub units: Vec<Option<String>>,
     pub delimiter: u8,
     pub lines_above: usize,
 }
@@ -46,13 +46,24 @@ impl Expected {
     }
 
     fn named(&self, lines: &[&[u8]], at: usize, prefix: &str, delimiters: &[u8]) -> Option<Start> {
-        let (columns, delimiter) = fields_of(lines[at], prefix, delimiters)?;
-        let has_key = columns.iter().any(|column| self.keys.iter().any(|key| is_same_name(column, key)));
+        let (mut columns, delimiter) = fields_of(lines[at], prefix, delimiters)?;
+        // With spaces between the columns, a unit stands apart from its name.
+        columns.dedup_by(|unit, name| {
+            let is_unit = delimiter == SPACE && bracketed(unit).is_some_and(|(before, _)| before.is_empty());
+            name.extend(is_unit.then_some(&**unit));
+            is_unit
+        });
+        let has_key = columns.iter().any(|column| {
+            self.keys.iter().any(|key| is_same_name(bracketed(column).map_or(column, |it| it.0), key))
+        });
         (has_key && columns.len() > 1).then(|| {
-            let units = lines.get(at + 1).and_then(|line| units_in(line, delimiter));
-            let other = |unit: &String| OTHER_UNITS.contains(&&**unit).then(|| unit.clone());
-            let other_units = units.iter().flatten().map(other).collect();
-            Start { columns, other_units, delimiter, lines_above: at + 1 + usize::from(units.is_some()) }
+            let row = lines.get(at + 1).and_then(|line| units_in(line, delimiter));
+            let units = row
+                .iter()
+                .flatten()
+                .map(|unit| (!matches!(&**unit, "" | "-")).then(|| unit.clone()))
+                .collect();
+            Start { columns, units, delimiter, lines_above: at + 1 + usize::from(row.is_some()) }
         })
     }
 
@@ -60,14 +71,14 @@ impl Expected {
         let (columns, delimiter) = fields_of(lines[at], "", b",")?;
         let is_key =
             matches!(&columns[..], [column] if self.keys.iter().any(|key| is_same_name(column, key)));
-        is_key.then(|| Start { columns, other_units: Vec::new(), delimiter, lines_above: at + 1 })
+        is_key.then(|| Start { columns, units: Vec::new(), delimiter, lines_above: at + 1 })
     }
 
     fn headless(&self, lines: &[&[u8]], at: usize, delimiters: &[u8]) -> Option<Start> {
         let (names, (mut columns, delimiter)) = (self.headless?, fields_of(lines[at], "", delimiters)?);
         (columns.len() >= names.len() && is_number(columns.first()?)).then(|| {
             columns.splice(..names.len(), names.iter().map(|&name| name.into()));
-            Start { columns, other_units: Vec::new(), delimiter, lines_above: at }
+            Start { columns, units: Vec::new(), delimiter, lines_above: at }
         })
     }
 }
@@ -91,13 +102,17 @@ fn units_in(line: &[u8], delimiter: u8) -> Option<Vec<String>> {
     let fields = split(line.strip_prefix(b"#").unwrap_or(line), delimiter);
     let units: Vec<String> =
         fields.iter().map(|field| field.trim_matches(['[', ']', '(', ')']).into()).collect();
-    let is_unit =
-        |unit: &String| OUR_UNITS.iter().chain(&OTHER_UNITS).chain(&["-"]).any(|known| known == unit);
+    let is_unit = |unit: &String| PHYSICAL_UNITS.iter().chain(&["-"]).any(|known| known == unit);
     (units.iter().any(is_unit) && !units.iter().any(|unit| is_number(unit))).then_some(units)
 }
 
 fn is_number(field: &str) -> bool {
-    field.parse::<f64>().is_ok()
+    field.parse::<f64>().is_ok() || hexadecimal(field.as_bytes()).is_some()
+}
+
+#[cold]
+pub fn hexadecimal(field: &[u8]) -> Option<u64> {
+    btoi::btou_radix(field.strip_prefix(b"0x").or(field.strip_prefix(b"0X"))?, 16).ok()
 }
 
 pub fn dialect(delimiter: u8) -> ReaderBuilder {

@@ -5,18 +5,21 @@ mod header;
 mod row;
 mod rows;
 mod split;
+mod units;
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Display;
 use std::io::{BufReader, Cursor, Read};
 use std::panic::resume_unwind;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{iter, thread};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use header::Expected;
+pub(crate) use row::RunColumn;
 pub use row::TextRow;
 pub use rows::Rows;
 
@@ -24,6 +27,7 @@ use blocks::{Block, Blocks};
 use header::{Start, fields_of, is_same_name, plain_name};
 use row::Heading;
 use split::TextRows;
+use units::PHYSICAL_UNITS;
 
 use crate::columns::Batch;
 use crate::unpack::Unpacked;
@@ -42,6 +46,8 @@ pub struct Table<'a> {
     blocks: Box<dyn Iterator<Item = Result<Rows>> + 'a>,
     /// Of the block that the table stands in.
     rows: Rows,
+    /// The columns that have been asked for: those that are there, and the names of the others.
+    asked: RefCell<(BTreeSet<usize>, Vec<String>)>,
 }
 
 impl<'a> Table<'a> {
@@ -57,7 +63,7 @@ impl<'a> Table<'a> {
 
         let newline = if top.contains(&b'\n') { b'\n' } else { b'\r' };
         let lines: Vec<_> = top.split_inclusive(|&byte| byte == newline).collect();
-        let Some(Start { columns, other_units, delimiter, lines_above }) = expected.find(&lines) else {
+        let Some(Start { columns, units, delimiter, lines_above }) = expected.find(&lines) else {
             let first =
                 lines.iter().find_map(|line| fields_of(line, "", b" ,;\t").filter(|(all, _)| all.len() > 1));
             let found =
@@ -71,7 +77,7 @@ impl<'a> Table<'a> {
         let (above, below) = lines.split_at(lines_above);
         let rest = BufReader::new(Cursor::new(below.concat()).chain(text));
         let mut blocks = Blocks::new(name.clone(), above, rest, newline);
-        let heading = Arc::new(Heading { name, columns, other_units, delimiter });
+        let heading = Arc::new(Heading { name, columns, units, delimiter });
         let shared = Arc::clone(&heading);
         let rows_of = move |block| Rows::Text(TextRows::new(Arc::clone(&shared), block));
         let rows = rows_of(Block { text: Vec::new(), lines_above: lines_above as u64 });
@@ -79,13 +85,14 @@ impl<'a> Table<'a> {
             heading,
             blocks: Box::new(iter::from_fn(move || Some(blocks.read().transpose()?.map(&rows_of)))),
             rows,
+            asked: RefCell::default(),
         })
     }
 
     /// The later batches have the columns of the first.
     pub fn of_batches(name: String, first: Batch, later: impl Iterator<Item = Result<Batch>> + 'a) -> Self {
         let columns = first.columns.iter().map(|column| plain_name(&column.name)).collect();
-        let heading = Arc::new(Heading { name, columns, other_units: Vec::new(), delimiter: b',' });
+        let heading = Arc::new(Heading { name, columns, units: Vec::new(), delimiter: b',' });
         let (rows, shared) = (
             Rows::Columns { heading: Arc::clone(&heading), batch: Batch::default(), coming: 0..0 },
             Arc::clone(&heading),
@@ -100,35 +107,60 @@ impl<'a> Table<'a> {
                 (0..batch.rows()).step_by(BLOCK_ROWS).map(block).collect()
             }
         });
-        Self { heading, blocks: Box::new(blocks), rows }
+        Self { heading, blocks: Box::new(blocks), rows, asked: RefCell::default() }
     }
 
     pub fn name(&self) -> &str {
         &self.heading.name
     }
 
+    /// An optional column. A name that ends in a unit, or is that of a length, is also found with the unit apart.
     pub fn find_column(&self, name: &str) -> Result<Option<usize>> {
-        let Heading { columns, other_units, .. } = &*self.heading;
-        // A name as it is asked for goes before its other spellings.
-        let is_exact = columns.iter().any(|column| column == name);
-        let fits = |column: &String| if is_exact { column == name } else { is_same_name(column, name) };
-        let mut places = (0..columns.len()).filter(|&place| fits(&columns[place]));
-        let Some(place) = places.next() else { return Ok(None) };
-        ensure!(
-            places.next().is_none(),
-            self.error(format_args!("two columns are named `{name}`: rename one"))
-        );
-        match other_units.get(place) {
-            Some(Some(unit)) => {
-                Err(self.error(format_args!("`{name}` is in {unit}: convert the table to mm, ns and MeV")))
-            }
-            _ => Ok(Some(place)),
-        }
+        self.find_any(&[name])
     }
 
     /// The column with the first of these names that the table has.
     pub(crate) fn find_any(&self, names: &[&str]) -> Result<Option<usize>> {
-        names.iter().find_map(|name| self.find_column(name).transpose()).transpose()
+        let found = names.iter().find_map(|name| self.place_of(name).transpose()).transpose()?;
+        let (used, absent) = &mut *self.asked.borrow_mut();
+        used.extend(found);
+        absent.extend(found.is_none().then(|| names[0].into()));
+        Ok(found)
+    }
+
+    /// Whether it is there. Its absence needs no word.
+    pub(crate) fn has_column(&self, name: &str) -> bool {
+        !matches!(self.place_of(name), Ok(None))
+    }
+
+    fn place_of(&self, name: &str) -> Result<Option<usize>> {
+        let (Heading { columns, units, .. }, (stem, wanted)) = (&*self.heading, units::wanted(name));
+        let fit = |(place, column): (usize, &'_ String)| {
+            let split = units::bracketed(column).or(units::suffixed(column).filter(|_| wanted.is_some()));
+            let unit =
+                split.map(|it| it.1).or(units.get(place).and_then(Option::as_deref)).map(str::to_owned);
+            let is_wrong = unit
+                .as_deref()
+                .is_some_and(|unit| wanted.map_or(PHYSICAL_UNITS.contains(&unit), |ours| unit != ours));
+            // A bare `time` may be in any unit.
+            let has_name = is_same_name(split.map_or(column, |it| it.0), stem)
+                && (unit.is_some() || !stem.ends_with("time"));
+            // A name as it is asked for goes before its other spellings, and our unit before others.
+            (has_name || is_same_name(column, name))
+                .then(|| ((column != name, is_wrong), place, unit.unwrap_or_default()))
+        };
+        let mut fits = Vec::from_iter(columns.iter().enumerate().filter_map(fit));
+        fits.sort();
+        match &fits[..] {
+            [one, other, ..] if one.0 == other.0 => {
+                bail!(self.error(format_args!("two columns are named `{name}`: rename one")))
+            }
+            [((_, true), _, unit), ..] => {
+                let ours = wanted.unwrap_or("a plain count");
+                bail!(self.error(format_args!("`{stem}` is in {unit}: convert it to {ours}")))
+            }
+            _ => Ok(fits.first().map(|fit| fit.1)),
+        }
     }
 
     /// As [`Self::find_any`], but the first name is reported as missing.
@@ -136,23 +168,48 @@ impl<'a> Table<'a> {
         self.find_any(names)?.map_or_else(|| self.column(names[0]), Ok)
     }
 
-    /// The column of run numbers. Any other that looks like one is named, since runs would mix unseen.
-    pub(crate) fn find_run_column(&self) -> Result<Option<usize>> {
-        let used = self.find_any(&["run", "run_id", "run_number", "run_num", "run_no", "run_nr"])?;
-        let looks_like_one = |column: &str| {
-            column.ends_with("run") || column.split(['_', '.']).any(|word| word.starts_with("run"))
+    pub(crate) fn find_run_column(&self) -> Result<RunColumn> {
+        let column = self.find_any(&["run", "run_id", "run_number", "run_num", "run_no", "run_nr"])?;
+        let is_alike = |name: &str| {
+            let is_word = name.ends_with("run") || name.split(['_', '.']).any(|word| word.starts_with("run"));
+            column.is_none() && is_word && !name.contains("time")
         };
-        self.warn_of_unused(used, looks_like_one, "If it numbers the runs, name it `run`");
-        Ok(used)
+        Ok(RunColumn {
+            column,
+            alike: self.unused_columns(is_alike).into_iter().map(|at| (at, OnceLock::new())).collect(),
+        })
     }
 
-    /// Names each column but `used` that its writer may expect to count.
-    pub(crate) fn warn_of_unused(&self, used: Option<usize>, matters: impl Fn(&str) -> bool, advice: &str) {
-        let Heading { name, columns, .. } = &*self.heading;
-        for (place, column) in columns.iter().enumerate() {
-            if Some(place) != used && matters(column) {
-                log::warn!("{name}: the column `{column}` is not used. {advice}");
-            }
+    /// Those with such a name that nobody has asked for. A table's index is not among them.
+    pub(crate) fn unused_columns(&self, has_name: impl Fn(&str) -> bool) -> Vec<usize> {
+        let (used, columns) = (&self.asked.borrow().0, self.heading.columns.iter().enumerate());
+        let is_index = |name: &str| name.is_empty() || name == "index" || name.starts_with("unnamed:");
+        columns
+            .filter(|(at, name)| !used.contains(at) && !is_index(name) && has_name(name))
+            .map(|it| it.0)
+            .collect()
+    }
+
+    /// Names the unused columns that their writer may expect to count.
+    pub(crate) fn warn_of_unused(&self, has_name: impl Fn(&str) -> bool, advice: &str) {
+        let unused = self.unused_columns(has_name);
+        if !unused.is_empty() {
+            log::warn!("{}: {}. {advice}", self.name(), self.heading.not_used(&unused));
+        }
+        self.asked.borrow_mut().0.extend(unused);
+    }
+
+    /// Once all columns have been asked for: an unused one may be meant for one that is absent.
+    pub(crate) fn note_unused(&self) {
+        let (unused, absent) =
+            (self.unused_columns(|_| true), std::mem::take(&mut self.asked.borrow_mut().1));
+        if !unused.is_empty() && !absent.is_empty() {
+            log::info!(
+                "{}: {}, and there is none named `{}`",
+                self.name(),
+                self.heading.not_used(&unused),
+                absent.join("` or `")
+            );
         }
     }
 
@@ -182,6 +239,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn for_each_row(mut self, mut take: impl FnMut(TextRow) -> Result<()>) -> Result<()> {
+        self.note_unused();
         while self.advance()? {
             take(self.row())?;
         }
@@ -194,6 +252,7 @@ impl<'a> Table<'a> {
         read: impl Fn(Rows) -> Result<T> + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
+        self.note_unused();
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let mut blocks = self.blocks.fuse();
         thread::scope(|scope| {

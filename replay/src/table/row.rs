@@ -1,15 +1,18 @@
 //! Reads the numbers of one row.
 
 use std::fmt::Display;
+use std::sync::OnceLock;
 
 use anyhow::{Error, Result, anyhow};
 use csv::ByteRecord;
 use fast_float2::FastFloat;
 
+use super::header::hexadecimal;
 use crate::columns::{Column, Kind, Number, push_cell};
 
 /// From here on, spreadsheets round whole numbers when they write them with an exponent.
 const LARGEST_WHOLE_FLOAT: f64 = 1e11;
+const MAX_NAMED_COLUMNS: usize = 12;
 
 /// What the rows of a table share.
 pub struct Heading {
@@ -17,11 +20,25 @@ pub struct Heading {
     /// In lower case.
     pub columns: Vec<String>,
     /// See [`super::header::Start`].
-    pub other_units: Vec<Option<String>>,
+    pub units: Vec<Option<String>>,
     pub delimiter: u8,
 }
 
 impl Heading {
+    pub fn not_used(&self, columns: &[usize]) -> String {
+        let names = Vec::from_iter(
+            columns
+                .iter()
+                .take(MAX_NAMED_COLUMNS)
+                .map(|&at| format!("`{:.40}`", self.columns[at].escape_debug().to_string())),
+        );
+        match columns.len() {
+            1 => format!("the column {} is not used", names[0]),
+            ..=MAX_NAMED_COLUMNS => format!("the columns {} are not used", names.join(", ")),
+            all => format!("the columns {} and {} more are not used", names.join(", "), all - names.len()),
+        }
+    }
+
     pub fn error(&self, line: u64, what: impl Display) -> Error {
         anyhow!("{}, line {}: {what}", self.name, line.max(1))
     }
@@ -70,7 +87,8 @@ impl TextRow<'_> {
     /// A number from 0 to `most`. It may be written as a float, as numpy and pandas often do.
     #[inline]
     pub fn whole(&self, column: usize, most: u64) -> Result<u64> {
-        let parse = |field| btoi::btou(field).ok().or_else(|| self.whole_float(field));
+        let parse =
+            |field| btoi::btou(field).ok().or_else(|| self.whole_float(field)).or_else(|| hexadecimal(field));
         let number = self
             .binary(column)
             .map_or_else(|| parse(self.field(column)), Number::whole)
@@ -112,6 +130,24 @@ impl TextRow<'_> {
             }
             _ => self.number(column, "a number"),
         }
+    }
+
+    /// For [`super::Table::unused_columns`] that may stand for an absent one. `matters` is given each of their numbers.
+    pub(crate) fn refuse_unused(
+        &self,
+        columns: &[usize],
+        matters: impl Fn(f64) -> bool,
+        advice: &str,
+    ) -> Result<()> {
+        let has_one = |&column: &usize| {
+            self.number(column, "")
+                .or_else(|_| self.whole(column, u64::MAX).map(|it| it as f64))
+                .is_ok_and(&matters)
+        };
+        if !columns.iter().any(has_one) {
+            return Ok(());
+        }
+        Err(self.error(format_args!("{}, so {advice}", self.heading.not_used(columns))))
     }
 
     pub fn error(&self, what: impl Display) -> Error {
@@ -177,6 +213,28 @@ impl TextRow<'_> {
     fn stored(&self, column: usize) -> Option<(&Column, usize)> {
         let Cells::Columns(columns) = self.cells else { return None };
         Some((&columns[column], self.line as usize - 1)).filter(|(column, row)| !column.is_blank(*row))
+    }
+}
+
+/// The column of run numbers, if there is one.
+pub(crate) struct RunColumn {
+    pub(super) column: Option<usize>,
+    /// Otherwise those that look like it, each with its first number. Runs would mix unseen if that changed.
+    pub(super) alike: Vec<(usize, OnceLock<f64>)>,
+}
+
+impl RunColumn {
+    #[inline]
+    pub fn read(&self, row: &TextRow) -> Result<u32> {
+        for (column, first) in &self.alike {
+            let changes = |run: f64| run.fract() == 0.0 && *first.get_or_init(|| run) != run;
+            row.refuse_unused(
+                &[*column],
+                changes,
+                "runs would mix. If it numbers them, name it `run`; if not, drop it",
+            )?;
+        }
+        Ok(self.column.map_or(Ok(0), |column| row.whole(column, u32::MAX.into()))? as u32)
     }
 }
 

@@ -57,14 +57,17 @@ pub fn read(path: &Path, detector: Detector) -> Result<BTreeMap<FrameId, Vec<Par
     let [pdg, momentum, eta, long, parent, photon] =
         ["pdg", "p", "eta", "long", "parent", "photon"].map(|name| table.find_column(name));
     let (pdg, momentum, eta, long, parent, photon) = (pdg?, momentum?, eta?, long?, parent?, photon?);
+    let is_like_pdg = |name: &str| pdg.is_none() && (name.contains("pdg") || name.contains("pid"));
+    let like_pdg = table.unused_columns(is_like_pdg);
     let last_layer = detector.description().shape.groups() as u64 - 1;
 
     let mut events = BTreeMap::<FrameId, BTreeMap<u64, Particle>>::new();
     table.for_each_row(|row| {
+        row.refuse_unused(&like_pdg, |_| true, "electrons would count. Name it `pdg`")?;
         let given = |column: Option<usize>| column.filter(|&column| !row.is_blank(column));
         let real = |column| given(column).map_or(Ok(f64::NAN), |column| row.number(column, "a number"));
         let whole = |column| given(column).map_or(Ok(0), |column| row.whole(column, u64::MAX));
-        let run = run.map_or(Ok(0), |run| row.whole(run, u32::MAX.into()))? as u32;
+        let run = run.read(&row)?;
         let particle = Particle {
             number: row.whole(number, u64::MAX)?,
             pdg: real(pdg)? as i32,

@@ -15,11 +15,15 @@ const GAIN: &str = "a number of photoelectrons for a count and sample";
 pub fn read_channels(path: &Path) -> Result<Channels> {
     let table = open_table(path, &EXPECTED)?;
     let (id, array, gain) = (table.column("channel")?, table.column("array")?, table.column("gain")?);
-    let (x, y) = (table.any_column(&["x", "x_mm"])?, table.any_column(&["y", "y_mm"])?);
+    let (x, y) = (table.column("x")?, table.column("y")?);
     let (group, low_id) = (table.find_column("group")?, table.find_column("low_channel")?);
     let low_gain = table.find_column("low_gain")?;
-    let mut channels = Vec::new();
+    let is_like_low =
+        |name: &str| low_id.is_none() && ["low", "lg", "partner"].iter().any(|word| name.contains(word));
+    let (like_low, mut channels) = (table.unused_columns(is_like_low), Vec::new());
     table.for_each_row(|row| {
+        let advice = "no low gain would stand in. Name the columns `low_channel` and `low_gain`";
+        row.refuse_unused(&like_low, |_| true, advice)?;
         let [group, low_id, low_gain] =
             [group, low_id, low_gain].map(|at| at.filter(|&at| !row.is_blank(at)));
         let number = |at| row.whole(at, u16::MAX.into()).map(|id| id as u16);

@@ -34,7 +34,7 @@ impl Signals {
             let id = column.strip_prefix('s').and_then(|id| id.parse::<u32>().ok());
             id.is_some_and(|id| channels.readouts().all(|readout| u32::from(readout.id) != id))
         };
-        table.warn_of_unused(None, is_stranger, "The channel table has no such channel");
+        table.warn_of_unused(is_stranger, "The channel table has no such channel");
         Ok((table, Self(columns)))
     }
 

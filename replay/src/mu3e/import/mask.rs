@@ -56,16 +56,22 @@ fn from_table(table: Table) -> Result<Mask> {
     for (column, kind) in [("vx", "sensors' positions"), ("frame", "hits")] {
         let mistake =
             format_args!("with a column `{column}` this is a table of {kind}, and would mask them all");
-        ensure!(table.find_column(column)?.is_none(), table.error(mistake));
+        ensure!(!table.has_column(column), table.error(mistake));
     }
     let (sensor, pixel) = (table.find_any(SENSOR_NAMES)?, table.find_any(PIXEL_NAMES)?);
     let (column, row) = (table.find_any(&["column", "col"])?, table.find_column("row")?);
-    let mut mask = Mask::default();
+    let (unused, mut mask) = (table.unused_columns(|_| column.and(row).is_none()), Mask::default());
     table.for_each_row(|line| {
         let [sensor, pixel, column, row] =
             [sensor, pixel, column, row].map(|at| at.filter(|&at| !line.is_blank(at)));
         let sensor =
             sensor.map(|at| line.whole(at, u16::MAX.into())).transpose()?.map(|sensor| sensor as u32);
+        if let (Some(sensor), None) = (sensor, pixel) {
+            let may_name_pixels = |it: f64| it.fract() == 0.0 && (it < 256.0 || it as u32 >> 16 == sensor);
+            let advice =
+                "more would be masked than it may mean. Name a pixel by `column` and `row`, or drop it";
+            line.refuse_unused(&unused, may_name_pixels, advice)?;
+        }
         match (sensor, pixel.map(|at| line.whole(at, u32::MAX.into())).transpose()?.map(|pixel| pixel as u32))
         {
             (Some(sensor), Some(pixel)) if pixel >> 16 != sensor => {

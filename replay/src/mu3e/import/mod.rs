@@ -1,6 +1,7 @@
 //! Reads Mu3e's hits, sensor tables and masks.
 
 mod mask;
+mod pixel_id;
 mod points;
 mod raw_hits;
 mod root;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use thresher_kernels::mu3e::points::POINTS;
 use thresher_layout::{Hit, LAYERS};
 
-use super::raw_hits::PIXEL_NAMES;
+use super::pixel_id::PixelColumns;
 use super::sensors::{Place, Sensors};
 use crate::import::{HitReader, Import, Imported, Reading};
 use crate::recording::Header;
@@ -17,17 +17,16 @@ pub fn import_points(job: &Import, sensors: Option<&Sensors>, table: Table) -> R
 
 enum HitColumns<'a> {
     Position([usize; 4]),
-    Pixel(usize, &'a Sensors),
+    Pixel(PixelColumns, &'a Sensors),
 }
 
 impl<'a> HitColumns<'a> {
     fn find(table: &Table, sensors: Option<&'a Sensors>) -> Result<Self> {
-        let hit = match (table.find_any(PIXEL_NAMES)?, sensors) {
-            (_, Some(sensors)) => HitColumns::Pixel(
-                table.any_column(PIXEL_NAMES).context("--sensors places pixel ids")?,
-                sensors,
-            ),
-            (Some(_), None) if table.find_column("x")?.is_none() => {
+        let hit = match (PixelColumns::are_in(table), sensors) {
+            (_, Some(sensors)) => {
+                HitColumns::Pixel(PixelColumns::find(table).context("--sensors places pixel ids")?, sensors)
+            }
+            (true, None) if !table.has_column("x") => {
                 bail!(table.error("pixel ids need the table of their sensors: give it with --sensors"))
             }
             _ => {
@@ -35,7 +34,7 @@ impl<'a> HitColumns<'a> {
                 HitColumns::Position([layer?, x?, y?, z?])
             }
         };
-        table.warn_of_unused(None, |column| column == "time_ns", "Only --preset pixels takes times");
+        table.warn_of_unused(|column| column == "time_ns", "Only --preset pixels takes times");
         Ok(hit)
     }
 }
@@ -50,13 +49,13 @@ impl HitReader for HitColumns<'_> {
                 row.whole(layer, LAYERS as u64 - 1)? as u32,
                 [row.length(x)?, row.length(y)?, row.length(z)?].map(f32::to_bits),
             ),
-            Self::Pixel(pixel, _) if row.is_blank(pixel) => Reading::NoHit,
-            Self::Pixel(pixel, sensors) => match sensors.place(row.whole(pixel, u32::MAX.into())? as u32) {
-                Place::Central { layer, hit: Hit { x, y, z } } => {
+            Self::Pixel(pixel, sensors) => match pixel.read(row)?.map(|id| sensors.place(id)) {
+                None => Reading::NoHit,
+                Some(Place::Central { layer, hit: Hit { x, y, z } }) => {
                     Reading::Hit(layer, [x, y, z].map(f32::to_bits))
                 }
-                Place::OtherStation => Reading::LeftOut,
-                Place::Unknown { sensor } => bail!(row.error(format_args!(
+                Some(Place::OtherStation) => Reading::LeftOut,
+                Some(Place::Unknown { sensor }) => bail!(row.error(format_args!(
                     "sensor {sensor} is unknown to the sensor table: is that of another geometry version?"
                 ))),
             },

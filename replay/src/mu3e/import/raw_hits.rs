@@ -1,15 +1,21 @@
 //! Reads a row as the readout would have sent it: a pixel id, and a word with its time.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use anyhow::{Context, Result, ensure};
 use thresher_kernels::mu3e::pixels::{FRAME_NS, RawHit, UNJUDGED_GROUP};
 use thresher_kernels::selection::Configuration;
 
+use super::pixel_id::PixelColumns;
 use crate::import::{HitReader, Import, Imported, Reading};
 use crate::recording::Header;
 use crate::table::{Table, TextRow};
 
-pub(super) const PIXEL_NAMES: &[&str] = &["pixel_id", "hit_pixelid", "hit_index"];
 const TIME_BITS: u32 = 8;
+/// A frame has this many ticks of the sensors' fastest clock.
+const MAX_TICKS: u32 = FRAME_NS / 4;
+/// So many hits do not all fall into the first quarter of their frames by chance.
+const MIN_HITS_TO_JUDGE_TIMES: u64 = 100;
 
 /// Keeps the hits as the readout sends them. The selection's tables go into the recording, for a replay.
 pub fn import_raw_hits(job: &Import, selection: &Configuration, table: Table) -> Result<Imported> {
@@ -19,24 +25,29 @@ pub fn import_raw_hits(job: &Import, selection: &Configuration, table: Table) ->
 }
 
 struct RawColumns {
-    pixel: usize,
+    pixel: PixelColumns,
     time: Option<usize>,
+    /// Without one, the unused columns that look like times.
+    like_time: Vec<usize>,
     extra_bits: Option<usize>,
     group: Option<usize>,
+    /// A bit for each time that has occurred.
+    times_seen: AtomicU64,
 }
 
 impl RawColumns {
     fn find(table: &Table) -> Result<Self> {
-        let pixel =
-            table.any_column(PIXEL_NAMES).context("--preset pixels takes pixel ids, and no positions")?;
+        let pixel = PixelColumns::find(table).context("--preset pixels takes pixel ids, and no positions")?;
         let (time, extra_bits) = (table.find_column("time_ns")?, table.find_column("extra_bits")?);
-        if time.is_none() {
-            let is_time = |column: &str| column.contains("time") || ["t", "ts", "ns"].contains(&column);
-            table.warn_of_unused(None, is_time, "Give the ns from the frame's start in a column `time_ns`");
-        }
+        let is_time = |name: &str| {
+            name.contains("time")
+                || name.contains("stamp")
+                || name.split('_').any(|word| ["t", "ts", "ns", "toa", "tdc", "clk", "clock"].contains(&word))
+        };
+        let like_time = table.unused_columns(|name| time.is_none() && is_time(name));
         // Others number their layers from 1, or by station. The layers that `dump` writes are groups.
-        let group = table.find_column("layer")?.filter(|_| extra_bits.is_some());
-        Ok(Self { pixel, time, extra_bits, group })
+        let group = if extra_bits.is_some() { table.find_column("layer")? } else { None };
+        Ok(Self { pixel, time, like_time, extra_bits, group, times_seen: AtomicU64::new(0) })
     }
 }
 
@@ -44,11 +55,14 @@ impl HitReader for RawColumns {
     const HITS: &'static str = "hits in the central station";
 
     fn read(&self, row: &TextRow) -> Result<Reading> {
-        if row.is_blank(self.pixel) {
-            return Ok(Reading::NoHit);
-        }
-        let pixel_id = row.whole(self.pixel, u32::MAX.into())? as u32;
+        let Some(pixel_id) = self.pixel.read(row)? else { return Ok(Reading::NoHit) };
+        let advice = "all hits would get one time. Give the ns from the frame's start in a column `time_ns`, or drop it";
+        row.refuse_unused(&self.like_time, |_| true, advice)?;
         let time = self.time.map_or(Ok(FRAME_NS / 2), |column| time_in(row, column))?;
+        let bit = 1 << time.min(u64::BITS - 1);
+        if self.times_seen.load(Relaxed) & bit == 0 {
+            self.times_seen.fetch_or(bit, Relaxed);
+        }
         let extra_bits =
             self.extra_bits.map_or(Ok(0), |column| row.whole(column, (u32::MAX >> TIME_BITS).into()))?;
         let group = match self.group {
@@ -56,6 +70,19 @@ impl HitReader for RawColumns {
             None => RawHit::group_of(pixel_id),
         };
         Ok(Reading::Hit(group as u32, [pixel_id, (extra_bits as u32) << TIME_BITS | time, 0]))
+    }
+
+    fn check(&self, hits: u64) -> Result<()> {
+        let seen = self.times_seen.load(Relaxed);
+        // A table of steps of 4 or 8 ns, or of one time for all, has no two times that follow each other.
+        let are_ticks = seen >> MAX_TICKS == 0 && seen & seen >> 1 != 0;
+        ensure!(
+            !are_ticks || hits < MIN_HITS_TO_JUDGE_TIMES,
+            "`time_ns` never exceeds {} in frames of {FRAME_NS} ns, so it seems to count clock ticks: \
+             multiply it by the clock's period in ns",
+            seen.ilog2()
+        );
+        Ok(())
     }
 }
 

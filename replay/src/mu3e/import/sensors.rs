@@ -58,11 +58,13 @@ impl Sensors {
         let id = table.any_column(EXPECTED.keys)?;
         let lengths: Vec<_> = COLUMNS[1..].iter().map(|name| table.column(name)).collect::<Result<_>>()?;
         let offset = table.find_any(OFFSET_NAMES)?;
-        let is_offset = |column: &str| column.contains("offset") || column.contains("delay");
-        table.warn_of_unused(offset, is_offset, "If it holds time offsets in ns, name it `time_offset_ns`");
+        let is_offset = |name: &str| ["offset", "delay", "time", "t0"].iter().any(|word| name.contains(word));
+        let like_offset = table.unused_columns(|name| offset.is_none() && is_offset(name));
 
         let mut by_id = HashMap::new();
         table.for_each_row(|line| {
+            let advice = "no time would be corrected. If it holds offsets in ns, name it `time_offset_ns`; if not, drop it";
+            line.refuse_unused(&like_offset, |ns| ns != 0.0, advice)?;
             let id = line.whole(id, u16::MAX.into())? as u16;
             let values: Vec<f64> =
                 lengths.iter().map(|&column| line.length(column)).collect::<Result<_>>()?;
