@@ -31,7 +31,7 @@ KERNEL(add_up) {
 
 KERNEL(find_pulses) {
     for (u32 island = first_item(); island < counts.islands; island += item_step()) {
-        find_in_island(memory, rules.finder, island);
+        find_in_island(memory, rules, island);
     }
 }
 
@@ -48,17 +48,20 @@ KERNEL(locate_pulses) {
     Light* light = memory.lights + first_item() * counts.sensors;
     for (u32 place = first_item(); place < counts.pulses; place += item_step()) {
         Pulse& pulse = memory.pulses[place];
-        if (pulse.kind != S2 || pulse.area_phe < rules.min_position_phe) continue;
+        if ((pulse.kind != S2 && pulse.kind != SINGLE_ELECTRON) || pulse.area_phe < rules.min_position_phe) continue;
         for (u32 sensor = lane(); sensor < counts.sensors; sensor += LANES) light[sensor].area = 0;
         __syncwarp();
         const Span span = memory.spans[place];
-        for_each_share(memory, memory.islands[span.island], span.range, [&](u32 own, i64 area) {
+        for_each_share(memory, rules, memory.islands[span.island], span.range, [&](u32 own, i64 area, bool is_clipped) {
             const u32 sensor = memory.inputs[memory.traces[own].input].sensor;
-            if (sensor != NONE) atomicAdd(&light[sensor].area, u64(area));
+            if (sensor == NONE) return;
+            atomicAdd(&light[sensor].area, 2 * u64(area));
+            if (is_clipped) atomicOr(&light[sensor].area, 1ull);
         });
         __syncwarp();
         for (u32 sensor = lane(); sensor < counts.sensors; sensor += LANES) {
-            light[sensor].seen = {greater(rules.phe(i64(light[sensor].area)), 0), sensor};
+            const float signal = rules.phe(max(i64(light[sensor].area) >> 1, 0ll));
+            light[sensor].seen = {__uint_as_float(__float_as_uint(signal) | u32(light[sensor].area) << 31), sensor};
         }
         __syncwarp();
         const Position position = locate(memory.sensors, counts.sensors, search, light);
@@ -71,7 +74,7 @@ KERNEL(locate_patterns) {
     Light* light = memory.lights + first_item() * counts.sensors;
     for (u32 place = first_item(); place < counts.pulses; place += item_step()) {
         for (u32 sensor = lane(); sensor < counts.sensors; sensor += LANES) {
-            light[sensor].seen = {greater(memory.patterns[u64(place) * counts.sensors + sensor], 0), sensor};
+            light[sensor].seen = {memory.patterns[u64(place) * counts.sensors + sensor], sensor};
         }
         __syncwarp();
         const Position position = locate(memory.sensors, counts.sensors, search, light);

@@ -5,9 +5,11 @@
 
 constexpr u32 NONE = 4294967295;
 constexpr u32 TICK = 16;
-constexpr u32 WIDE_TICKS = 5;
-constexpr u32 PLATEAU_TICKS = 32;
-constexpr u32 SAMPLE_NS = 10;
+constexpr u32 PROMPT_TENTHS = 7;
+constexpr u32 COPIED = 2147483648;
+constexpr u32 BASELINE_BLOCK = 8;
+constexpr u32 MIN_END_BLOCKS = 4;
+constexpr u32 MIN_CHANNELS_LEFT = 3;
 constexpr u32 SQUARED_BITS = 15;
 constexpr u32 SIDE = 8;
 constexpr u32 NODES = 64;
@@ -20,28 +22,25 @@ constexpr u32 TOP = 0;
 constexpr u32 BOTTOM = 1;
 constexpr u32 TPC = 0;
 constexpr u32 S2 = 3;
+constexpr u32 SINGLE_ELECTRON = 5;
 constexpr u32 CHI2 = 1;
 constexpr u32 FRACTION_COUNT = 9;
 constexpr u32 FIXED_COUNT = 4;
 constexpr u32 LOWER_QUARTILE = 3;
 constexpr u32 UPPER_QUARTILE = 5;
 constexpr u32 INPUT_BYTES = 20;
-constexpr u32 RULES_BYTES = 72;
+constexpr u32 RULES_BYTES = 148;
 constexpr u32 SEARCH_BYTES = 44;
 constexpr u32 TRACE_BYTES = 16;
 constexpr u32 ISLAND_BYTES = 36;
 constexpr u32 POD_STATS_BYTES = 24;
 constexpr u32 PULSE_BYTES = 112;
 constexpr u32 COUNTS_BYTES = 20;
-constexpr u32 MEMORY_BYTES = 120;
+constexpr u32 MEMORY_BYTES = 128;
 constexpr float NO_COST = 3.4028235e38f;
 
 DEVICE static u32 fraction_percent(u32 place) {
     return place == 0 ? 1 : place == 1 ? 5 : place == 2 ? 10 : place == 3 ? 25 : place == 4 ? 50 : place == 5 ? 75 : place == 6 ? 90 : place == 7 ? 95 : place == 8 ? 99 : 0;
-}
-
-DEVICE static u32 fixed_time_ns(u32 place) {
-    return place == 0 ? 50 : place == 1 ? 100 : place == 2 ? 200 : place == 3 ? 500 : 0;
 }
 
 // Each is worked out on the host, from the settings that it is named after.
@@ -71,12 +70,53 @@ struct KindCuts {
     float max_s1_width_ns;
     float max_s2_width_ns;
     float min_s2_phe;
+    float max_electron_phe;
     float max_spe_phe;
 };
 
-DEVICE static float crossing_ns(const Constants& k, const float& whole, const float& missing, const float& step) {
+struct BreakCuts {
+    float min_flash;
+    float max_flash_variance;
+    float max_share_left;
+    float few_photons;
+};
+
+DEVICE static float variance(const Constants& k, const float (&moments)[3]) {
     float result;
-    result = (whole + (missing / step)) * 10.0f;
+    const float v1 = moments[1] / moments[0];
+    result = (moments[2] / moments[0]) - (v1 * v1);
+    return result;
+}
+
+DEVICE static float variance_between(const Constants& k, const float (&early)[3], const float (&late)[3]) {
+    float result;
+    const float v1 = early[0] / (early[0] + late[0]);
+    const float v2 = (late[1] / late[0]) - (early[1] / early[0]);
+    result = ((v2 * v2) * v1) * (1.0f - v1);
+    return result;
+}
+
+DEVICE static bool is_break(const Constants& k, const BreakCuts& cuts, const float (&early)[3], const float (&late)[3]) {
+    bool result;
+    const float v1 = early[0] + late[0];
+    const float v2 = early[1] / early[0];
+    const float v3 = (early[2] / early[0]) - (v2 * v2);
+    const float v4 = late[1] / late[0];
+    const float v5 = (late[2] / late[0]) - (v4 * v4);
+    const float v6 = ((early[0] * v3) + (late[0] * v5)) / v1;
+    const float v7 = (cuts.max_share_left * v1) / (v1 + cuts.few_photons);
+    const bool v8 = (!(early[0] < cuts.min_flash)) & (v3 < cuts.max_flash_variance);
+    const bool v9 = (!(late[0] < cuts.min_flash)) & (v5 < cuts.max_flash_variance);
+    const float v10 = early[0] / v1;
+    const float v11 = v4 - v2;
+    const float v12 = v7 * (v6 + (((v11 * v11) * v10) * (1.0f - v10)));
+    result = (v6 < v12) & (v8 | v9);
+    return result;
+}
+
+DEVICE static float crossing_ns(const Constants& k, const float& whole, const float& missing, const float& step, const float& sample_ns) {
+    float result;
+    result = (whole + (missing / step)) * sample_ns;
     return result;
 }
 
@@ -98,9 +138,10 @@ DEVICE static float asymmetry(const Constants& k, const float& top, const float&
 DEVICE static float kind(const Constants& k, const KindCuts& cuts, const float& area, const float& channels, const float& width_ns) {
     float result;
     const bool v1 = (area < cuts.min_s2_phe) | (cuts.max_s2_width_ns < width_ns);
-    const float v2 = (width_ns < cuts.max_s1_width_ns) ? 2.0f : (v1 ? 0.0f : 3.0f);
-    const float v3 = ((channels < 2.0f) & (area < cuts.max_spe_phe)) ? 1.0f : ((channels < cuts.min_channels) ? 0.0f : v2);
-    result = v3;
+    const float v2 = v1 ? 0.0f : ((area < cuts.max_electron_phe) ? 5.0f : 3.0f);
+    const float v3 = (channels < cuts.min_channels) ? 0.0f : ((width_ns < cuts.max_s1_width_ns) ? 2.0f : v2);
+    const float v4 = ((channels < 2.0f) & (area < cuts.max_spe_phe)) ? 1.0f : v3;
+    result = v4;
     return result;
 }
 
@@ -108,6 +149,18 @@ DEVICE static float kind_in_veto(const Constants& k, const KindCuts& cuts, const
     float result;
     const float v1 = ((channels < 2.0f) & (area < cuts.max_spe_phe)) ? 1.0f : 4.0f;
     result = v1;
+    return result;
+}
+
+DEVICE static bool is_off(const Constants& k, const Sums& sums, const float& total, const float& log, const float& signal) {
+    bool result;
+    const float v1 = fmaf(fmaf(fmaf(log, 0.16666667f, 0.5f), log, 1.0f), log, 1.0f);
+    const float v2 = v1 * v1;
+    const float v3 = v2 * v2;
+    const float v4 = v3 * v3;
+    const float v5 = v4 * v4;
+    const float v6 = (v5 * v5) * (total / sums.light);
+    result = (10.0f < v6) & (signal < (v6 * 0.05f));
     return result;
 }
 

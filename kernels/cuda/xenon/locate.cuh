@@ -20,32 +20,7 @@ struct Nearby {
     }
 };
 
-// Every lane gets the answer. `light` has a signal for each sensor, of which none is negative, and is used up.
-DEVICE Position locate(const Sensor* sensors, u32 sensor_count, const Search& search, Light* light) {
-    float strongest = 0, moments[3] = {0, 0, 0};
-    for (u32 sensor = lane(); sensor < sensor_count; sensor += LANES) strongest = greater(light[sensor].seen.signal, strongest);
-    strongest = warp_greatest(strongest);
-    for (u32 sensor = 0; sensor < sensor_count; ++sensor) {
-        if (!is_bright({}, light[sensor].seen.signal, strongest)) continue;
-        const float before[3] = {moments[0], moments[1], moments[2]};
-        weigh_in({}, before, sensors[sensor].x, sensors[sensor].y, light[sensor].seen.signal, moments);
-    }
-    float x = moments[0] / moments[2], y = moments[1] / moments[2], total = 0;
-
-    // Those within reach move to the front.
-    List<Light> near = {light, 0};
-    for (u32 first = 0; first < sensor_count; first += LANES) {
-        const u32 sensor = first + lane();
-        const Light own = light[min(sensor, sensor_count - 1)];
-        __syncwarp();
-        near.push(sensor < sensor_count && distance_squared({}, sensors[sensor], x, y) < search.reach_squared, own);
-    }
-    // Every lane reads the whole list.
-    __syncwarp();
-    for (u32 place = 0; place < near.count; ++place) total += light[place].seen.signal;
-    if (total == 0) return Position::none();
-
-    const Nearby nearby = {sensors, light, near.count};
+DEVICE Sums fit(const Nearby& nearby, const Search& search, float total, float& x, float& y) {
     float spacing = search.spacing_mm;
     for (u32 round = 0; round < search.rounds; ++round) {
         float least = NO_COST;
@@ -68,7 +43,52 @@ DEVICE Position locate(const Sensor* sensors, u32 sensor_count, const Search& se
         }
         spacing /= search.shrink;
     }
-    float stats[2];
-    quality({}, nearby.sums_at(x, y, true), total, float(near.count), search.brightest, stats);
-    return {x, y, stats[0], stats[1]};
+    return nearby.sums_at(x, y, true);
+}
+
+// Moves those of the first `count` that are wanted to the front, and returns how many they are.
+template <class Test>
+DEVICE u32 retain(Light* light, u32 count, Test is_wanted) {
+    List<Light> kept = {light, 0};
+    for (u32 first = 0; first < count; first += LANES) {
+        const Light own = light[min(first + lane(), count - 1)];
+        // All have read what they are about to overwrite, and in the end all read what the others have written.
+        __syncwarp();
+        kept.push(first + lane() < count && is_wanted(own.seen), own);
+    }
+    __syncwarp();
+    return kept.count;
+}
+
+// Every lane gets the answer. `light` has a signal for each sensor, and is used up.
+DEVICE Position locate(const Sensor* sensors, u32 sensor_count, const Search& search, Light* light) {
+    float strongest = 0, moments[3] = {0, 0, 0};
+    for (u32 sensor = lane(); sensor < sensor_count; sensor += LANES) strongest = greater(fabsf(light[sensor].seen.signal), strongest);
+    strongest = warp_greatest(strongest);
+    for (u32 sensor = 0; sensor < sensor_count; ++sensor) {
+        const float signal = fabsf(light[sensor].seen.signal), before[3] = {moments[0], moments[1], moments[2]};
+        if (is_bright({}, signal, strongest)) weigh_in({}, before, sensors[sensor].x, sensors[sensor].y, signal, moments);
+    }
+    const float start_x = moments[0] / moments[2], start_y = moments[1] / moments[2];
+    const u32 within_reach = retain(light, sensor_count, [&](Seen seen) {
+        return distance_squared({}, sensors[seen.sensor], start_x, start_y) < search.reach_squared;
+    });
+    u32 count = retain(light, within_reach, [](Seen seen) { return __float_as_int(seen.signal) >= 0; });
+
+    // The second time, without the channels that the first has shown to be off.
+    Position position = Position::none();
+#pragma unroll 1
+    for (bool is_first = true;; is_first = false) {
+        float x = start_x, y = start_y, total = 0, figures[2];
+        for (u32 place = 0; place < count; ++place) total += light[place].seen.signal;
+        if (total == 0 || count < min(within_reach, MIN_CHANNELS_LEFT)) return position;
+        const Sums sums = fit({sensors, light, count}, search, total, x, y);
+        quality({}, sums, total, float(count), search.brightest, figures);
+        const u32 kept = retain(light, count, [&](Seen seen) {
+            return !is_off({}, sums, total, log_light({}, sensors[seen.sensor], x, y), seen.signal);
+        });
+        position = {x, y, figures[0], figures[1]};
+        if (kept == count || !is_first) return position;
+        count = kept;
+    }
 }

@@ -34,7 +34,9 @@ DEVICE i64 measure_areas(const Memory& memory, const Rules& rules, const Island&
     squares = warp_sum(squares);
 
     if (lane() < FIXED_COUNT) {
-        const u32 end = fixed_time_ns(lane()) / SAMPLE_NS;
+        u32 end = 0;
+#pragma unroll
+        for (u32 place = 0; place < FIXED_COUNT; ++place) end = place == lane() ? rules.fixed_samples[place] : end;
         i64 so_far = end <= samples ? 0 : area;
         for (u32 at = 0; at < end && end <= samples; ++at) so_far += memory.sum(island, range.start + at);
         pulse.fixed_phe[lane()] = rules.phe(so_far);
@@ -44,14 +46,14 @@ DEVICE i64 measure_areas(const Memory& memory, const Rules& rules, const Island&
         pulse.positive_phe = rules.phe(positive);
         pulse.negative_phe = rules.phe(area - positive);
         pulse.height_phe = rules.phe(summit >> 32);
-        pulse.peak_ns = float(~u32(summit)) * float(SAMPLE_NS);
+        pulse.peak_ns = float(~u32(summit)) * rules.sample_ns;
         pulse.rms_phe = spread({}, float(squares), rules.phe(1ll << shift), rules.phe(area), float(samples));
     }
     return positive;
 }
 
 // The lane whose sample carries the running area past a level writes that level's time.
-DEVICE void measure_times(const Memory& memory, const Island& island, Range range, i64 positive, Pulse& pulse) {
+DEVICE void measure_times(const Memory& memory, const Rules& rules, const Island& island, Range range, i64 positive, Pulse& pulse) {
     if (positive == 0 && lane() < FRACTION_COUNT) pulse.fraction_ns[lane()] = 0;
     i64 earlier = 0;
     for (u32 first = 0; first < range.end - range.start; first += LANES) {
@@ -62,7 +64,7 @@ DEVICE void measure_times(const Memory& memory, const Island& island, Range rang
         for (u32 fraction = 0; fraction < FRACTION_COUNT; ++fraction) {
             const i64 level = i64((u64(positive) * fraction_percent(fraction) + 99) / 100);
             if (before < level && level <= after) {
-                pulse.fraction_ns[fraction] = crossing_ns({}, float(at), float(level - before), float(step));
+                pulse.fraction_ns[fraction] = crossing_ns({}, float(at), float(level - before), float(step), rules.sample_ns);
             }
         }
         earlier = from_lane(after, LANES - 1);
@@ -75,13 +77,13 @@ DEVICE bool set_bit(u32* bits, u32 place) { return !(atomicOr(&bits[place / 32],
 DEVICE void measure_pulse(const Memory& memory, const Rules& rules, Span span, Counted& counted, Pulse& pulse) {
     const Island island = memory.islands[span.island];
     for (u32 word = lane(); word < MAX_READOUTS / 32; word += LANES) counted.lit[word] = counted.saturated[word] = 0;
-    measure_times(memory, island, span.range, measure_areas(memory, rules, island, span.range, pulse), pulse);
+    measure_times(memory, rules, island, span.range, measure_areas(memory, rules, island, span.range, pulse), pulse);
     // The bits are clear before any is set, and the first lane sees the times that others have written.
     __syncwarp();
 
     i64 top = 0, bottom = 0;
     u32 channels = 0, saturated = 0;
-    for_each_share(memory, island, span.range, [&](u32 own, i64 area) {
+    for_each_share(memory, rules, island, span.range, [&](u32 own, i64 area, bool) {
         const u32 input = memory.traces[own].input, array = memory.inputs[input].array;
         top += array == TOP ? area : 0;
         bottom += array == BOTTOM ? area : 0;

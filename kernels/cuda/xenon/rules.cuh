@@ -19,17 +19,26 @@ struct Input {
 };
 
 struct FinderRules {
-    u32 lead, trail, gap, wide_gap;
-    int valley_ratio, tail_ratio, split_height, tail_height;
+    u32 lead, trail, gap, wide_gap, wide_ticks, plateau_ticks, flash_gap, prompt;
+    int flash_height, valley_ratio, tail_ratio, split_height, tail_height;
+};
+
+struct SplitRules {
+    u32 max_samples;
+    int threshold;
+    BreakCuts cuts;
 };
 
 struct Rules {
-    u32 baseline_samples, saturation_counts;
-    int channel_area;
-    float phe_per_unit, min_position_phe;
+    u32 baseline_samples, saturated[2];
+    int max_dark_swing, channel_area;
+    float phe_per_unit, min_position_phe, sample_ns;
+    u32 fixed_samples[FIXED_COUNT];
+    SplitRules split;
     FinderRules finder;
     KindCuts cuts;
 
+    DEVICE bool is_saturated(u32 count) const { return saturated[0] <= count && count <= saturated[1]; }
     DEVICE float phe(i64 units) const { return float(units) * phe_per_unit; }
 };
 
@@ -50,7 +59,8 @@ struct Island {
 struct PodStats {
     i64 area;
     int zero, height;
-    u32 saturated_samples, swing;
+    u32 saturated_samples;
+    u16 swing, is_inverted;
 };
 
 struct Position {
@@ -89,7 +99,8 @@ struct Span {
     Range range;
 };
 
-// A sensor's part of a pulse: first its area, and then its signal, with the sensor's number.
+// A sensor's part of a pulse: first its area, and then its signal, with the sensor's number. The area is doubled, and
+// odd if saturation has cut it short. The signal then has its sign turned.
 struct Seen {
     float signal;
     u32 sensor;
@@ -107,7 +118,7 @@ struct Memory {
     const Input* inputs;
     const int* thresholds;
     const Sensor* sensors;
-    const u16* samples;
+    const u16 *samples, *copied;
     const Trace* traces;
     const Island* islands;
     PodStats* stats;
@@ -119,6 +130,8 @@ struct Memory {
     Light* lights;
     const float* patterns;
     Position* positions;
+
+    DEVICE const u16* samples_at(u32 offset) const { return offset < COPIED ? samples + offset : copied + (offset - COPIED); }
 
     // `time` counts from the island's start.
     DEVICE int sum(const Island& island, u32 time) const { return ticks[island.first_tick + time / TICK].sum[time % TICK]; }

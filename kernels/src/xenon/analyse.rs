@@ -6,10 +6,11 @@ use std::ops::Range;
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use super::baseline::dark_samples;
 use super::channels::{Array, Detector};
 use super::finder::{Finder, TICK, Tick};
 use super::formulas::pulse::asymmetry;
-use super::index::{Island, PodIndex, Trace, range};
+use super::index::{Island, PodIndex, Samples, Trace, range};
 use super::light_model::LightModel;
 use super::measure::{Running, measure};
 use super::plan::{Input, MAX_COVER, NONE, Plan};
@@ -31,7 +32,9 @@ pub(super) struct PodStats {
     pub height: i32,
     pub saturated_samples: u32,
     /// From the lowest to the highest sample of its baseline, in counts.
-    pub swing: u32,
+    pub swing: u16,
+    /// 1 if it has a pulse that goes the wrong way.
+    pub is_inverted: u16,
 }
 
 /// What a backend makes of a [`PodIndex`].
@@ -70,10 +73,9 @@ impl Analysis {
 }
 
 pub(super) trait Backend: Send {
-    /// `samples` are those of the whole chunk.
-    fn analyse(&mut self, plan: &Plan, samples: &[u16], index: &PodIndex, analysis: &mut Analysis);
+    fn analyse(&mut self, plan: &Plan, samples: Samples, index: &PodIndex, analysis: &mut Analysis);
 
-    /// `signals` has one for each sensor.
+    /// `signals` has one for each sensor. That of a saturated one has its sign turned, and no other is negative.
     fn locate(&mut self, light_model: &LightModel, signals: &[f32]) -> Position;
 }
 
@@ -99,7 +101,7 @@ pub(super) trait Loops {
 #[derive(Clone, Copy)]
 pub(super) struct Signals<'a> {
     pub plan: &'a Plan,
-    pub samples: &'a [u16],
+    pub samples: Samples<'a>,
     pub traces: &'a [Trace],
     pub stats: &'a [PodStats],
 }
@@ -142,7 +144,7 @@ impl<'a> Signals<'a> {
             let Trace { input, start, offset, .. } = self.traces[source];
             take(Piece {
                 times: from..until,
-                samples: &self.samples[(offset + (from - start)) as usize..],
+                samples: self.samples.at(offset + (from - start)),
                 input: &self.plan.inputs[input as usize],
                 zero: self.stats[source].zero,
             });
@@ -150,12 +152,12 @@ impl<'a> Signals<'a> {
         }
     }
 
-    /// What a trace has within `times`, in units.
+    /// What a trace has within `times`, in units, and whether saturation has cut that short.
     #[inline(always)]
-    pub fn area(self, loops: &impl Loops, island: &Island, own: usize, times: Range<u32>) -> i64 {
-        let (trace, stats, mut area) = (&self.traces[own], &self.stats[own], 0);
+    pub fn area(self, loops: &impl Loops, island: &Island, own: usize, times: Range<u32>) -> (i64, bool) {
+        let (trace, stats, mut area, mut is_clipped) = (&self.traces[own], &self.stats[own], 0, false);
         if (times.start <= trace.start) & (trace.end <= times.end) & (stats.saturated_samples == 0) {
-            return stats.area;
+            return (stats.area, false);
         }
         self.for_each_piece(
             island,
@@ -163,10 +165,12 @@ impl<'a> Signals<'a> {
             times,
             #[inline(always)]
             |Piece { times, samples, input, zero }| {
-                area += input.area(zero, times.len() as u32, loops.scan(samples, times.len()).total);
+                let Scan { total, lowest, .. } = loops.scan(samples, times.len());
+                area += input.area(zero, times.len() as u32, total);
+                is_clipped |= self.plan.rules.is_saturated(lowest);
             },
         );
-        area
+        (area, is_clipped)
     }
 }
 
@@ -176,14 +180,16 @@ pub(super) struct Analyser {
     sum: Vec<i32>,
     /// For each tick, how many more PODs cover it than the tick before.
     cover_steps: Vec<i32>,
+    /// The pulses, before and after they are split.
+    whole: Vec<Range<u32>>,
     found: Vec<Range<u32>>,
     running: Vec<Running>,
-    /// The traces that may reach into the pulse in hand, each with its area there.
-    active: Vec<(usize, i64)>,
+    /// The traces that may reach into the pulse in hand, each with its [`Signals::area`] there.
+    active: Vec<(usize, (i64, bool))>,
     /// For each input, the last pulse that it has counted for: as lit, and as saturated.
     counted_for: Vec<[u64; 2]>,
     pulses_seen: u64,
-    pattern: Vec<i64>,
+    pattern: Vec<(i64, bool)>,
     signals: Vec<f32>,
 }
 
@@ -193,7 +199,7 @@ impl Analyser {
         &mut self,
         loops: &mut impl Loops,
         plan: &Plan,
-        samples: &[u16],
+        samples: Samples,
         index: &PodIndex,
         out: &mut Analysis,
     ) {
@@ -211,8 +217,8 @@ impl Analyser {
                 for own in range(island.traces) {
                     // They are in order of time, and their samples in any other.
                     prefetch(
-                        samples,
-                        index.traces.get(own + TRACES_AHEAD).map_or(0, |next| next.offset as usize),
+                        index.traces.get(own + TRACES_AHEAD).map_or(&[], |next| samples.at(next.offset)),
+                        0,
                     );
                     stats[own] = describe(loops, plan, samples, &index.traces[own]);
                     self.add_up(loops, Signals { plan, samples, traces: &index.traces, stats }, island, own);
@@ -258,19 +264,22 @@ impl Analyser {
     #[inline(always)]
     fn find_pulses(&mut self, loops: &impl Loops, plan: &Plan, island: &Island) {
         let (mut finder, mut cover) = (Finder::new(&plan.rules.finder), 0);
+        self.whole.clear();
         self.found.clear();
         for (place, (samples, step)) in
             self.sum.as_chunks().0.iter().zip(&self.cover_steps[..island.ticks()]).enumerate()
         {
             cover += step;
-            if let Some(tick) = loops.tick(samples, plan.thresholds[(cover as usize).min(MAX_COVER)])
-                && let Some(pulse) = finder.step(place as u32, tick)
-            {
-                self.found.push(pulse);
+            if let Some(tick) = loops.tick(samples, plan.thresholds[(cover as usize).min(MAX_COVER)]) {
+                finder.step(place as u32, tick, &mut self.whole);
             }
         }
-        if let Some(last) = finder.finish(island.end - island.start) {
-            self.found.push(last);
+        finder.finish(island.end - island.start, &mut self.whole);
+        for &Range { start, end } in self.whole.iter().filter(|pulse| pulse.start < pulse.end) {
+            match plan.rules.split.natural_break(&self.sum[start as usize..end as usize]) {
+                Some(place) => self.found.extend([start..start + place, start + place..end]),
+                None => self.found.push(start..end),
+            }
         }
     }
 
@@ -286,13 +295,10 @@ impl Analyser {
         self.active.clear();
         for found in 0..self.found.len() {
             let Range { start, end } = self.found[found];
-            if start >= end {
-                continue;
-            }
             let mut pulse = measure(plan, &self.sum[start as usize..end as usize], &mut self.running);
             (pulse.start, pulse.detector) = (island.start + start, island.detector as u16);
             while waiting.start < waiting.end && traces[waiting.start].start < island.start + end {
-                self.active.push((waiting.start, 0));
+                self.active.push((waiting.start, (0, false)));
                 waiting.start += 1;
             }
             self.active.retain(|&(own, _)| traces[own].end > pulse.start);
@@ -303,7 +309,7 @@ impl Analyser {
                 Detector::Tpc => cuts.kind(pulse.area_phe, channels, pulse.width_ns()),
                 _ => cuts.kind_in_veto(pulse.area_phe, channels),
             } as u16;
-            if pulse.kind() == Kind::S2 && pulse.area_phe >= plan.rules.min_position_phe {
+            if pulse.kind().is_s2() && pulse.area_phe >= plan.rules.min_position_phe {
                 self.gather_pattern(signals);
                 pulse.position = loops.locate(&plan.light_model, &self.signals);
             }
@@ -316,11 +322,11 @@ impl Analyser {
     fn share_out(&mut self, loops: &impl Loops, signals: Signals, island: &Island, pulse: &mut Pulse) {
         let (plan, mut by_array) = (signals.plan, [0; Array::ALL.len()]);
         self.pulses_seen += 1;
-        for (own, area) in &mut self.active {
-            *area = signals.area(loops, island, *own, pulse.start..pulse.start + pulse.samples);
-            let input = signals.traces[*own].input as usize;
-            by_array[plan.inputs[input].array as usize] += *area;
-            let facts = [*area >= plan.rules.channel_area.into(), signals.stats[*own].saturated_samples > 0];
+        for (own, share) in &mut self.active {
+            *share = signals.area(loops, island, *own, pulse.start..pulse.start + pulse.samples);
+            let (input, area) = (signals.traces[*own].input as usize, share.0);
+            by_array[plan.inputs[input].array as usize] += area;
+            let facts = [area >= plan.rules.channel_area.into(), signals.stats[*own].saturated_samples > 0];
             let counts = [&mut pulse.channels, &mut pulse.saturated_channels];
             for ((count, holds), last) in counts.into_iter().zip(facts).zip(&mut self.counted_for[input]) {
                 *count += u16::from(holds & (*last != self.pulses_seen));
@@ -334,31 +340,42 @@ impl Analyser {
     #[inline(always)]
     fn gather_pattern(&mut self, Signals { plan, traces, .. }: Signals) {
         self.pattern.clear();
-        self.pattern.resize(plan.light_model.sensors.len(), 0);
-        for &(own, area) in &self.active {
+        self.pattern.resize(plan.light_model.sensors.len(), (0, false));
+        for &(own, (area, is_clipped)) in &self.active {
             if let Some(sum) = self.pattern.get_mut(plan.inputs[traces[own].input as usize].sensor as usize) {
-                *sum += area;
+                *sum = (sum.0 + area, sum.1 | is_clipped);
             }
         }
         self.signals.clear();
-        self.signals.extend(self.pattern.iter().map(|&area| plan.phe(area)));
+        let signal = |&(area, is_clipped): &(i64, bool)| {
+            plan.phe(area.max(0)).copysign(if is_clipped { -1.0 } else { 1.0 })
+        };
+        self.signals.extend(self.pattern.iter().map(signal));
     }
 }
 
 #[inline(always)]
-fn describe(loops: &impl Loops, plan: &Plan, samples: &[u16], trace: &Trace) -> PodStats {
-    let (samples, length, input) =
-        (&samples[trace.offset as usize..], trace.length(), &plan.inputs[trace.input as usize]);
-    let quiet = u64::from(length.min(plan.rules.baseline_samples));
-    let (baseline, whole) = (loops.scan(samples, quiet as usize), loops.scan(samples, length as usize));
-    let zero = ((baseline.total * input.factor as u64 + quiet / 2) / quiet) as i32;
-    let is_saturated = |count: &&u16| u32::from(**count) <= plan.rules.saturation_counts;
-    let suspects = if is_saturated(&&whole.lowest) { length as usize } else { 0 };
+fn describe(loops: &impl Loops, plan: &Plan, samples: Samples, trace: &Trace) -> PodStats {
+    let (samples, length) = (samples.at(trace.offset), trace.length());
+    let (input, rules) = (&plan.inputs[trace.input as usize], &plan.rules);
+    let window = length.min(rules.baseline_samples);
+    let (first, whole) = (loops.scan(samples, window as usize), loops.scan(samples, length as usize));
+    let (swing, mut dark) = (first.highest - first.lowest, (first.total, window.into()));
+    if (i32::from(swing) * input.factor) >> input.shift > rules.max_dark_swing
+        || rules.is_saturated(first.lowest)
+    {
+        dark = dark_samples(&samples[..length as usize], window, rules.saturated).unwrap_or(dark);
+    }
+    let zero = ((dark.0 * input.factor as u64 + dark.1 / 2) / dark.1) as i32;
+    let (height, depth) = (input.normalise(zero, whole.lowest), -input.normalise(zero, whole.highest));
+    let suspects = if u32::from(whole.lowest) <= rules.saturated[1] { length as usize } else { 0 };
     PodStats {
         area: input.area(zero, length, whole.total),
         zero,
-        height: input.normalise(zero, whole.lowest),
-        saturated_samples: samples[..suspects].iter().filter(is_saturated).count() as u32,
-        swing: (baseline.highest - baseline.lowest).into(),
+        height,
+        saturated_samples: samples[..suspects].iter().filter(|&&count| rules.is_saturated(count)).count()
+            as u32,
+        swing,
+        is_inverted: (depth / 2 > height && depth > rules.max_dark_swing).into(),
     }
 }

@@ -17,6 +17,10 @@ counters! {
     PULSES = "pulses": "Pulses of every kind";
     S1_PULSES = "s1_pulses": "Pulses named s1";
     S2_PULSES = "s2_pulses": "Pulses named s2";
+    ELECTRON_PULSES = "single_electron_pulses": "Pulses named single_electron";
+    UPRIGHT_PODS = "pods_with_light": "PODs with a pulse over the threshold";
+    INVERTED_PODS = "inverted_pods": "PODs whose pulse goes against pods.polarity instead";
+    MISNAMED_EVENTS = "misnamed_events": "Frames whose largest pulse has the name of a far shorter one before it";
     EVENTS = "events": "Frames with an S2 that counts as a scatter";
     SINGLE_SCATTERS = "single_scatters": "Frames with an S1 and one scatter";
     MULTIPLE_SCATTERS = "multiple_scatters": "Frames with an S1 and several";

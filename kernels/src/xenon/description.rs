@@ -9,6 +9,7 @@ use super::{counters, plots};
 use crate::selection::{Configuration, Description, SettingsError, TableKind};
 
 pub static XENON: Description = Description {
+    revision: 2,
     reasons: &[TOO_LONG, MULTIPLE_SCATTER, SINGLE_SCATTER],
     counters: counters::ALL,
     histograms: |configuration| Plan::of(configuration).as_ref().map_or(Vec::new(), plots::blank),

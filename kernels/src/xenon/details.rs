@@ -8,14 +8,13 @@ use super::cpu::Cpu;
 use super::event::Event;
 use super::index::{Island, PodIndex, Trace, range};
 use super::plan::Plan;
-use super::pod::samples_in;
 use super::pulse::Pulse;
 use super::reference::PlainLoops;
 use crate::compute::simd::SimdLevel;
 
 pub struct FrameDetails<'a> {
     plan: &'a Plan,
-    samples: &'a [u16],
+    words: &'a [u32],
     index: PodIndex,
     analysis: Analysis,
 }
@@ -42,12 +41,11 @@ pub struct Waveform {
 
 impl<'a> FrameDetails<'a> {
     pub fn of(plan: &'a Plan, frame: &'a [u32]) -> Self {
-        let (mut index, mut analysis, samples) =
-            (PodIndex::default(), Analysis::default(), samples_in(frame));
+        let (mut index, mut analysis) = (PodIndex::default(), Analysis::default());
         index.add_frame(plan, 0, frame, 0..frame.len());
-        Cpu::new(SimdLevel::best()).analyse(plan, samples, &index, &mut analysis);
+        Cpu::new(SimdLevel::best()).analyse(plan, index.samples(frame), &index, &mut analysis);
         analysis.name_remnants(0..index.islands.len());
-        Self { plan, samples, index, analysis }
+        Self { plan, words: frame, index, analysis }
     }
 
     pub fn pulses(&self) -> &[Pulse] {
@@ -55,16 +53,19 @@ impl<'a> FrameDetails<'a> {
     }
 
     pub fn event(&self) -> Event {
-        Event::of(0, self.pulses(), &self.plan.settings.keys.events)
+        Event::of(0, self.pulses(), &self.plan.settings.keys)
     }
 
-    /// Those that were analysed, in order of channel and time.
+    /// Those that were analysed, in order of channel and time. Records that adjoin are one.
     pub fn pods(&self) -> Vec<PodDetails> {
         let ids = Vec::from_iter(self.plan.channels.readouts().map(|readout| readout.id));
+        let as_sent = |counts| if self.plan.is_positive() { f64::from(u16::MAX) - counts } else { counts };
         let pods = self.index.traces.iter().zip(&self.analysis.stats).map(|(trace, stats)| PodDetails {
             channel: ids[trace.input as usize],
             times: trace.start..trace.end,
-            baseline_counts: f64::from(stats.zero) / f64::from(self.plan.inputs[trace.input as usize].factor),
+            baseline_counts: as_sent(
+                f64::from(stats.zero) / f64::from(self.plan.inputs[trace.input as usize].factor),
+            ),
             area_phe: self.plan.phe(stats.area),
             height_phe: self.plan.phe(stats.height.into()),
             saturated: self.saturated_ranges(trace),
@@ -97,7 +98,7 @@ impl<'a> FrameDetails<'a> {
         for island in self.index.islands.iter().filter(holds) {
             for own in range(island.traces) {
                 areas[self.index.traces[own].input as usize] +=
-                    self.signals().area(&PlainLoops, island, own, times.clone());
+                    self.signals().area(&PlainLoops, island, own, times.clone()).0;
             }
         }
         areas.into_iter().map(|area| self.plan.phe(area)).collect()
@@ -106,7 +107,7 @@ impl<'a> FrameDetails<'a> {
     fn signals(&self) -> Signals<'_> {
         Signals {
             plan: self.plan,
-            samples: self.samples,
+            samples: self.index.samples(self.words),
             traces: &self.index.traces,
             stats: &self.analysis.stats,
         }
@@ -137,9 +138,8 @@ impl<'a> FrameDetails<'a> {
 
     fn saturated_ranges(&self, trace: &Trace) -> Vec<Range<u32>> {
         let mut ranges = Vec::<Range<u32>>::new();
-        let samples = (trace.start..trace.end).zip(&self.samples[trace.offset as usize..]);
-        for (time, _) in samples.filter(|&(_, &count)| u32::from(count) <= self.plan.rules.saturation_counts)
-        {
+        let samples = (trace.start..trace.end).zip(self.signals().samples.at(trace.offset));
+        for (time, _) in samples.filter(|&(_, &count)| self.plan.rules.is_saturated(count)) {
             match ranges.last_mut() {
                 Some(last) if last.end == time => last.end += 1,
                 _ => ranges.push(time..time + 1),

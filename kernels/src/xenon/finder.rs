@@ -8,14 +8,14 @@
 //! __| |_______| |__    __/ \____/ \__           __/ \___                             .--.--./ \__
 //!      |                      |                         ^--.--.--.                          ^
 //! ```
+//!
+//! A flash, which has most of its light at once as an S1 does, is also cut out wherever a short gap lies on both sides.
 
 use std::ops::Range;
 
 pub(super) const TICK: u32 = 16;
-/// A pulse of so many ticks is as wide as an S2.
-pub(super) const WIDE_TICKS: u32 = 5;
-/// No S2 takes so many to begin. What comes before such a rise is the tail of something else.
-pub(super) const PLATEAU_TICKS: u32 = 32;
+/// A flash has so many tenths of its light at once.
+pub(super) const PROMPT_TENTHS: u32 = 7;
 
 /// Times are in samples, and heights in units a sample.
 #[derive(Clone, Copy, zerocopy::IntoBytes, zerocopy::Immutable)]
@@ -25,6 +25,15 @@ pub(super) struct FinderRules {
     pub trail: u32,
     pub gap: u32,
     pub wide_gap: u32,
+    /// A pulse of so many ticks is as wide as an S2.
+    pub wide_ticks: u32,
+    /// No S2 takes so many to begin. What comes before such a rise is the tail of something else.
+    pub plateau_ticks: u32,
+    pub flash_gap: u32,
+    /// Light within this time of a burst's start has come at once.
+    pub prompt: u32,
+    /// The least sum of a flash's ticks.
+    pub flash_height: i32,
     pub valley_ratio: i32,
     pub tail_ratio: i32,
     /// Lower peaks are not split.
@@ -54,6 +63,16 @@ struct Valley {
 
 const NO_VALLEY: Valley = Valley { depth: i32::MAX, end: 0, start: 0 };
 
+/// The light since the last short gap.
+#[derive(Clone, Copy)]
+struct Burst {
+    /// That gap, unless the open pulse starts there.
+    gap: Option<Valley>,
+    prompt_end: u32,
+    prompt: i64,
+    light: i64,
+}
+
 /// Its samples count from the island's start.
 pub(super) struct Finder<'a> {
     rules: &'a FinderRules,
@@ -67,27 +86,30 @@ pub(super) struct Finder<'a> {
     valley: Valley,
     /// Where the ticks began to set one new peak after another. Its depth is the peak before that.
     foot: Valley,
+    burst: Burst,
 }
 
 impl<'a> Finder<'a> {
     #[inline(always)]
     pub fn new(rules: &'a FinderRules) -> Self {
-        Self { rules, ticks: 0, start: 0, end: 0, peak: 0, valley: NO_VALLEY, foot: NO_VALLEY }
+        let burst = Burst { gap: None, prompt_end: 0, prompt: 0, light: 0 };
+        Self { rules, ticks: 0, start: 0, end: 0, peak: 0, valley: NO_VALLEY, foot: NO_VALLEY, burst }
     }
 
-    /// Takes the ticks in order. Returns the pulse that this one shows to be over, if any.
+    /// Takes the ticks in order. Appends the pulses that this one shows to be over.
     #[inline(always)]
-    pub fn step(&mut self, place: u32, Tick { over, height }: Tick) -> Option<Range<u32>> {
+    pub fn step(&mut self, place: u32, Tick { over, height }: Tick, ended: &mut Vec<Range<u32>>) {
         let (rules, height) = (self.rules, height.max(0));
         let (first, end) = (place * TICK + over.trailing_zeros(), place * TICK + over.ilog2() + 1);
         let silence = first - self.end;
         let start = first.saturating_sub(rules.lead).max(self.end);
         let gap = Valley { depth: -(silence as i32), end: (self.end + rules.trail).min(start), start };
 
-        let mut ended = None;
-        if self.ticks == 0 || silence > if self.ticks < WIDE_TICKS { rules.gap } else { rules.wide_gap } {
-            let was_open = self.ticks > 0;
-            ended = Some(self.cut(gap)).filter(|_| was_open);
+        let (was_open, is_pause) = (self.ticks > 0, silence >= rules.flash_gap);
+        let max_gap = if self.ticks < rules.wide_ticks { rules.gap } else { rules.wide_gap };
+        if !was_open || (is_pause && self.cut_before_flash(ended)) || silence > max_gap {
+            let pulse = self.cut(gap);
+            ended.extend(was_open.then_some(pulse));
         } else {
             let lower_peak = self.peak.min(height);
             if place * TICK >= self.end + TICK && gap.depth < self.valley.depth {
@@ -99,14 +121,20 @@ impl<'a> Finder<'a> {
             let has_died =
                 self.peak >= rules.tail_height && floor * i64::from(rules.tail_ratio) < i64::from(self.peak);
             if is_deep || has_died {
-                ended = Some(self.cut(self.valley));
+                ended.push(self.cut(self.valley));
             } else if height >= rules.split_height
                 && i64::from(self.foot.depth) * i64::from(rules.valley_ratio) < height.into()
             {
-                ended = Some(self.cut(self.foot));
+                ended.push(self.cut(self.foot));
             }
         }
-        if height < self.peak && self.ticks >= PLATEAU_TICKS {
+        if self.ticks == 0 || is_pause {
+            let gap = (self.ticks > 0).then_some(gap);
+            self.burst = Burst { gap, prompt_end: first + rules.prompt, prompt: 0, light: 0 };
+        }
+        self.burst.light += i64::from(height);
+        self.burst.prompt += i64::from(if place * TICK < self.burst.prompt_end { height } else { 0 });
+        if height < self.peak && self.ticks >= rules.plateau_ticks {
             self.foot = Valley { depth: self.peak, end, start: end };
         }
         if height >= self.peak {
@@ -116,13 +144,25 @@ impl<'a> Finder<'a> {
             self.valley = Valley { depth: height, end: middle, start: middle };
         }
         (self.ticks, self.end) = (self.ticks + 1, end);
-        ended
     }
 
-    /// The last pulse of an island of so many samples.
+    /// Appends the last pulses of an island of so many samples.
     #[inline(always)]
-    pub fn finish(self, samples: u32) -> Option<Range<u32>> {
-        (self.ticks > 0).then(|| self.start..samples.min(self.end + self.rules.trail))
+    pub fn finish(mut self, samples: u32, ended: &mut Vec<Range<u32>>) {
+        if self.ticks > 0 {
+            self.cut_before_flash(ended);
+            ended.push(self.start..samples.min(self.end + self.rules.trail));
+        }
+    }
+
+    /// Returns whether the burst, which is over, was a flash.
+    #[inline(always)]
+    fn cut_before_flash(&mut self, ended: &mut Vec<Range<u32>>) -> bool {
+        let Burst { gap, prompt, light, .. } = self.burst;
+        let is_flash =
+            light >= self.rules.flash_height.into() && 10 * prompt >= i64::from(PROMPT_TENTHS) * light;
+        ended.extend(gap.filter(|_| is_flash).map(|gap| self.cut(gap)));
+        is_flash
     }
 
     #[inline(always)]

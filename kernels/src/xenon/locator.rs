@@ -26,6 +26,8 @@ impl Locator {
 
     /// Each pattern is a finite signal for each of [`super::Channels::sensors`], of which there must be one at least.
     pub fn locate(&mut self, patterns: &[f32]) -> Vec<Position> {
+        let patterns =
+            &Vec::from_iter(patterns.iter().map(|&signal| if signal > 0.0 { signal } else { 0.0 }));
         self.gpu.as_mut().and_then(|gpu| gpu.attempt(|launcher| launcher.locate(patterns))).unwrap_or_else(
             || {
                 let patterns = patterns.chunks_exact(self.light_model.sensors.len());

@@ -4,8 +4,7 @@ use zerocopy::FromZeros;
 
 use super::formulas::pulse::{crossing_ns, spread};
 use super::plan::Plan;
-use super::pod::SAMPLE_NS;
-use super::pulse::{FIXED_TIMES_NS, FRACTIONS, Position, Pulse};
+use super::pulse::{FRACTIONS, Position, Pulse};
 
 /// Samples are cut to so many bits before they are squared, so that the sum of the squares is exact.
 pub(super) const SQUARED_BITS: u32 = 15;
@@ -45,18 +44,21 @@ pub(super) fn measure(plan: &Plan, sum: &[i32], running: &mut Vec<Running>) -> P
     let mut pulse = Pulse { samples: sum.len() as u32, position: Position::NONE, ..Pulse::new_zeroed() };
     (pulse.area_phe, pulse.positive_phe) = (plan.phe(area), plan.phe(positive));
     (pulse.negative_phe, pulse.height_phe) = (plan.phe(area - positive), plan.phe(highest));
-    pulse.peak_ns = peak as f32 * SAMPLE_NS as f32;
+    pulse.peak_ns = peak as f32 * plan.rules.sample_ns;
     pulse.rms_phe = spread(squares as f32, plan.phe(1 << shift), pulse.area_phe, sum.len() as f32);
     if positive > 0 {
         let levels = FRACTIONS.map(|percent| (positive as u64 * u64::from(percent)).div_ceil(100) as i64);
         let wholes = samples_below(levels, running);
         for ((time, level), whole) in pulse.fraction_ns.iter_mut().zip(levels).zip(wholes) {
-            *time =
-                crossing_ns(whole as i32 as f32, (level - running[whole].positive) as f32, sum[whole] as f32);
+            *time = crossing_ns(
+                whole as i32 as f32,
+                (level - running[whole].positive) as f32,
+                sum[whole] as f32,
+                plan.rules.sample_ns,
+            );
         }
     }
-    pulse.fixed_phe =
-        FIXED_TIMES_NS.map(|time_ns| plan.phe(running[sum.len().min((time_ns / SAMPLE_NS) as usize)].area));
+    pulse.fixed_phe = plan.rules.fixed_samples.map(|end| plan.phe(running[sum.len().min(end as usize)].area));
     pulse
 }
 

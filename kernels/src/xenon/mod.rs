@@ -9,6 +9,7 @@
 //! their sums are exact in any order. [`analyse`] states the steps, and docs/xenon.md explains them.
 
 mod analyse;
+mod baseline;
 mod channels;
 pub mod counters;
 mod cpu;
@@ -30,14 +31,15 @@ mod reference;
 mod response;
 mod selector;
 mod settings;
+mod split;
 
 pub use channels::{Array, CHANNELS, Channel, Channels, Detector, LowGain, Readout};
 pub use description::XENON;
 pub use details::{FrameDetails, PodDetails, Waveform};
-pub use event::{Class, Event, events_in};
+pub use event::{Class, Event, StoredEvent, events_in};
 pub use locator::Locator;
 pub use plan::Plan;
-pub use pod::{LAST_SAMPLE, Pod, SAMPLE_NS, SHAPE, pods_in};
+pub use pod::{LAST_SAMPLE, Pod, SHAPE, append_frame_time, frame_time_in, pods_in};
 pub use pulse::{FIXED_TIMES_NS, FRACTIONS, Kind, Position, Pulse};
 pub use response::{KNOTS, Response};
-pub use settings::{AlarmSettings, Method, XenonSettings};
+pub use settings::{AlarmSettings, Keys, Method, Polarity, XenonSettings};

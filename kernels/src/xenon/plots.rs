@@ -13,6 +13,7 @@ pub const CHANNEL_PODS: &str = "channel_pods";
 pub const LONE_POD_AREA: &str = "lone_pod_area";
 pub const BASELINE_SWING: &str = "baseline_swing";
 pub const S2_AGAINST_S1: &str = "s2_against_s1";
+pub const S2_AGAINST_DRIFT: &str = "s2_against_drift";
 pub const POSITIONS: &str = "positions";
 
 /// The second axis of [`CHANNEL_PODS`].
@@ -35,6 +36,7 @@ enum Plot {
     ChannelPods,
     LonePodArea,
     BaselineSwing,
+    S2AgainstDrift,
 }
 
 /// In the order of [`Plot`].
@@ -42,6 +44,7 @@ pub(super) fn blank(plan: &Plan) -> Vec<Histogram> {
     let axis =
         |label: &str, bins: usize, low, high| Axis { label: label.into(), bins: bins as u32, low, high };
     let (s1, s2) = (axis("log10(S1 / phe)", 50, 0.0, 5.0), axis("log10(S2 / phe)", 60, 1.0, 7.0));
+    let drift = |bins| axis("drift time / us", bins, 0.0, plan.settings.keys.events.max_drift_us.max(1.0));
     let by_channel = |count: usize| axis("place in the channel table", count, 0.0, count as f32);
     let Plan { channels, light_model: LightModel { search, .. }, .. } = plan;
     let side = |axis_of_plane: usize, label| {
@@ -56,10 +59,7 @@ pub(super) fn blank(plan: &Plan) -> Vec<Histogram> {
     let all = [
         ("s1_area", vec![s1.clone()]),
         ("s2_area", vec![s2.clone()]),
-        (
-            "drift_time",
-            vec![axis("drift time / us", 50, 0.0, plan.settings.keys.events.max_drift_us.max(1.0))],
-        ),
+        ("drift_time", vec![drift(50)]),
         ("pod_height", vec![axis("height of a POD / phe a sample", 64, 0.0, 2.0)]),
         (S2_AGAINST_S1, vec![s1, s2]),
         (POSITIONS, vec![side(0, "x / mm"), side(1, "y / mm")]),
@@ -81,6 +81,7 @@ pub(super) fn blank(plan: &Plan) -> Vec<Histogram> {
                 axis("log2(swing of a POD's baseline / counts)", 16, 0.0, 8.0),
             ],
         ),
+        (S2_AGAINST_DRIFT, vec![drift(20), axis("log10(S2 / phe)", 240, 1.0, 7.0)]),
     ];
     all.map(histogram).into()
 }
@@ -129,7 +130,8 @@ impl HistogramFiller {
         self.fill(all, Plot::PodHeight, plan.phe(stats.height.into()));
         if (input as usize) < plan.channels.iter().len() {
             // Twice the logarithm, in whole numbers.
-            let slot = stats.swing.pow(2).checked_ilog2().map_or(0, |bin| 1 + bin.min(16) as usize);
+            let slot =
+                u32::from(stats.swing).pow(2).checked_ilog2().map_or(0, |bin| 1 + bin.min(16) as usize);
             all[Plot::BaselineSwing as usize].counts[row(Plot::BaselineSwing) + slot] += 1;
         }
         if kind == PodKind::Lone {
@@ -138,12 +140,12 @@ impl HistogramFiller {
         }
     }
 
-    pub fn fill_event(&self, all: &mut [Histogram], event: &Event, pulses: &[Pulse]) {
+    pub fn fill_event(&self, all: &mut [Histogram], plan: &Plan, event: &Event, pulses: &[Pulse]) {
         let log10 = |pulse: &Pulse| ln(pulse.area_phe.max(0.1)) * std::f32::consts::LOG10_E;
         for pulse in pulses {
             match pulse.kind() {
                 Kind::S1 => self.fill(all, Plot::S1Area, log10(pulse)),
-                Kind::S2 => self.fill(all, Plot::S2Area, log10(pulse)),
+                Kind::S2 | Kind::SingleElectron => self.fill(all, Plot::S2Area, log10(pulse)),
                 _ => {}
             }
         }
@@ -151,9 +153,12 @@ impl HistogramFiller {
         if s2.position.exists() {
             self.fill_plane(all, Plot::Positions, [s2.position.x_mm, s2.position.y_mm]);
         }
-        if let (Some(s1), Some(drift_ns)) = (event.s1(pulses), event.drift_ns(pulses, s2)) {
+        if let (Some(s1), Some(drift_ns)) = (event.s1(pulses), event.drift_ns(pulses, s2, plan.sample_ns())) {
             self.fill_plane(all, Plot::S2AgainstS1, [log10(s1), log10(s2)]);
             self.fill(all, Plot::DriftTime, (drift_ns / 1e3) as f32);
+            if event.scatters == 1 {
+                self.fill_plane(all, Plot::S2AgainstDrift, [(drift_ns / 1e3) as f32, log10(s2)]);
+            }
         }
     }
 

@@ -8,9 +8,10 @@ use thresher_layout::ChunkShape;
 use zerocopy::{FromBytes, IntoBytes};
 
 pub const SHAPE: ChunkShape = ChunkShape::new(1, 1);
-pub const SAMPLE_NS: u32 = 10;
-/// No POD ends later, in samples from its frame's start. It is 40 s.
+/// No POD ends later, in samples from its frame's start. At 10 ns, it is 40 s.
 pub const LAST_SAMPLE: u32 = 4_000_000_000;
+/// A POD of this channel holds, as its four samples, the ns from the run's start to the frame's.
+const CLOCK_CHANNEL: u32 = u32::MAX;
 pub(super) const HEAD_WORDS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +19,7 @@ pub struct Pod<'a> {
     pub channel: u32,
     /// In samples from the frame's start.
     pub start: u32,
-    /// ADC counts. Pulses go down.
+    /// ADC counts.
     pub samples: &'a [u16],
 }
 
@@ -28,6 +29,12 @@ impl<'a> Pod<'a> {
         let first = frame.len();
         frame.resize(first + self.samples.len().div_ceil(2), 0);
         frame[first..].as_mut_bytes()[..size_of_val(self.samples)].copy_from_slice(self.samples.as_bytes());
+    }
+
+    /// The frame's time, if this is no waveform but holds that.
+    #[inline]
+    pub(super) fn as_frame_time(&self) -> Option<u64> {
+        u64::read_from_bytes(self.samples.as_bytes()).ok().filter(|_| self.channel == CLOCK_CHANNEL)
     }
 
     /// Takes the first from `words`. If there is no whole one, they stay as they are.
@@ -43,7 +50,18 @@ impl<'a> Pod<'a> {
 
 /// Those of a frame, up to the first that is broken.
 pub fn pods_in(mut words: &[u32]) -> impl Iterator<Item = Pod<'_>> {
-    std::iter::from_fn(move || Pod::take(&mut words))
+    std::iter::from_fn(move || Pod::take(&mut words)).filter(|pod| pod.as_frame_time().is_none())
+}
+
+/// Makes a frame say how many ns after the run's start it starts.
+pub fn append_frame_time(time_ns: u64, frame: &mut Vec<u32>) {
+    let samples: [u16; 4] = zerocopy::transmute!(time_ns);
+    Pod { channel: CLOCK_CHANNEL, start: 0, samples: &samples }.append_to(frame);
+}
+
+/// The earliest that a frame gives.
+pub fn frame_time_in(mut words: &[u32]) -> Option<u64> {
+    std::iter::from_fn(|| Pod::take(&mut words)).filter_map(|pod| pod.as_frame_time()).min()
 }
 
 #[inline]

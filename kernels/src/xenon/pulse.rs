@@ -3,7 +3,6 @@
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use super::channels::Detector;
-use super::pod::SAMPLE_NS;
 
 /// In per cent of the positive area.
 pub const FRACTIONS: [u32; 9] = [1, 5, 10, 25, 50, 75, 90, 95, 99];
@@ -22,10 +21,19 @@ pub enum Kind {
     S2,
     /// Anything more in a veto.
     Veto,
+    /// The S2 of one electron.
+    #[strum(serialize = "single_electron")]
+    SingleElectron,
 }
 
 impl Kind {
-    pub const ALL: [Self; 5] = [Self::Other, Self::Spe, Self::S1, Self::S2, Self::Veto];
+    pub const ALL: [Self; 6] = [Self::Other, Self::Spe, Self::S1, Self::S2, Self::Veto, Self::SingleElectron];
+
+    /// It is the light of electrons, one or many.
+    #[inline]
+    pub fn is_s2(self) -> bool {
+        matches!(self, Self::S2 | Self::SingleElectron)
+    }
 }
 
 /// All NaN if there is none.
@@ -93,8 +101,8 @@ impl Pulse {
     }
 
     /// When half of its area has come, from the frame's start.
-    pub fn time_ns(&self) -> f64 {
-        f64::from(self.start) * f64::from(SAMPLE_NS) + f64::from(self.fraction_ns[QUARTILES[1]])
+    pub fn time_ns(&self, sample_ns: f32) -> f64 {
+        f64::from(self.start) * f64::from(sample_ns) + f64::from(self.fraction_ns[QUARTILES[1]])
     }
 
     /// The time that the middle half of its area takes.

@@ -10,7 +10,6 @@ use super::event::{Class, Event};
 use super::index::{IndexedFrame, PodIndex, range};
 use super::plan::Plan;
 use super::plots::HistogramFiller;
-use super::pod::samples_in;
 use super::pulse::Kind;
 use super::reference::Reference;
 use crate::compute::gpu::OnGpu;
@@ -54,6 +53,8 @@ struct ChunkCounts {
     saturated_pods: u64,
     pulses: [u64; Kind::ALL.len()],
     off_pods: u64,
+    upright_pods: u64,
+    inverted_pods: u64,
 }
 
 impl XenonSelector {
@@ -67,7 +68,7 @@ impl XenonSelector {
         let Self { plan, index, analysis, .. } = self;
         let on_gpu = self.gpu.as_mut().and_then(|gpu| gpu.attempt(|it| it.analyse(words, index, analysis)));
         if on_gpu.is_none() {
-            self.backend.analyse(plan, samples_in(words), index, analysis);
+            self.backend.analyse(plan, index.samples(words), index, analysis);
         }
         index.frames.iter().for_each(|frame| analysis.name_remnants(frame.islands.clone()));
     }
@@ -81,6 +82,9 @@ impl XenonSelector {
                 self.filler.fill_pod(&mut output.histograms, &self.plan, trace.input, stats, is_lone);
                 counts.samples += u64::from(trace.length());
                 counts.pods += 1;
+                counts.upright_pods +=
+                    u64::from(stats.is_inverted == 0 && stats.height > self.plan.thresholds[0]);
+                counts.inverted_pods += u64::from(stats.is_inverted);
                 counts.lone_pods += u64::from(is_lone);
                 counts.saturated_pods += u64::from(stats.saturated_samples > 0);
             }
@@ -114,9 +118,12 @@ impl XenonSelector {
             return;
         }
         pulses.iter().for_each(|pulse| counts.pulses[pulse.kind() as usize] += 1);
-        let event = Event::of(frame.place, pulses, &keys.events);
-        event.append_to(pulses, &mut output.product);
-        self.filler.fill_event(&mut output.histograms, &event, pulses);
+        let event = Event::of(frame.place, pulses, keys);
+        if event.is_misnamed(pulses, keys) {
+            output.count(MISNAMED_EVENTS, 1);
+        }
+        event.append_to(frame.time_ns, pulses, &mut output.product);
+        self.filler.fill_event(&mut output.histograms, &self.plan, &event, pulses);
         if event.scatters > 0 {
             output.count(EVENTS, 1);
         }
@@ -155,6 +162,9 @@ impl Selector for XenonSelector {
             (LONE_PODS, counts.lone_pods),
             (SATURATED_PODS, counts.saturated_pods),
             (OFF_PODS, counts.off_pods),
+            (UPRIGHT_PODS, counts.upright_pods),
+            (INVERTED_PODS, counts.inverted_pods),
+            (ELECTRON_PULSES, counts.pulses[Kind::SingleElectron as usize]),
             (PULSES, counts.pulses.iter().sum()),
             (S1_PULSES, counts.pulses[Kind::S1 as usize]),
             (S2_PULSES, counts.pulses[Kind::S2 as usize]),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::response::{self, Response};
 use crate::compute::schema::Section;
-pub use keys::{AlarmSettings, EventSettings, PositionSettings};
+pub use keys::{AlarmSettings, PositionSettings, Settings as Keys};
 
 #[derive(
     Clone,
@@ -27,8 +27,15 @@ pub enum Method {
     Centroid,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Polarity {
+    Negative,
+    Positive,
+}
+
 mod keys {
-    use super::Method;
+    use super::{Method, Polarity};
     use crate::compute::schema::settings;
 
     settings! {
@@ -44,18 +51,27 @@ mod keys {
 
         /// The digitisers.
         pods: PodSettings {
-            /// The mean of so many samples at the start of a POD is its baseline.
+            /// "negative" if pulses go down from the baseline, and "positive" if they go up.
+            polarity: Polarity = Polarity::Negative;
+            /// The time from one sample to the next.
+            sample_ns: f32 = 10.0, in 0.1..=1000;
+            /// The time from one frame's start to the next, if frames are slices of time. With 0, the data must say
+            /// when each starts, or events have no time.
+            frame_us: f32 = 0.0, in 0..=1e9;
+            /// The mean of so many samples at the start of a POD is its baseline. Those with light are left out.
             baseline_samples: u32 = 40, in 1..=1024;
-            /// A sample of this many counts or fewer is saturated.
+            /// A sample is saturated if it is within so many counts of the end of the range that pulses go towards.
             saturation_counts: u32 = 0, in 0..=65535;
+            /// The digitiser's resolution, which says where positive pulses saturate.
+            adc_bits: u32 = 14, in 8..=16;
         }
 
         /// Finding pulses in a detector's summed waveform.
         pulses: PulseSettings {
-            /// A sample over this is part of a pulse.
+            /// A sample is part of a pulse if it is over this much in 10 ns.
             threshold_phe: f32 = 0.1, in 0.001..=1e4;
             /// Where N PODs overlap, the threshold is at least this times the root of N: about four times the
-            /// r.m.s. noise of one channel's samples.
+            /// r.m.s. noise of one channel, in phe for 10 ns.
             noise_phe: f32 = 0.045, in 0..=1e3;
             /// A pulse starts this long before its first such sample.
             lead_ns: u32 = 30, in 0..=1000;
@@ -65,6 +81,12 @@ mod keys {
             gap_ns: u32 = 700, in 160..=10000;
             /// The same for a pulse that is already as wide as an S2, whose electrons may come one by one.
             wide_gap_ns: u32 = 2000, in 160..=10000;
+            /// A flash of this size, as short as an S1, is split from its neighbours.
+            min_flash_phe: f32 = 5.0, in 0.1..=1e9;
+            /// For that a gap of this length on both sides is enough.
+            flash_gap_ns: u32 = 200, in 10..=10000;
+            /// Or a natural break: a cut that leaves no more than this share of the variance of the light's times.
+            break_variance: f32 = 0.15, in 0..=1;
             /// A pulse is split at a valley that is this many times lower than the peaks on both sides.
             valley_ratio: u32 = 10, in 2..=1e6;
             /// Each of those peaks must hold so much in 160 ns.
@@ -83,8 +105,10 @@ mod keys {
             max_s1_width_ns: f32 = 160.0, in 0..=1e5;
             /// But no longer than this, as the tail of a large one does.
             max_s2_width_ns: f32 = 10_000.0, in 0..=1e9;
-            /// The least S2.
+            /// The least S2, or single electron.
             min_s2_phe: f32 = 10.0, in 0..=1e9;
+            /// A smaller S2 is named a single electron: about one and a half times the light of one.
+            max_electron_phe: f32 = 70.0, in 0..=1e9;
             /// The largest pulse of one channel that is taken for a single photoelectron.
             max_spe_phe: f32 = 4.0, in 0..=1e4;
         }
@@ -97,6 +121,8 @@ mod keys {
             min_s2_share: f32 = 0.05, in 0..=1;
             /// The event's S1 is the largest within this time before its first scatter.
             max_drift_us: f32 = 1000.0, in 0..=1e6;
+            /// The speed of the electrons, which turns a drift time into a depth. It depends on the field.
+            drift_mm_per_us: f32 = 1.5, in 0.001..=1000;
             /// A pulse in a veto counts if it lies within this time of the S1.
             veto_ns: f32 = 500.0, in 0..=1e7;
             /// And is this large.
@@ -138,6 +164,20 @@ mod keys {
             /// Streams on each GPU. Each has a thread, and one chunk in flight. With 0, they follow from the GPU's size.
             streams: u32 = 8, in 0..=64;
         }
+    }
+}
+
+impl Keys {
+    /// Below the surface of the liquid.
+    pub fn depth_mm(&self, drift_ns: f64) -> f64 {
+        drift_ns * f64::from(self.events.drift_mm_per_us) / 1e3
+    }
+
+    /// The ns from the run's start to that of a frame. `stated` is what the frame says itself.
+    pub fn frame_time_ns(&self, frame: u64, stated: Option<u64>) -> Option<u64> {
+        // To the ns, as an f32 has more digits than the setting was given.
+        let period_ns = (f64::from(self.pods.frame_us) * 1e3).round() as u64;
+        if period_ns > 0 { frame.checked_mul(period_ns) } else { stated }
     }
 }
 

@@ -7,7 +7,7 @@ use rand_pcg::Pcg64Mcg;
 use thresher_kernels::selection::{Configuration, Devices, SelectionOutput};
 use thresher_kernels::xenon::{
     Array, Channel, Channels, Class, Kind, Locator, LowGain, Plan, Pod, Pulse, SHAPE, XENON, XenonSettings,
-    events_in,
+    events_in, pods_in,
 };
 use thresher_kernels::{Backend, BackendOptions, SimdLevel};
 use thresher_layout::{Chunk, ChunkWriter, FrameId};
@@ -101,8 +101,13 @@ fn agreed(frames: &[Vec<u32>], configuration: &Configuration) -> SelectionOutput
 
 #[track_caller]
 fn pulses_of(frame: Vec<u32>) -> Vec<Pulse> {
-    let output = agreed(&[frame], &configuration(&[]));
-    events_in(&output.product).unwrap().into_iter().flat_map(|(_, pulses)| pulses).copied().collect()
+    pulses_with(frame, &[])
+}
+
+#[track_caller]
+fn pulses_with(frame: Vec<u32>, assignments: &[&str]) -> Vec<Pulse> {
+    let output = agreed(&[frame], &configuration(assignments));
+    events_in(&output.product).unwrap().into_iter().flat_map(|(_, pulses, _)| pulses).copied().collect()
 }
 
 #[test]
@@ -172,16 +177,16 @@ fn an_event_is_named_by_its_scatters_and_has_its_drift_time_position_and_veto() 
         agreed(&frames, &configuration(&["selection.single_scatter=0", "selection.multiple_scatter=1"]));
     let events = events_in(&output.product).unwrap();
     let names =
-        Vec::from_iter(events.iter().map(|(event, _)| (event.place, event.class(), event.is_vetoed())));
+        Vec::from_iter(events.iter().map(|(event, ..)| (event.place, event.class(), event.is_vetoed())));
     assert_eq!(
         names,
         [(0, Class::SingleScatter, true), (2, Class::MultipleScatter, false), (3, Class::S1Only, true)]
     );
     assert_eq!(Vec::from_iter(output.kept().map(|kept| kept.frame)), [2]);
 
-    let (event, pulses) = events[0];
+    let (event, pulses, _) = events[0];
     assert_eq!(Vec::from_iter(pulses.iter().map(Pulse::kind)), [Kind::S1, Kind::S2, Kind::Spe, Kind::Veto]);
-    assert_eq!(event.drift_ns(pulses, &pulses[1]), Some(100_000.0));
+    assert_eq!(event.drift_ns(pulses, &pulses[1], 10.0), Some(100_000.0));
     assert!(pulses[1].position.x_mm.hypot(pulses[1].position.y_mm) < 0.1, "{:?}", pulses[1].position);
 }
 
@@ -196,7 +201,7 @@ fn bad_pods_are_counted_by_name_and_only_a_channel_that_is_off_is_no_damage() {
     let mut cut_short = with(4, 5000);
     cut_short.pop();
     let output = agreed(
-        &[with(OFF, 5000), with(77, 5000), with(3, 1063), cut_short, with(3, 1064)],
+        &[with(OFF, 5000), with(77, 5000), with(3, 1063), cut_short, with(3, 1065)],
         &configuration(&[]),
     );
     assert_eq!(
@@ -206,6 +211,140 @@ fn bad_pods_are_counted_by_name_and_only_a_channel_that_is_off_is_no_damage() {
     let counters =
         ["off_channel_pods", "unknown_channel_pods", "overlapping_pods", "broken_pod_frames", "pods"];
     assert_eq!(counters.map(|name| output.counters[name]), [1, 1, 1, 1, 6]);
+}
+
+/// A Gaussian of light: its centre and r.m.s. in ns, its phe, and each channel's share of them.
+type Flash<'a> = (f32, f32, f32, &'a dyn Fn(u32) -> f32);
+
+const EVENLY: &dyn Fn(u32) -> f32 = &|channel| if channel.is_multiple_of(5) { 0.125 } else { 0.0 };
+
+/// On top, as the rough response has it for light at (7, -4).
+fn spot(channel: u32) -> f32 {
+    let [x, y] = [channel % 6, channel / 6].map(|place| place as f32 * 10.0 - 25.0);
+    let light = (1.0 + 6.0 * ((x - 7.0).powi(2) + (y + 4.0).powi(2)) / 400.0).powf(-1.5) + 0.003;
+    if channel < 36 { light / 3.3 } else { 0.0 }
+}
+
+/// A POD for each channel of the TPC with light, over these ns, with noise. `sample_ns` leaves the gain as it is.
+fn digitised(flashes: &[Flash], times_ns: std::ops::Range<f32>, sample_ns: f32) -> Vec<u32> {
+    let (mut frame, mut random) = (Vec::new(), Pcg64Mcg::seed_from_u64(7));
+    let places = (times_ns.start / sample_ns) as u32..(times_ns.end / sample_ns) as u32;
+    for channel in (0..40).filter(|&channel| flashes.iter().any(|flash| flash.3(channel) > 0.0)) {
+        let sample = |place: u32| {
+            let light = flashes.iter().map(|&(centre, rms, phe, share)| {
+                phe * share(channel) * sample_ns / (2.5066 * rms)
+                    * (-0.5 * ((place as f32 * sample_ns - centre) / rms).powi(2)).exp()
+            });
+            (BASELINE + 0.5 + random.random_range(-0.2..0.2) * sample_ns - light.sum::<f32>() / GAIN) as u16
+        };
+        Pod { channel, start: places.start, samples: &Vec::from_iter(places.clone().map(sample)) }
+            .append_to(&mut frame);
+    }
+    frame
+}
+
+#[track_caller]
+fn assert_pulses(found: &[Pulse], expected: &[(Kind, f32)], tolerance: f32) {
+    let fits = |(pulse, &(kind, phe)): (&Pulse, &(Kind, f32))| {
+        pulse.kind() == kind && (pulse.area_phe / phe - 1.0).abs() < tolerance
+    };
+    let listed = Vec::from_iter(found.iter().map(|pulse| (pulse.kind(), pulse.area_phe)));
+    assert!(
+        found.len() == expected.len() && found.iter().zip(expected).all(fits),
+        "{listed:?} for {expected:?}"
+    );
+}
+
+#[test]
+fn records_that_adjoin_give_the_pulses_of_the_whole_pod_in_any_order() {
+    let mut whole =
+        digitised(&[(5000.0, 30.0, 200.0, EVENLY), (9000.0, 400.0, 9e4, &spot)], 4000.0..12_000.0, 10.0);
+    pod(&mut whole, LOW + 20, 800, &[300.0; 200]);
+    let expected = pulses_of(whole.clone());
+    assert!(expected[1].saturated_channels > 0);
+    for length in [1, 17, 110] {
+        let (mut cut, pods) = (Vec::new(), Vec::from_iter(pods_in(&whole)));
+        for pod in pods.into_iter().rev() {
+            for (place, samples) in pod.samples.chunks(length).enumerate().rev() {
+                Pod { start: pod.start + (place * length) as u32, samples, ..pod }.append_to(&mut cut);
+            }
+        }
+        assert_eq!(pulses_of(cut).as_bytes(), expected.as_bytes(), "records of {length}");
+    }
+}
+
+#[test]
+fn light_among_the_first_samples_leaves_the_baseline_as_it_is() {
+    let s2: Flash = (5000.0, 400.0, 8000.0, EVENLY);
+    // A flash before the S2, too few samples before an S1, and a POD that starts within its S2.
+    let found = pulses_of(digitised(&[(1200.0, 30.0, 80.0, EVENLY), s2], 1000.0..7500.0, 10.0));
+    assert_pulses(&found, &[(Kind::S1, 80.0), (Kind::S2, 8000.0)], 0.02);
+    let found = pulses_of(digitised(&[(1120.0, 30.0, 900.0, EVENLY)], 1000.0..1700.0, 10.0));
+    assert_pulses(&found, &[(Kind::S1, 900.0)], 0.01);
+    assert_pulses(&pulses_of(digitised(&[s2], 4600.0..7500.0, 10.0)), &[(Kind::S2, 0.844 * 8000.0)], 0.01);
+}
+
+#[test]
+fn another_polarity_and_sample_time_give_the_same_event_once_they_are_set() {
+    let flashes: [Flash; 2] = [(5000.0, 30.0, 300.0, EVENLY), (55_000.0, 500.0, 2e4, &spot)];
+    let frame = |sample_ns| {
+        [
+            digitised(&flashes[..1], 4000.0..6000.0, sample_ns),
+            digitised(&flashes[1..], 52_000.0..58_000.0, sample_ns),
+        ]
+        .concat()
+    };
+    let mut upwards = Vec::new();
+    for pod in pods_in(&frame(10.0)) {
+        Pod { samples: &Vec::from_iter(pod.samples.iter().map(|count| 16_383 - count)), ..pod }
+            .append_to(&mut upwards);
+    }
+    let count =
+        |frame: &Vec<u32>, name| agreed(std::slice::from_ref(frame), &configuration(&[])).counters[name];
+    assert_eq!([count(&upwards, "inverted_pods"), count(&frame(10.0), "inverted_pods")], [44, 0]);
+    assert_eq!([count(&frame(2.0), "misnamed_events"), count(&frame(10.0), "misnamed_events")], [1, 0]);
+    for (frame, setting, sample_ns) in [
+        (upwards, "pods.polarity=positive", 10.0),
+        (frame(2.0), "pods.sample_ns=2", 2.0),
+        (frame(16.0), "pods.sample_ns=16", 16.0),
+    ] {
+        let found = pulses_with(frame, &[setting]);
+        assert_pulses(&found, &[(Kind::S1, 300.0), (Kind::S2, 2e4)], 0.02);
+        assert!((found[1].time_ns(sample_ns) - found[0].time_ns(sample_ns) - 5e4).abs() < 5.0, "{setting}");
+    }
+}
+
+#[test]
+fn channels_that_saturate_or_miss_their_light_do_not_pull_the_position() {
+    for (phe, dead) in [(2e4, None), (3e5, None), (2e4, Some(15)), (600.0, Some(15))] {
+        let share = |channel| if Some(channel) == dead { 0.0 } else { spot(channel) };
+        let found = pulses_of(digitised(&[(5000.0, 500.0, phe, &share)], 2000.0..8000.0, 10.0));
+        let s2 = found.iter().find(|pulse| pulse.kind() == Kind::S2).unwrap();
+        assert_eq!(s2.saturated_channels > 0, phe > 1e5);
+        assert!(
+            (s2.position.x_mm - 7.0).hypot(s2.position.y_mm + 4.0) < 0.3,
+            "{phe} {dead:?}: {:?}",
+            s2.position
+        );
+    }
+}
+
+#[test]
+fn a_flash_is_split_from_its_neighbours_and_an_s2_is_not_cut_between_its_electrons() {
+    let one: &dyn Fn(u32) -> f32 = &|channel| f32::from(u8::from(channel == 5));
+    let flash = |ns, phe| (ns, 25.0, phe, EVENLY);
+    let electron = |ns| (ns, 200.0, 40.0, EVENLY);
+    for (flashes, expected) in [
+        (vec![flash(2000.0, 30.0), (2600.0, 25.0, 12.0, one)], vec![(Kind::S1, 30.0), (Kind::Other, 12.0)]),
+        (vec![flash(2000.0, 30.0), (2220.0, 25.0, 12.0, one)], vec![(Kind::S1, 30.0), (Kind::Other, 12.0)]),
+        (vec![(2000.0, 25.0, 12.0, one), flash(2500.0, 20.0)], vec![(Kind::Other, 12.0), (Kind::S1, 20.0)]),
+        (vec![flash(2000.0, 30.0), flash(2450.0, 30.0), flash(2900.0, 30.0)], vec![(Kind::S1, 30.0); 3]),
+        (vec![flash(2000.0, 30.0), (4000.0, 400.0, 9e3, EVENLY)], vec![(Kind::S1, 30.0), (Kind::S2, 9e3)]),
+        (vec![flash(2000.0, 30.0), electron(2900.0)], vec![(Kind::S1, 30.0), (Kind::SingleElectron, 40.0)]),
+        (vec![electron(2500.0), electron(3900.0)], vec![(Kind::S2, 80.0)]),
+    ] {
+        assert_pulses(&pulses_of(digitised(&flashes, 1000.0..6500.0, 10.0)), &expected, 0.15);
+    }
 }
 
 #[test]
@@ -248,6 +387,12 @@ fn the_backends_agree_on_random_frames() {
             "pulses.lead_ns=0",
             "pulses.trail_ns=0",
             "pods.saturation_counts=9000",
+        ],
+        &[
+            "pods.sample_ns=2.5",
+            "pulses.flash_gap_ns=10",
+            "pulses.break_variance=0.6",
+            "kinds.max_s1_width_ns=30",
         ],
     ] {
         let output = agreed(&frames, &configuration(assignments));

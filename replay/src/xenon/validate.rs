@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result};
 use serde::Serialize;
 use thresher_kernels::selection::{Configuration, SelectionOutput, Selector};
-use thresher_kernels::xenon::{Detector, Event, Kind, Pulse, SAMPLE_NS, SHAPE, events_in};
+use thresher_kernels::xenon::{Detector, Kind, Pulse, SHAPE, StoredEvent, XenonSettings, events_in};
 use thresher_layout::{Chunk, FrameId, KeepReason};
 
 use super::sample::Sample;
@@ -73,7 +73,11 @@ impl Bin {
     fn add(&mut self, truth: &TruePulse, found: Option<(&Pulse, Option<f64>)>) {
         self.pulses += 1;
         self.found += u64::from(found.is_some());
-        let Some((pulse, drift_ns)) = found.filter(|(pulse, _)| pulse.kind() == truth.kind) else { return };
+        let Some((pulse, drift_ns)) = found
+            .filter(|(pulse, _)| pulse.kind() == truth.kind || (pulse.kind().is_s2() && truth.kind.is_s2()))
+        else {
+            return;
+        };
         self.named += 1;
         self.area_error.add(f64::from(pulse.area_phe) / truth.area_phe - 1.0);
         if let Some([x, y]) = truth.position_mm.filter(|_| pulse.position.exists()) {
@@ -89,6 +93,7 @@ impl Bin {
 pub struct Validation {
     selector: Box<dyn Selector>,
     output: SelectionOutput,
+    sample_ns: f32,
     pub report: Report,
 }
 
@@ -103,6 +108,7 @@ impl Validation {
         Self {
             selector,
             output: SelectionOutput::new(configuration),
+            sample_ns: configuration.settings::<XenonSettings>().keys.pods.sample_ns,
             report: Report { s1, s2, ..Report::default() },
         }
     }
@@ -138,19 +144,19 @@ impl Validation {
         let mut events =
             events_in(&self.output.product).context("the pulses are unreadable")?.into_iter().peekable();
         for place in 0..chunk.frame_count() as u32 {
-            let found = events.next_if(|(event, _)| event.place == place);
-            self.report.add_frame(truth(first.frame + u64::from(place)), found);
+            let found = events.next_if(|(event, ..)| event.place == place);
+            self.report.add_frame(truth(first.frame + u64::from(place)), found, self.sample_ns);
         }
         Ok(())
     }
 }
 
 impl Report {
-    fn add_frame(&mut self, truth: &[TruePulse], found: Option<(&Event, &[Pulse])>) {
-        let pulses = found.map_or(&[][..], |(_, pulses)| pulses);
+    fn add_frame(&mut self, truth: &[TruePulse], found: Option<StoredEvent>, sample_ns: f32) {
+        let pulses = found.map_or(&[][..], |(_, pulses, _)| pulses);
         let holds = |pulse: &Pulse, truth: &TruePulse| {
             let samples = f64::from(pulse.start)..f64::from(pulse.start + pulse.samples);
-            pulse.detector() == Detector::Tpc && samples.contains(&(truth.time_ns / f64::from(SAMPLE_NS)))
+            pulse.detector() == Detector::Tpc && samples.contains(&(truth.time_ns / f64::from(sample_ns)))
         };
         for ((kind, least), figures) in KINDS.into_iter().zip([&mut self.s1, &mut self.s2]) {
             let of_kind = truth.iter().filter(|truth| truth.kind == kind);
@@ -159,8 +165,9 @@ impl Report {
                     (f64::from(pulse.area_phe) - truth.area_phe).abs() <= truth.area_phe / 4.0 + 2.0
                 };
                 let own = pulses.iter().find(|pulse| holds(pulse, truth)).filter(fits);
-                let own =
-                    own.map(|pulse| (pulse, found.and_then(|(event, _)| event.drift_ns(pulses, pulse))));
+                let own = own.map(|pulse| {
+                    (pulse, found.and_then(|(event, ..)| event.drift_ns(pulses, pulse, sample_ns)))
+                });
                 let bin = figures.by_area.iter_mut().rfind(|bin| bin.from_phe <= truth.area_phe);
                 let headline = Some(&mut figures.headline).filter(|_| truth.area_phe > least);
                 bin.into_iter().chain(headline).for_each(|bin| bin.add(truth, own));

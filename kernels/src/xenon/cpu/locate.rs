@@ -1,11 +1,10 @@
 //! Contracting grids, with a lane for each node. Every node sums its channels in the reference's order.
 
-use crate::compute::lane::Lane;
 use crate::compute::simd::{Proof, Register, SimdWork};
 use crate::xenon::formulas::light::{
-    Bounds, CENTROID_SHARE, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
+    Bounds, CENTROID_SHARE, MIN_CHANNELS_LEFT, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
 };
-use crate::xenon::light_model::LightModel;
+use crate::xenon::light_model::{LightModel, Search};
 use crate::xenon::pulse::Position;
 use crate::xenon::settings::Method;
 
@@ -49,49 +48,45 @@ impl Grids {
     #[inline(always)]
     fn search<R: Register>(&mut self, simd: R::Simd, light_model: &LightModel, signals: &[f32]) -> Position {
         let LightModel { sensors, search } = light_model;
-        let [mut x, mut y] = centroid(sensors, signals);
+        let start = centroid(sensors, signals);
         self.near.resize(sensors.len() + 1, (0, 0.0));
-        let mut count = 0;
-        for (place, (sensor, signal)) in sensors.iter().zip(signals).enumerate() {
-            self.near[count] = (place as u32, signal.at_least(0.0));
-            count += usize::from(sensor.distance_squared(x, y) < search.reach_squared);
+        let (mut count, mut within_reach) = (0, 0);
+        for (place, (sensor, &signal)) in sensors.iter().zip(signals).enumerate() {
+            let is_near = sensor.distance_squared(start[0], start[1]) < search.reach_squared;
+            self.near[count] = (place as u32, signal);
+            count += usize::from(is_near & signal.is_sign_positive());
+            within_reach += usize::from(is_near);
         }
-        let near = Near {
-            sensors,
-            signals: &self.near[..count],
-            total: self.near[..count].iter().fold(0.0, |total, it| total + it.1),
-        };
-        if near.total == 0.0 {
-            return Position::NONE;
-        }
-
-        let mut spacing = search.spacing_mm;
-        for _ in 0..search.rounds {
-            let best = match search.method {
-                Method::Chi2 => near.best_node::<R, true>(simd, &search.bounds, [x, y], spacing),
-                _ => near.best_node::<R, false>(simd, &search.bounds, [x, y], spacing),
-            };
-            if let Some(place) = best {
-                (x, y) = (node(x, spacing, (place % SIDE) as f32), node(y, spacing, (place / SIDE) as f32));
+        self.near.truncate(count);
+        // The second time, without the channels that the first has shown to be off.
+        let mut first = None;
+        loop {
+            let total = self.near.iter().fold(0.0, |total, it| total + it.1);
+            if total == 0.0 || self.near.len() < within_reach.min(MIN_CHANNELS_LEFT) {
+                return first.unwrap_or(Position::NONE);
             }
-            spacing /= search.shrink;
+            let (position, sums) = Near { sensors, signals: &self.near, total }.fit::<R>(simd, search, start);
+            let mut kept = 0;
+            for place in 0..self.near.len() {
+                let (sensor, signal) = self.near[place];
+                let log = sensors[sensor as usize].log_light(position.x_mm, position.y_mm);
+                self.near[kept] = (sensor, signal);
+                kept += usize::from(!sums.is_off(total, log, signal));
+            }
+            if kept == self.near.len() || first.replace(position).is_some() {
+                return position;
+            }
+            self.near.truncate(kept);
         }
-        let mut sums = Sums { light: 0.0, weighted: 0.0 };
-        for &(place, signal) in near.signals {
-            sums = sums.with_chi2(sensors[place as usize].log_light(x, y), signal);
-        }
-        let [energy, chi2] = sums.quality(near.total, count as f32, search.brightest);
-        Position { x_mm: x, y_mm: y, energy, chi2 }
     }
 }
 
 #[inline(always)]
 fn centroid(sensors: &[Sensor<f32>], signals: &[f32]) -> [f32; 2] {
     // Positive floats are in the order of their bits, and the greatest of integers is found with vectors.
-    let strongest =
-        f32::from_bits(signals.iter().fold(0, |most, signal| most.max(signal.at_least(0.0).to_bits())));
+    let strongest = f32::from_bits(signals.iter().fold(0, |most, signal| most.max(signal.abs().to_bits())));
     let mut sums = [0.0; 3];
-    for (sensor, &signal) in sensors.iter().zip(signals) {
+    for (sensor, signal) in sensors.iter().zip(signals.iter().map(|signal| signal.abs())) {
         if signal > strongest * CENTROID_SHARE {
             sums = weigh_in(sums, sensor.x, sensor.y, signal);
         }
@@ -106,6 +101,32 @@ struct Near<'a> {
 }
 
 impl Near<'_> {
+    #[inline(always)]
+    fn fit<R: Register>(
+        &self,
+        simd: R::Simd,
+        search: &Search,
+        [mut x, mut y]: [f32; 2],
+    ) -> (Position, Sums<f32>) {
+        let mut spacing = search.spacing_mm;
+        for _ in 0..search.rounds {
+            let best = match search.method {
+                Method::Chi2 => self.best_node::<R, true>(simd, &search.bounds, [x, y], spacing),
+                _ => self.best_node::<R, false>(simd, &search.bounds, [x, y], spacing),
+            };
+            if let Some(place) = best {
+                (x, y) = (node(x, spacing, (place % SIDE) as f32), node(y, spacing, (place / SIDE) as f32));
+            }
+            spacing /= search.shrink;
+        }
+        let mut sums = Sums { light: 0.0, weighted: 0.0 };
+        for &(place, signal) in self.signals {
+            sums = sums.with_chi2(self.sensors[place as usize].log_light(x, y), signal);
+        }
+        let [energy, chi2] = sums.quality(self.total, self.signals.len() as f32, search.brightest);
+        (Position { x_mm: x, y_mm: y, energy, chi2 }, sums)
+    }
+
     /// The first of those with the least cost, if any is inside the bounds.
     #[inline(always)]
     fn best_node<R: Register, const CHI2: bool>(

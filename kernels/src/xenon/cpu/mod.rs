@@ -6,7 +6,7 @@ mod samples;
 use fearless_simd::Simd;
 
 use super::analyse::{Analyser, Analysis, Backend};
-use super::index::PodIndex;
+use super::index::{PodIndex, Samples};
 use super::light_model::LightModel;
 use super::plan::Plan;
 use super::pulse::Position;
@@ -33,7 +33,7 @@ impl Cpu {
         &mut self,
         simd: impl Simd,
         plan: &Plan,
-        samples: &[u16],
+        samples: Samples,
         index: &PodIndex,
         analysis: &mut Analysis,
     ) {
@@ -46,7 +46,7 @@ impl Cpu {
 }
 
 impl Backend for Cpu {
-    fn analyse(&mut self, plan: &Plan, samples: &[u16], index: &PodIndex, analysis: &mut Analysis) {
+    fn analyse(&mut self, plan: &Plan, samples: Samples, index: &PodIndex, analysis: &mut Analysis) {
         match self.proof {
             #[cfg(target_arch = "x86_64")]
             Proof::Avx512(_) => unreachable!("`new` has taken AVX2 in its place"),

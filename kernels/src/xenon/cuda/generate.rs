@@ -8,24 +8,28 @@ use crate::compute::trace::{
     Constants, Program, Symbol, Traced, assert_current, traced_structs, whole_numbers,
 };
 use crate::xenon::analyse::PodStats;
+use crate::xenon::baseline::{BASELINE_BLOCK, MIN_END_BLOCKS};
 use crate::xenon::channels::{Array, Detector, MAX_READOUTS};
-use crate::xenon::finder::{PLATEAU_TICKS, TICK, WIDE_TICKS};
+use crate::xenon::finder::{PROMPT_TENTHS, TICK};
 use crate::xenon::formulas::light::{
-    Bounds, CENTROID_SHARE, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
+    Bounds, CENTROID_SHARE, MIN_CHANNELS_LEFT, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
 };
-use crate::xenon::formulas::pulse::{KindCuts, asymmetry, crossing_ns, spread};
-use crate::xenon::index::{Island, Trace};
+use crate::xenon::formulas::pulse::{
+    BreakCuts, KindCuts, asymmetry, crossing_ns, spread, variance, variance_between,
+};
+use crate::xenon::index::{COPIED, Island, Trace};
 use crate::xenon::light_model::Search;
 use crate::xenon::measure::SQUARED_BITS;
 use crate::xenon::plan::{Input, MAX_COVER, NONE, Rules};
 use crate::xenon::pulse::{FIXED_TIMES_NS, FRACTIONS, Kind, Position, Pulse, QUARTILES};
-use crate::xenon::{Method, SAMPLE_NS};
+use crate::xenon::settings::Method;
 
 traced_structs! {
     Sensor { x, y, width_squared, powers }
     Sums { light, weighted }
     Bounds { centre, half_sides, radius_squared }
-    KindCuts { min_channels, max_s1_width_ns, max_s2_width_ns, min_s2_phe, max_spe_phe }
+    KindCuts { min_channels, max_s1_width_ns, max_s2_width_ns, min_s2_phe, max_electron_phe, max_spe_phe }
+    BreakCuts { min_flash, max_flash_variance, max_share_left, few_photons }
 }
 
 /// These formulas take their settings as inputs.
@@ -36,9 +40,11 @@ fn constants() -> String {
     let numbers = whole_numbers!(
         NONE,
         TICK,
-        WIDE_TICKS,
-        PLATEAU_TICKS,
-        SAMPLE_NS,
+        PROMPT_TENTHS,
+        COPIED,
+        BASELINE_BLOCK,
+        MIN_END_BLOCKS,
+        MIN_CHANNELS_LEFT,
         SQUARED_BITS,
         SIDE,
         NODES,
@@ -51,6 +57,7 @@ fn constants() -> String {
         BOTTOM = Array::Bottom,
         TPC = Detector::Tpc,
         S2 = Kind::S2,
+        SINGLE_ELECTRON = Kind::SingleElectron,
         CHI2 = Method::Chi2,
         FRACTION_COUNT = FRACTIONS.len(),
         FIXED_COUNT = FIXED_TIMES_NS.len(),
@@ -71,13 +78,18 @@ fn constants() -> String {
             values.iter().enumerate().map(|(place, value)| format!("place == {place} ? {value} : "));
         format!("DEVICE static u32 {name}(u32 place) {{\n    return {}0;\n}}\n", String::from_iter(choices))
     };
-    let lists = [list("fraction_percent", &FRACTIONS), list("fixed_time_ns", &FIXED_TIMES_NS)].join("\n");
+    let lists = list("fraction_percent", &FRACTIONS);
     format!("{numbers}constexpr float NO_COST = {NO_COST:?}f;\n\n{lists}")
 }
 
 fn for_pulses(program: &mut Program) {
+    program.formula("variance", |f| variance::<Symbol>(f.input("moments")));
+    program.formula("variance_between", |f| variance_between::<Symbol>(f.input("early"), f.input("late")));
+    program.formula("is_break", |f| {
+        f.input::<BreakCuts<Symbol>>("cuts").pass(f.input("early"), f.input("late"))
+    });
     program.formula("crossing_ns", |f| {
-        crossing_ns::<Symbol>(f.input("whole"), f.input("missing"), f.input("step"))
+        crossing_ns::<Symbol>(f.input("whole"), f.input("missing"), f.input("step"), f.input("sample_ns"))
     });
     program.formula("spread", |f| {
         spread::<Symbol>(f.input("squares"), f.input("scale"), f.input("area"), f.input("samples"))
@@ -94,6 +106,9 @@ fn for_pulses(program: &mut Program) {
 }
 
 fn for_positions(program: &mut Program) {
+    program.formula("is_off", |f| {
+        f.input::<Sums<Symbol>>("sums").is_off(f.input("total"), f.input("log"), f.input("signal"))
+    });
     program.function("is_bright", |f| {
         let (signal, strongest): (Symbol, Symbol) = (f.input("signal"), f.input("strongest"));
         f.returns((strongest * CENTROID_SHARE).less(signal));

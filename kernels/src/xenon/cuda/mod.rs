@@ -32,12 +32,13 @@ struct Buffers {
     thresholds: Buffer<i32>,
     sensors: Buffer<u8>,
     words: Buffer<u32>,
+    copied: Buffer<u16>,
     traces: Buffer<Trace>,
     islands: Buffer<Island>,
     stats: Buffer<PodStats>,
     /// For each tick: its samples of the sum, and then how many PODs cover it.
     ticks: Buffer<[i32; TICK as usize + 1]>,
-    /// Each island's pulses as they are found, from its first tick on.
+    /// Each island's pulses as they are found, from twice its first tick on.
     found: Buffer<[u32; 2]>,
     /// How many pulses there are. Then, for each island, the place of its first among them, and how many it has.
     places: Buffer<[u32; 2]>,
@@ -62,7 +63,7 @@ struct Counts {
     sensors: u32,
 }
 
-const BUFFERS: usize = 15;
+const BUFFERS: usize = 16;
 
 impl Buffers {
     fn addresses(&self) -> [&[u8]; BUFFERS] {
@@ -71,6 +72,7 @@ impl Buffers {
             self.thresholds.address(),
             self.sensors.address(),
             self.words.address(),
+            self.copied.address(),
             self.traces.address(),
             self.islands.address(),
             self.stats.address(),
@@ -157,14 +159,15 @@ impl Launcher {
         let (stream, buffers) = (&mut self.stream, &mut self.buffers);
         let (traces, islands, ticks) = (index.traces.len(), index.islands.len(), index.ticks);
         stream.upload(&mut buffers.words, words)?;
+        stream.upload(&mut buffers.copied, &index.copied)?;
         stream.upload(&mut buffers.traces, &index.traces)?;
         stream.upload(&mut buffers.islands, &index.islands)?;
         stream.clear(&mut buffers.places, 1 + islands)?;
         stream.reserve(&mut buffers.stats, traces)?;
         stream.reserve(&mut buffers.ticks, ticks)?;
-        // No tick ends more than one pulse.
-        stream.reserve(&mut buffers.found, ticks)?;
-        stream.reserve(&mut buffers.spans, ticks)?;
+        // A pulse has a tick of its own, before it is split in two.
+        stream.reserve(&mut buffers.found, 2 * ticks)?;
+        stream.reserve(&mut buffers.spans, 2 * ticks)?;
         self.counts =
             Counts { traces: traces as u32, islands: islands as u32, ticks: ticks as u32, ..self.counts };
         // SAFETY: the index has checked each trace against the words and its island, and the buffers have room.
@@ -180,7 +183,7 @@ impl Launcher {
 
     fn measure_pulses(&mut self) -> Result<(), GpuError> {
         let pulses = self.buffers.places.downloaded()[0][0] as usize;
-        if pulses > self.counts.ticks as usize {
+        if pulses > 2 * self.counts.ticks as usize {
             return Err(Garbled);
         }
         self.stream.reserve(&mut self.buffers.pulses, pulses)?;

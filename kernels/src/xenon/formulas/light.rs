@@ -14,6 +14,11 @@ pub const SIDE: usize = 8;
 pub const NODES: usize = SIDE * SIDE;
 /// The centroid is that of the channels with more than this share of the strongest.
 pub const CENTROID_SHARE: f32 = 0.1;
+/// A channel is taken to be off if it should have seen so many phe, and has under this share of that.
+const MIN_EXPECTED_PHE: f32 = 10.0;
+const MIN_SEEN_SHARE: f32 = 0.05;
+/// Once channels are left out, a position needs so many others.
+pub const MIN_CHANNELS_LEFT: usize = 3;
 /// That of a node outside the detector. No cost that is not less is ever chosen.
 pub const NO_COST: f32 = f32::MAX;
 
@@ -89,6 +94,13 @@ impl<L: Lane> Sums<L> {
     #[inline(always)]
     pub fn chi2(self, total: L) -> L {
         self.weighted * (self.light / total) - total
+    }
+
+    /// Whether a channel has missed the light that it expects here.
+    #[inline(always)]
+    pub fn is_off(self, total: L, log: L, signal: L) -> L::Mask {
+        let expected = root_of_light(log).squared() * (total / self.light);
+        total.constant(MIN_EXPECTED_PHE).less(expected) & signal.less(expected * MIN_SEEN_SHARE)
     }
 
     /// The energy, and chi2 for each degree of freedom. The sums must be those for chi2.

@@ -2,10 +2,12 @@
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use thresher_kernels::xenon::{Pod, SAMPLE_NS};
+use thresher_kernels::xenon::Pod;
 
 use crate::random::Random;
 
+/// That of the default settings.
+pub(super) const SAMPLE_NS: u32 = 10;
 /// Samples that are stored before the first photoelectron, and after the last.
 const BEFORE: u32 = 46;
 const AFTER: u32 = 16;

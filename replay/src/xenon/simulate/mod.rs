@@ -10,10 +10,10 @@ use anyhow::{Result, ensure};
 use rand::distr::weighted::WeightedIndex;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Exp1, UnitDisc};
-use thresher_kernels::xenon::{Array, Channel, Channels, Detector, Kind, SAMPLE_NS};
+use thresher_kernels::xenon::{Array, Channel, Channels, Detector, Kind, append_frame_time};
 
 use crate::random::{Random, normal, poisson};
-use digitise::{Amplifier, Photoelectron};
+use digitise::{Amplifier, Photoelectron, SAMPLE_NS};
 pub use lz::lz_channels;
 
 const FRAME_NS: std::ops::Range<f64> = 1e3..1.1e6;
@@ -114,6 +114,7 @@ impl Simulation {
                 (maker.random.random_range(..self.channels.len()), maker.random.random_range(FRAME_NS));
             maker.detect(channel, time_ns);
         }
+        append_frame_time(number.wrapping_mul(FRAME_NS.end as u64), &mut maker.frame.words);
         maker.digitise()
     }
 
