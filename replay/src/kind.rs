@@ -1,10 +1,12 @@
 //! What a file is. Its first bytes say, and its name only where they cannot.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use thresher_layout::midas;
+use zerocopy::IntoBytes;
 
 use crate::unpack::{LZ4_MAGIC, Unpacked, is_compressed};
 
@@ -30,8 +32,65 @@ pub(crate) enum Kind {
     Recording,
     Table,
     Root,
+    Caen(Caen),
     /// What it is, and what to do.
     Unread(&'static str),
+}
+
+/// The files of waveforms that CAEN's programs write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Caen {
+    WaveDumpBinary,
+    WaveDumpText,
+    CompassBinary,
+    CompassText,
+}
+
+impl Caen {
+    /// The bytes of a WaveDump record's head: its size, board, pattern, channel, event number and time tag.
+    pub const WAVEDUMP_HEAD_BYTES: usize = 24;
+
+    fn of(start: &[u8]) -> Option<Self> {
+        let text = String::from_utf8_lossy(start).trim_start_matches('\u{feff}').to_ascii_lowercase();
+        match start {
+            _ if text.starts_with("record length:") => Some(Self::WaveDumpText),
+            _ if text.split(['\n', '\r']).any(|line| Self::compass_delimiter(line).is_some()) => {
+                Some(Self::CompassText)
+            }
+            [0xE0..=0xEF, 0xCA, _, 0, _, 0, ..] => Some(Self::CompassBinary),
+            _ => None,
+        }
+    }
+
+    /// If the line is CoMPASS's header. CoMPASS writes semicolons, but a spreadsheet may have saved the file since.
+    pub fn compass_delimiter(line: &str) -> Option<char> {
+        let bare = line.replace(['"', ' '], "").to_ascii_lowercase();
+        [';', ',', '\t']
+            .into_iter()
+            .find(|&mark| bare.split(mark).take(3).eq(["board", "channel", "timetag"]))
+    }
+
+    /// It has no mark of its own. But its first record has a channel, and ends the file or is followed by its like.
+    fn is_wavedump(path: &Path) -> io::Result<bool> {
+        let (mut file, mut head, mut next) = (Unpacked::new(File::open(path)?), [0_u32; 6], [0_u32; 6]);
+        file.read_exact(head.as_mut_bytes())?;
+        let [bytes, board, _, channel, ..] = head;
+        let samples = u64::from(bytes).saturating_sub(Self::WAVEDUMP_HEAD_BYTES as u64);
+        if !(2..64 << 20).contains(&samples)
+            || channel >= 64
+            || io::copy(&mut (&mut file).take(samples), &mut io::sink())? < samples
+        {
+            return Ok(false);
+        }
+        Ok(file.read_exact(next.as_mut_bytes()).is_err() || next[..2] == [bytes, board])
+    }
+}
+
+impl fmt::Display for Caen {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let is_wavedump = matches!(self, Self::WaveDumpBinary | Self::WaveDumpText);
+        write!(out, "CAEN's {}", if is_wavedump { "WaveDump" } else { "CoMPASS" })
+    }
 }
 
 impl Kind {
@@ -56,6 +115,16 @@ impl Kind {
             }
             _ if content.starts_with(ROOT_MAGIC) || named(&[".root"]) => Self::Root,
             _ if named(&RECORDING_SUFFIXES) => Self::Recording,
+            _ if let Some(format) = Caen::of(&content) => Self::Caen(format),
+            _ if !content.is_empty() && !is_text(&content) && Caen::is_wavedump(path).unwrap_or(false) => {
+                Self::Caen(Caen::WaveDumpBinary)
+            }
+            _ if is_named_as_wavedump(&name)
+                && !content.is_empty()
+                && !(is_text(&content) && content.iter().any(u8::is_ascii_alphabetic)) =>
+            {
+                Self::Unread("a WaveDump file without sound headers: set OUTPUT_FILE_HEADER to YES")
+            }
             _ if named(&TABLE_SUFFIXES) || is_text(&content) => Self::Table,
             _ if compressed => Self::Unread("compressed, and no recording or table: unpack a raw dump first"),
             _ if start.starts_with(LZ4_MAGIC) => Self::Recording,
@@ -63,6 +132,12 @@ impl Kind {
             _ => Self::RawDump,
         })
     }
+}
+
+fn is_named_as_wavedump(name: &[u8]) -> bool {
+    let stem = name.strip_suffix(b".dat").or(name.strip_suffix(b".txt")).unwrap_or_default();
+    let digits = stem.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    digits > 0 && stem[..stem.len() - digits].ends_with(b"wave")
 }
 
 /// Hits, as floats or as pixel ids, are full of control characters.

@@ -2,10 +2,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
-use thresher_kernels::selection::Configuration;
-use thresher_replay::import::{self, Imported, Input, WantedFrame, is_root, is_table};
+use thresher_kernels::selection::{Configuration, Description};
+use thresher_replay::import::{self, Imported, Input, WantedFrame, acquisition_of, is_root, is_table};
 use thresher_replay::input;
 use thresher_replay::paths::{Existing, ensure_apart};
 
@@ -21,8 +21,11 @@ use crate::selections;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  thresher import pixels.csv --sensors sensors.csv --out frames.mid")]
 pub struct Import {
-    /// A CSV file, a .root file, or - for CSV on standard input
+    /// A CSV file, a .root file, a digitiser's file, or - for CSV on standard input
     input: PathBuf,
+
+    /// The digitiser's files of the other channels
+    further: Vec<PathBuf>,
 
     /// The recording. Further runs go to FILE.1.mid, FILE.2.mid and so on
     #[arg(long, value_name = "FILE.mid")]
@@ -41,7 +44,10 @@ pub struct Import {
 
 impl Import {
     pub fn run(self) -> Result<ExitCode> {
-        let spared = [self.settings.paths()?, vec![self.input.clone()]].concat();
+        if let Some(other) = self.further.iter().find(|path| acquisition_of(path).is_none()) {
+            bail!("{} is no file of a digitiser's channel: import one table at a time", other.display());
+        }
+        let spared = [self.settings.paths()?, vec![self.input.clone()], self.further.clone()].concat();
         ensure_apart([&self.out], &spared)?;
         let configuration = self.settings.resolve_for_first(&[])?;
         let selection = selections::of(&configuration);
@@ -49,6 +55,7 @@ impl Import {
         let existing = Existing::replace_if(self.force);
         let job = import::Import {
             input: Input::File(&self.input),
+            further: &self.further,
             out: Some(&self.out),
             until: None,
             chunk_bytes,
@@ -68,7 +75,7 @@ impl Import {
 /// configuration for the first recording, which says what shape all inputs are to have.
 pub(super) fn import_tables(
     flags: &SelectionFlags,
-    inputs: &mut [PathBuf],
+    inputs: &mut Vec<PathBuf>,
     chunk_bytes: Option<usize>,
     until: Option<WantedFrame>,
 ) -> Result<(Configuration, Vec<TempDir>)> {
@@ -78,6 +85,7 @@ pub(super) fn import_tables(
         flags.resolve_for_first(&input::survey(&others).or_else(|error| flags.check().and(Err(error)))?)
     };
     let selection = for_first(inputs)?;
+    ensure_shape_of_dumps(&selection, inputs, chunk_bytes)?;
     let chunk_bytes = chunk_bytes.unwrap_or(selections::of(&selection).max_imported_chunk_bytes());
     let folders = import_tables_for(&selection, &flags.tables_for(&selection)?, inputs, chunk_bytes, until)?;
     if !folders.is_empty() {
@@ -89,16 +97,51 @@ pub(super) fn import_tables(
     Ok((selection, folders))
 }
 
+/// A raw dump does not say whose it is, so it is refused only if it is plainly another selection's.
+fn ensure_shape_of_dumps(
+    configuration: &Configuration,
+    inputs: &[PathBuf],
+    chunk_bytes: Option<usize>,
+) -> Result<()> {
+    let others = Vec::from_iter(inputs.iter().filter(|input| !is_table(input)).cloned());
+    for file in input::survey(&others)? {
+        let fits =
+            |it: &Description| file.begins_with_chunk_of(it.shape, chunk_bytes.unwrap_or(it.chunk_bytes));
+        let own = configuration.description();
+        if !fits(own)
+            && let Some(other) =
+                selections::all().find(|it| it.description().shape != own.shape && fits(it.description()))
+        {
+            let (name, preset) = (file.path.display(), selections::first_preset(other));
+            bail!(
+                "{name} does not hold chunks of {}, but has the shape of --preset {preset}: give that",
+                own.shape
+            );
+        }
+    }
+    Ok(())
+}
+
 /// As [`import_tables`], where the selection is known.
 pub(super) fn import_tables_for(
     selection: &Configuration,
     tables: &Tables,
-    inputs: &mut [PathBuf],
+    inputs: &mut Vec<PathBuf>,
     chunk_bytes: usize,
     until: Option<WantedFrame>,
 ) -> Result<Vec<TempDir>> {
-    let mut folders = Vec::new();
-    for input in inputs.iter_mut().filter(|input| is_table(input)) {
+    let (mut folders, mut waiting) = (Vec::new(), std::mem::take(inputs));
+    while !waiting.is_empty() {
+        let input = &waiting.remove(0);
+        if !is_table(input) {
+            inputs.push(input.clone());
+            continue;
+        }
+        let acquisition = acquisition_of(input);
+        let is_further = |other: &mut PathBuf| {
+            acquisition.is_some() && other != input && acquisition_of(other) == acquisition
+        };
+        let further = &Vec::from_iter(waiting.extract_if(.., is_further));
         if !is_root(input) {
             ensure_tables(selection)?;
         }
@@ -106,10 +149,11 @@ pub(super) fn import_tables_for(
         let recording = folder.path().join(input.file_name().unwrap_or_default()).with_added_extension("mid");
         let job = import::Import {
             until,
+            further,
             ..import::Import::new(Input::File(input), Some(&recording), chunk_bytes)
         };
         selections::of(selection).import(&job, selection, tables)?;
-        *input = folder.path().into();
+        inputs.push(folder.path().into());
         folders.push(folder);
     }
     Ok(folders)

@@ -1,9 +1,12 @@
 //! The xenon monitor's files and offline work.
 
+mod caen;
 mod channels;
 pub mod dump;
 mod import;
 mod patterns;
+mod pod_store;
+mod pod_table;
 mod sample;
 mod simulate;
 mod tune;

@@ -39,7 +39,7 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<ExitCode> {
-        let mut input = [self.input.clone()];
+        let mut input = vec![self.input.clone()];
         let (first_settings, _imported) = import_tables(
             &self.settings,
             &mut input,

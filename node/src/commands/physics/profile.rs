@@ -35,7 +35,7 @@ pub struct Profile {
 
 impl Profile {
     pub fn run(self) -> Result<ExitCode> {
-        let mut input = [self.input.clone()];
+        let mut input = vec![self.input.clone()];
         let (configuration, _imported) =
             import_tables(&self.settings, &mut input, self.raw.chunk_bytes, None)?;
         let filter = Filter::new(configuration, self.backend)?;
