@@ -84,7 +84,7 @@ impl Selection for Xenon {
     }
 
     fn import(&self, job: &Import, configuration: &Configuration, _: &Tables) -> Result<Imported> {
-        xenon::import(job, configuration, job.table(Progress::of_reading)?)
+        xenon::import(job, configuration, Progress::of_reading)
     }
 
     fn items(&self) -> &'static str {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::{Value, json};
-use thresher_kernels::xenon::{Detector, FrameDetails, Kind, Plan, Pulse, SAMPLE_NS, Waveform};
+use thresher_kernels::xenon::{Detector, FrameDetails, Kind, Plan, Pulse, Waveform};
 
 /// Of the whole frame, and of a pulse.
 const COLUMNS: [u32; 2] = [600, 200];
@@ -22,26 +22,28 @@ pub(super) fn of(plan: &Plan, frame: &[u32]) -> Value {
         let margin = pulse.samples / 8 + 4;
         let times = pulse.start.saturating_sub(margin)..pulse.start + pulse.samples + margin;
         let pattern = Vec::from_iter(details.pattern(pulse).into_iter().map(rounded));
-        json!({ "pulse": brief(pulse), "waveform": waveform(&stretches, times, COLUMNS[1]), "pattern": pattern })
+        json!({ "pulse": brief(plan, pulse), "waveform": waveform(plan, &stretches, times, COLUMNS[1]), "pattern": pattern })
     };
     let (s1, s2) = (event.s1(pulses), event.s2(pulses));
+    let drift_ns = s2.and_then(|s2| event.drift_ns(pulses, s2, plan.sample_ns()));
     json!({
         "class": event.class().to_string(),
         "is_vetoed": event.is_vetoed(),
         "pulse_count": pulses.len(),
-        "drift_ns": s2.and_then(|s2| event.drift_ns(pulses, s2)),
-        "waveform": waveform(&stretches, 0..end.max(1), COLUMNS[0]),
-        "pulses": Vec::from_iter(largest.into_iter().map(brief)),
+        "drift_ns": drift_ns,
+        "depth_mm": drift_ns.map(|ns| rounded(plan.settings.keys.depth_mm(ns))),
+        "waveform": waveform(plan, &stretches, 0..end.max(1), COLUMNS[0]),
+        "pulses": Vec::from_iter(largest.into_iter().map(|pulse| brief(plan, pulse))),
         "s1": s1.map(close_up),
         "s2": s2.map(close_up),
     })
 }
 
-fn brief(pulse: &Pulse) -> Value {
+fn brief(plan: &Plan, pulse: &Pulse) -> Value {
     json!({
         "kind": pulse.kind().to_string(),
         "detector": pulse.detector().to_string(),
-        "us": ([pulse.start, pulse.start + pulse.samples].map(microseconds)),
+        "us": ([pulse.start, pulse.start + pulse.samples].map(|at| microseconds(plan, at))),
         "area_phe": rounded(pulse.area_phe),
         "saturated_channels": pulse.saturated_channels,
         "position_mm": pulse.position.exists().then(|| [pulse.position.x_mm, pulse.position.y_mm].map(rounded)),
@@ -49,7 +51,7 @@ fn brief(pulse: &Pulse) -> Value {
 }
 
 /// The highest sample of each of at most so many columns, in phe.
-fn waveform(stretches: &[Waveform], times: Range<u32>, columns: u32) -> Value {
+fn waveform(plan: &Plan, stretches: &[Waveform], times: Range<u32>, columns: u32) -> Value {
     let step = (times.end - times.start).div_ceil(columns);
     let mut heights = vec![0.0_f32; (times.end - times.start).div_ceil(step) as usize];
     for Waveform { start, sums, .. } in stretches {
@@ -58,12 +60,13 @@ fn waveform(stretches: &[Waveform], times: Range<u32>, columns: u32) -> Value {
             *height = height.max(sums.iter().map(|(_, sum)| sum[(time - start) as usize]).sum());
         }
     }
-    let us = [times.start, times.start.saturating_add(step * heights.len() as u32)].map(microseconds);
+    let us = [times.start, times.start.saturating_add(step * heights.len() as u32)]
+        .map(|at| microseconds(plan, at));
     json!({ "us": us, "heights": Vec::from_iter(heights.into_iter().map(rounded)) })
 }
 
-fn microseconds(samples: u32) -> f64 {
-    f64::from(samples) * f64::from(SAMPLE_NS) / 1e3
+fn microseconds(plan: &Plan, samples: u32) -> f64 {
+    f64::from(samples) * f64::from(plan.sample_ns()) / 1e3
 }
 
 /// To three decimals, which keeps the page's data short.

@@ -2,7 +2,9 @@
 
 mod alarms;
 mod channel;
+mod digitiser;
 mod display;
+mod lifetime;
 mod noise;
 mod trend;
 
@@ -12,27 +14,16 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::{Value, json};
 use thresher_kernels::selection::Configuration;
-use thresher_kernels::xenon::counters::{OVERLAPPING_PODS, UNKNOWN_PODS};
-use thresher_kernels::xenon::{Array, Plan, SAMPLE_NS};
+use thresher_kernels::xenon::plots::S2_AGAINST_DRIFT;
+use thresher_kernels::xenon::{Array, Plan};
 use thresher_layout::Frame;
 
 use crate::inspection::exposition::Exposition;
 use crate::inspection::inspector::{Follower, Inspector, Plain, UNLIKE_REFERENCE, unlike_reference};
 use crate::inspection::recent::Recent;
-use crate::problem::{Kind, Severity, Symptom, counted};
+use crate::problem::{Kind, Symptom};
 use alarms::{Alarms, ChannelPlots};
 use display::rounded;
-
-const UNKNOWN_CHANNEL: Kind = Kind {
-    name: "unknown_channel",
-    severity: Severity::Critical,
-    advice: "Give --channels the table of the detector that took the data. `dump --pods` shows the kept frames' channels.",
-};
-const OVERLAPPING: Kind = Kind {
-    name: "overlapping_pods",
-    severity: Severity::Warning,
-    advice: "Their frames are kept. Check that no POD is sent twice, and that starts count in samples.",
-};
 
 /// The page shows the largest sampled frame up to this size, for as long as none has been kept.
 const LARGEST_SPECIMEN_WORDS: usize = 2 << 20;
@@ -100,23 +91,23 @@ impl XenonInspector {
 
 impl Inspector for XenonInspector {
     fn kinds(&self) -> Vec<&'static Kind> {
-        [&alarms::KINDS[..], &[&UNKNOWN_CHANNEL, &OVERLAPPING, &UNLIKE_REFERENCE]].concat()
+        [&alarms::KINDS[..], &digitiser::KINDS, &[&UNLIKE_REFERENCE]].concat()
     }
 
     fn modbus_kinds(&self) -> Vec<&'static Kind> {
-        [&alarms::KINDS[..], &[&UNKNOWN_CHANNEL, &OVERLAPPING]].concat()
+        [&alarms::KINDS[..], &[&digitiser::UNKNOWN_CHANNEL, &digitiser::OVERLAPPING]].concat()
+    }
+
+    fn causes_of_damage(&self) -> Vec<&'static Kind> {
+        vec![&digitiser::UNKNOWN_CHANNEL, &digitiser::OVERLAPPING]
     }
 
     fn symptoms(&self, recent: &Recent) -> Vec<Symptom> {
-        let skipped = [
-            (UNKNOWN_PODS, &UNKNOWN_CHANNEL, "of channels that are not in the table"),
-            (OVERLAPPING_PODS, &OVERLAPPING, "that began within another of the same channel"),
-        ];
-        let skipped = skipped.into_iter().filter_map(|(counter, kind, which)| {
-            let pods = recent.sums.counters.get(counter).copied().filter(|&pods| pods > 0)?;
-            Some(kind.symptom(format!("skipped: {} {which}", counted(pods, "POD"))).figure("pods", pods))
-        });
-        skipped.chain(self.alarms.symptoms(recent)).chain(unlike_reference(recent, |_| true)).collect()
+        digitiser::symptoms(recent, &self.plan.settings.keys)
+            .into_iter()
+            .chain(self.alarms.symptoms(recent))
+            .chain(unlike_reference(recent, |_| true))
+            .collect()
     }
 
     fn can_clear(&self, problem: &Symptom, _: &Recent) -> bool {
@@ -140,6 +131,13 @@ impl Inspector for XenonInspector {
     }
 
     fn expose(&self, recent: &Recent, _counters: &BTreeMap<String, u64>, out: &mut Exposition) {
+        let seconds = lifetime_in(recent).and_then(|it| it.us).map_or(f64::NAN, |[us, _]| us / 1e6);
+        out.gauge(
+            "electron_lifetime_seconds",
+            &[],
+            seconds,
+            "From the recent S2s against their drift times.",
+        );
         for channel in self.channels(recent).iter().filter(|channel| channel.is_on) {
             let pods = Some(channel.pods / recent.sums.frames as f64);
             for (name, value, help) in [
@@ -159,7 +157,8 @@ impl Inspector for XenonInspector {
         json!({
             "script": "xenon",
             "pitch_mm": self.plan.channels.pitch_mm(),
-            "highest_mhz": 500 / SAMPLE_NS,
+            "highest_mhz": 500.0 / self.plan.sample_ns(),
+            "lifetime": lifetime_in(recent),
             "channels": channels,
             "specimen": (!words.is_empty()).then(|| display.get_or_insert_with(|| display::of(&self.plan, words))),
         })
@@ -168,4 +167,8 @@ impl Inspector for XenonInspector {
     fn display(&self, frame: Frame, _candidate: &[u32]) -> Value {
         display::of(&self.plan, frame.words())
     }
+}
+
+fn lifetime_in(recent: &Recent) -> Option<lifetime::Lifetime> {
+    lifetime::fit(recent.histogram(S2_AGAINST_DRIFT)?)
 }

@@ -44,6 +44,24 @@ function drawChannel([spectrum, areas, history], view, channel) {
   plot(history, steps(drifts, 0, 100), { series: [{ stroke: colour("live") }], xValues: (share) => `${share} %`, y: { range } });
 }
 
+function lifetimeText(lifetime) {
+  if (!lifetime) return "too few events";
+  return lifetime.us ? `${lifetime.us.map((us) => exact(Math.round(us))).join(" ± ")} µs` : `over ${exact(Math.round(lifetime.at_least_us))} µs`;
+}
+
+function drawLifetime(figure, { recent, inspection: { lifetime } }) {
+  const histogram = recent.histograms.find(({ name }) => name === "s2_against_drift");
+  figure.hidden = !histogram;
+  if (!histogram) return;
+  const { at, pen } = drawDensity(figure, "S2 against drift time", histogram, false);
+  footnote(figure, `electron lifetime: ${lifetimeText(lifetime)}`);
+  if (!lifetime?.us) return;
+  pen.beginPath();
+  [0, histogram.axes[0].high].forEach((us) => pen.lineTo(...at([us, lifetime.line[0] + lifetime.line[1] * us])));
+  pen.strokeStyle = colour("bad");
+  pen.stroke();
+}
+
 function drawXenon(view) {
   const { channels, specimen } = view.inspection;
   const named = (name) => (view.job || !byId("recent").checked ? view : view.recent).histograms.find((one) => one.name === name);
@@ -65,9 +83,10 @@ function drawXenon(view) {
   byId("specimen").hidden = !specimen || view.recent_frames.length > 0;
   if (!byId("specimen").hidden) drawXenonEvent(byId("specimen").lastChild, specimen, view.inspection);
 
-  const [bands, map] = figuresIn(byId("planes"), 2);
+  const [bands, map, drift] = figuresIn(byId("planes"), 3);
   drawDensity(bands, "S2 against S1", named("s2_against_s1"), false);
   drawDensity(map, "Positions of each frame's largest S2", named("positions"), true);
+  drawLifetime(drift, view);
 
   fill(byId("channel-span"), [`${recentSpan(view)}; red ones have a problem`]);
   const chosen = channels.find(({ id }) => `${id}` === byId("channel").value);
@@ -86,6 +105,7 @@ function xenonTiles(view) {
   const events = view.job ? ["Events", exact(counters.events ?? 0)] : ["Events a second", compact(view.idle ? NaN : counters.events / seconds)];
   return [
     [...events, `${percent(counters.single_scatters ?? 0, counters.events)} single scatters`, hasProblem(view, "rate_change")],
+    ["Electron lifetime", lifetimeText(view.inspection.lifetime), "from S2 against drift time", false],
     ["Faulty channels", `${faulty.size}`, `of ${view.inspection.channels.filter(({ is_on: isOn }) => isOn).length} that are on`, faulty.size > 0],
   ];
 }

@@ -1,6 +1,6 @@
 // The xenon monitor's event display: the TPC's summed waveform with its pulses, and its S1 and S2 close up.
 
-const pulseColour = (kind) => colour({ s1: "good", s2: "reference", veto: "bad" }[kind] ?? "faint");
+const pulseColour = (kind) => colour({ s1: "good", s2: "reference", single_electron: "reference", veto: "bad" }[kind] ?? "faint");
 
 function drawWaveform(figure, { us: [from, until], heights }, pulses, isLogarithmic) {
   const canvas = surface(canvasIn(figure));
@@ -43,6 +43,7 @@ function drawXenonEvent(grid, display, inspection) {
   return [
     ["class", display.class + (display.is_vetoed ? ", vetoed" : "")],
     ["drift time", display.drift_ns === null ? "–" : `${(display.drift_ns / 1000).toFixed(2)} µs`],
+    ["depth", display.depth_mm === null ? "–" : `${display.depth_mm.toFixed(1)} mm`],
     ...display.pulses.slice(0, 14).sort((one, other) => one.us[0] - other.us[0]).map(pulseRow),
   ];
 }

@@ -12,11 +12,11 @@ function axisOver(title, low, high) {
 /** The room to leave on the right, so that a plane with two axes of one unit is not stretched. */
 const roomForSquare = ({ width, height }, aspect) => Math.max(10, width - 48 - (height - 38) * aspect);
 
-/** A histogram of two axes, on a logarithmic scale of colours. */
+/** A histogram of two axes, on a logarithmic scale of colours. Returns the means to draw on it. */
 function drawDensity(figure, title, { axes, counts }, isMap) {
   const [canvas, [x, y]] = [surface(canvasIn(figure)), axes];
   const right = isMap ? roomForSquare(canvas, (x.high - x.low) / (y.high - y.low)) : 10;
-  const { box } = plane(canvas, axes.map(({ label, low, high }) => axisOver(label, low, high)), right);
+  const { at, box } = plane(canvas, axes.map(({ label, low, high }) => axisOver(label, low, high)), right);
   const corner = (column, row) => [x.low + (column * (x.high - x.low)) / x.bins, y.low + (row * (y.high - y.low)) / y.bins];
   const most = Math.max(...counts);
   let inside = 0;
@@ -30,6 +30,7 @@ function drawDensity(figure, title, { axes, counts }, isMap) {
   }
   caption(figure, title, `${exact(sum(counts))} in all`);
   footnote(figure, `up to ${exact(most)} in a bin; ${exact(sum(counts) - inside)} outside`);
+  return { at, pen: canvas.pen };
 }
 
 /** The light in each sensor of the top array, with a cross at the position. */
