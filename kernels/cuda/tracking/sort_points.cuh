@@ -72,7 +72,7 @@ DEVICE bool find_depths(const Rules& rules, Station* stations) {
         Station& station = stations[step];
         if (station.first == station.end) continue;
         const float low = __int_as_float(ordered(station.low)), high = __int_as_float(ordered(station.high));
-        is_sound &= high + MIN_GAP_MM < behind && high - low < rules.station_depth_mm;
+        is_sound &= rules.layers_per_station == 1 || (high + MIN_GAP_MM < behind && high - low < rules.station_depth_mm);
         station.z = 0.5f * (low + high);
         behind = low;
     }

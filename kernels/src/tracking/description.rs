@@ -4,15 +4,24 @@ use thresher_layout::ChunkShape;
 
 use super::cuda::{PointKernel, StripKernel};
 use super::plots::Plots;
+use super::prepare::Preparer;
 use super::rules::MAX_STATIONS;
-use super::selector::{COUNTERS, TrackSelector};
+use super::selector::{COUNTERS, Searcher, TrackSelector};
 use super::settings::{SECTIONS, Settings};
 use super::showers::{self, ShowerSettings, Tree};
-use super::strips::geometry::SENSORS;
+use super::strips::geometry::{SENSORS, STRIPS};
+use super::tables::{ALIGNMENT, Alignment, MASK, Mask};
 use super::{cpu, cuda, reference, strips};
-use crate::selection::{Configuration, Description, Device, SettingsError};
+use crate::selection::{Configuration, Description, Device, SettingsError, TableKind};
+
+const TABLES: &[TableKind] =
+    &[TableKind { name: MASK, required: false }, TableKind { name: ALIGNMENT, required: false }];
+/// Up to here, the series of [`super::Correction`] is exact to a microradian.
+const MAX_TURN_RAD: f32 = 0.4;
 
 pub static VELO: Description = Description {
+    revision: 2,
+    tables: TABLES,
     counters: COUNTERS,
     frame_product: Some(|product| product[0] as usize),
     ptx: Some(cuda::POINTS_PTX),
@@ -27,6 +36,8 @@ pub static VELO: Description = Description {
 };
 
 pub static CALORIMETER: Description = Description {
+    revision: 2,
+    tables: TABLES,
     counters: COUNTERS,
     frame_product: Some(|product| product[0] as usize),
     ptx: Some(cuda::POINTS_PTX),
@@ -38,7 +49,10 @@ pub static CALORIMETER: Description = Description {
         showers::SECTIONS,
         |configuration, device| {
             let ShowerSettings { search, tree } = configuration.settings();
-            Box::new(selector_of_points(configuration, search, device).with_tree(Tree::new(tree, &search)))
+            Box::new(TrackSelector {
+                tree: Some(Tree::new(tree, &search)),
+                ..selector_of_points(configuration, search, device)
+            })
         },
     )
 };
@@ -49,6 +63,7 @@ pub static VELO_STRIPS: Description = Description {
     ptx: Some(cuda::STRIPS_PTX),
     histograms: |configuration| Plots::of(configuration).blank(),
     check: check_strips,
+    tables: TABLES.split_at(1).0,
     ..Description::new::<strips::settings::Settings>(
         &"velo-strips",
         ChunkShape::new(SENSORS as u16, 1),
@@ -66,7 +81,7 @@ fn selector_of_strips(configuration: &Configuration, device: Device) -> TrackSel
             cuda::searcher(gpu, StripKernel::new(settings), strips::searcher(settings, Some(simd)))
         }
     };
-    TrackSelector::new(Plots::of(configuration), search)
+    selector(configuration, None, search)
 }
 
 fn selector_of_points(configuration: &Configuration, settings: Settings, device: Device) -> TrackSelector {
@@ -78,7 +93,40 @@ fn selector_of_points(configuration: &Configuration, settings: Settings, device:
             cuda::searcher(gpu, kernel, cpu::searcher(settings, simd))
         }
     };
-    TrackSelector::new(Plots::of(configuration), search)
+    selector(configuration, Some(settings), search)
+}
+
+fn selector(configuration: &Configuration, settings: Option<Settings>, search: Searcher) -> TrackSelector {
+    let (mask, alignment) = tables_of(configuration).expect("they have been checked");
+    let layers_per_station = settings.map(|it| it.detector.layers_per_station);
+    let preparer = Preparer::new(configuration.description().shape, layers_per_station, mask, alignment);
+    TrackSelector { preparer, search, settings, tree: None, plots: Plots::of(configuration) }
+}
+
+fn tables_of(configuration: &Configuration) -> Result<(Mask, Alignment), SettingsError> {
+    let (mask, alignment): (Mask, Alignment) =
+        (configuration.table(MASK)?.unwrap_or_default(), configuration.table(ALIGNMENT)?.unwrap_or_default());
+    let (shape, Mask { layers, strips, points }) = (configuration.description().shape, &mask);
+    let masked =
+        layers.iter().copied().chain(strips.iter().map(|it| it.0)).chain(points.iter().map(|it| it.layer));
+    for (table, last) in [(MASK, masked.max()), (ALIGNMENT, alignment.0.iter().map(|it| it.layer).max())] {
+        if let Some(layer) = last.filter(|&layer| usize::from(layer) >= shape.groups()) {
+            configuration
+                .refuse(table, &format!("it names layer {layer}, and the last is {}", shape.groups() - 1))?;
+        }
+    }
+    match shape.item_words() {
+        1 if !points.is_empty() => configuration.refuse(MASK, "this selection has strips, and no points")?,
+        3 if !strips.is_empty() => configuration.refuse(MASK, "this selection has points, and no strips")?,
+        _ if strips.iter().any(|it| it.1 as usize >= STRIPS) => {
+            configuration.refuse(MASK, "a strip is past the last")?
+        }
+        _ => {}
+    }
+    if alignment.0.iter().any(|it| it.turn_rad.abs() > MAX_TURN_RAD) {
+        configuration.refuse(ALIGNMENT, &format!("a turn is in rad, and may be {MAX_TURN_RAD} at most"))?;
+    }
+    Ok((mask, alignment))
 }
 
 fn check(configuration: &Configuration) -> Result<(), SettingsError> {
@@ -91,7 +139,7 @@ fn check(configuration: &Configuration) -> Result<(), SettingsError> {
             configuration.refuse(name, "the smaller comes first")?;
         }
     }
-    Ok(())
+    tables_of(configuration).map(drop)
 }
 
 fn check_strips(configuration: &Configuration) -> Result<(), SettingsError> {
@@ -109,5 +157,5 @@ fn check_strips(configuration: &Configuration) -> Result<(), SettingsError> {
     if detector.stereo_mm.iter().any(|stereo| stereo.abs() >= inner) {
         configuration.refuse("detector.stereo_mm", "a strip must pass inside the inner radius")?;
     }
-    Ok(())
+    tables_of(configuration).map(drop)
 }

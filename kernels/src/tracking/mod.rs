@@ -8,6 +8,7 @@ mod description;
 mod event;
 mod formulas;
 mod plots;
+mod prepare;
 mod product;
 mod reference;
 mod rules;
@@ -15,6 +16,10 @@ mod selector;
 mod settings;
 mod showers;
 pub mod strips;
+mod tables;
 
 pub use description::{CALORIMETER, VELO, VELO_STRIPS};
 pub use product::{Block, Branch, HitId, Origin, Track, TrackHead};
+pub use selector::{HITS, MASKED_HITS, MISPLACED_LAYER_EVENTS, STRAY_HIT_EVENTS, TRACKS};
+pub use settings::{DetectorSettings, Layout, ScatterSettings};
+pub use tables::{ALIGNMENT, Alignment, Correction, MASK, Mask, MaskedPoint};

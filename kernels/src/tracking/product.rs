@@ -50,7 +50,7 @@ impl TrackHead {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Track<'a> {
     pub head: &'a TrackHead,
-    /// By rising layer.
+    /// By rising z.
     pub hits: &'a [HitId],
 }
 

@@ -113,11 +113,13 @@ pub struct Depths {
 impl Depths {
     pub const START: Self = Self { behind: f32::INFINITY };
 
-    /// The z of a station with hits, or `None` if it is too deep or out of order.
+    /// The z of a station with hits, or `None` if it is too deep or out of order. Single planes have been put in order,
+    /// and may be tilted.
     #[inline(always)]
     pub fn middle(&mut self, [low, high]: [f32; 2], settings: &Settings) -> Option<f32> {
         let behind = std::mem::replace(&mut self.behind, low);
-        (high + MIN_GAP_MM < behind && high - low < settings.detector.station_depth_mm)
+        (settings.detector.layers_per_station == 1
+            || (high + MIN_GAP_MM < behind && high - low < settings.detector.station_depth_mm))
             .then_some(0.5 * (low + high))
     }
 }

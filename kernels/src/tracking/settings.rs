@@ -18,14 +18,15 @@ settings! {
         prescale: u32 = 100, in 0..=4e9;
     }
 
-    /// Planes across the z axis, numbered with rising z. Their places follow from the hits.
+    /// Planes across the z axis. Their places follow from the hits.
     detector: DetectorSettings {
         /// "around_beam": tracks fan out from the z axis, and a line is stated where it comes nearest to that.
         /// "in_beam": they cross the planes anywhere, and a line is stated at its first hit.
         layout: Layout = Layout::AroundBeam;
-        /// So many consecutive layers make a station. A track has one hit in a station at most.
+        /// So many consecutive layers make a station. A track has one hit in a station at most. With 1, the layers
+        /// may have any numbers and tilts. With 2, they are numbered with rising z.
         layers_per_station: u32 = 2, in 1..=2;
-        /// An event is damaged if the hits of one station differ by more in z.
+        /// An event is damaged if the hits of a station of two layers differ by more in z.
         station_depth_mm: f32 = 15.0, in 0.001..=1000;
         /// An event is damaged if a hit lies nearer to the z axis than the first, or further than the second.
         radii_mm: [f32; 2] = [4.5, 55.0], in 0..=10000;

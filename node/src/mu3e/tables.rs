@@ -20,7 +20,7 @@ pub static SENSOR_TABLE: TableFormat = TableFormat {
 
 pub static MASK_TABLE: TableFormat = TableFormat {
     name: MASK,
-    help: "Sensors and pixels for the selection to ignore: CSV (sensor,column,row), or a summary with its proposal",
+    help: "Hits to ignore: CSV (sensor,column,row; for straight tracks layer,x,y or layer,strip), or a summary with its proposal",
     read: |path| Ok(Arc::new(MaskFile { mask: read_mask(path)?, path: path.into(), warning: Once::new() })),
 };
 

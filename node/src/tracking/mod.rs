@@ -1,33 +1,61 @@
 //! The selections that find straight tracks, in the commands and the monitor.
 
 mod monitor;
+mod symptoms;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Arg;
 use thresher_kernels::selection::{BackendOptions, Configuration, Description, SelectionOutput};
+use thresher_kernels::tracking::{ALIGNMENT, Alignment, MASK, Mask};
 use thresher_layout::{ChunkWriter, FrameId, KeepReason};
+use thresher_replay::calibration::{Calibration, CalibrationJob};
 use thresher_replay::dump::DumpJob;
 use thresher_replay::import::{Import, Imported};
 use thresher_replay::input::InputFaults;
 use thresher_replay::tracking::sample::{self, Sample};
 use thresher_replay::tracking::score::Score;
 use thresher_replay::tracking::simulate::{self, Event};
-use thresher_replay::tracking::{Detector, dump, import};
+use thresher_replay::tracking::{self, Detector, dump, import};
 
 use crate::filter::Filter;
 use crate::inspection::inspector::Inspector;
 use crate::progress::Progress;
 use crate::selection::{
-    FRAMES, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, Tables, ValidationResult,
-    dump_kept_frames, flags_of, listing,
+    FRAMES, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, TableFile, TableFormat, Tables,
+    ValidationResult, dump_kept_frames, flags_of, listing,
 };
 use crate::simulated::{OccupancyFlag, SimulatedChunks};
 
 pub static VELO: Tracking = Tracking(Detector::Pixels);
 pub static VELO_STRIPS: Tracking = Tracking(Detector::Strips);
 pub static CALORIMETER: Tracking = Tracking(Detector::Calorimeter);
+
+static MASK_TABLE: TableFormat = TableFormat {
+    name: MASK,
+    help: "The hits to ignore: CSV (layer,x,y or layer,strip)",
+    read: |path| Ok(Arc::new(tracking::read_mask(path)?)),
+};
+static ALIGNMENT_TABLE: TableFormat = TableFormat {
+    name: ALIGNMENT,
+    help: "The shifts and turns of the planes of a tracker, as `calibrate` writes them: CSV (layer,dx,dy,turn_rad)",
+    read: |path| Ok(Arc::new(tracking::read_alignment(path)?)),
+};
+
+impl TableFile for Mask {
+    fn attach_to(&self, configuration: &mut Configuration) -> Result<()> {
+        configuration.attach(MASK, self);
+        Ok(())
+    }
+}
+
+impl TableFile for Alignment {
+    fn attach_to(&self, configuration: &mut Configuration) -> Result<()> {
+        configuration.attach(ALIGNMENT, self);
+        Ok(())
+    }
+}
 
 pub struct Tracking(Detector);
 
@@ -59,6 +87,18 @@ impl Selection for Tracking {
         }
     }
 
+    fn tables(&self) -> &'static [&'static TableFormat] {
+        if self.0 == Detector::Strips {
+            const { &[&MASK_TABLE] }
+        } else {
+            const { &[&MASK_TABLE, &ALIGNMENT_TABLE] }
+        }
+    }
+
+    fn calibrate(&self, job: &CalibrationJob) -> Result<Calibration> {
+        tracking::calibrate(job)
+    }
+
     fn inspector(&self, configuration: &Configuration) -> Arc<dyn Inspector> {
         monitor::inspector(self.0, configuration)
     }
@@ -67,8 +107,8 @@ impl Selection for Tracking {
         include_str!("web/event.js")
     }
 
-    fn import(&self, job: &Import, _: &Configuration, _: &Tables) -> Result<Imported> {
-        import::import(job, self.0, job.table(Progress::of_reading)?)
+    fn import(&self, job: &Import, configuration: &Configuration, _: &Tables) -> Result<Imported> {
+        import::import(job, configuration, job.table(Progress::of_reading)?)
     }
 
     fn dump(&self, job: DumpJob, listing: Option<&str>) -> Result<InputFaults> {

@@ -12,8 +12,10 @@ use thresher_layout::{Chunk, ChunkShape, Frame, FrameId};
 use thresher_replay::tracking::Detector;
 use zerocopy::IntoBytes;
 
-use crate::inspection::inspector::Inspector;
+use super::symptoms::{CAUSES_OF_DAMAGE, Checks, OTHERS};
+use crate::inspection::inspector::{Inspector, UNLIKE_REFERENCE, unlike_reference};
 use crate::inspection::recent::Recent;
+use crate::problem::{Kind, Symptom};
 
 /// More would only hide each other.
 const MAX_DRAWN_HITS: usize = 4000;
@@ -23,6 +25,7 @@ struct TrackInspector {
     detector: Detector,
     shape: ChunkShape,
     strips: Option<Box<Geometry>>,
+    checks: Checks,
     search: Mutex<(Box<dyn Selector>, SelectionOutput)>,
 }
 
@@ -58,6 +61,7 @@ pub(crate) fn inspector(detector: Detector, selection: &Configuration) -> Arc<dy
         detector,
         shape: description.shape,
         strips,
+        checks: Checks::new(selection),
         search: Mutex::new((selector, SelectionOutput::new(selection))),
     })
 }
@@ -97,6 +101,22 @@ impl TrackInspector {
 }
 
 impl Inspector for TrackInspector {
+    fn kinds(&self) -> Vec<&'static Kind> {
+        [&CAUSES_OF_DAMAGE[..], &OTHERS, &[&UNLIKE_REFERENCE]].concat()
+    }
+
+    fn causes_of_damage(&self) -> Vec<&'static Kind> {
+        CAUSES_OF_DAMAGE.into()
+    }
+
+    fn symptoms(&self, recent: &Recent) -> Vec<Symptom> {
+        self.checks.symptoms(recent).into_iter().chain(unlike_reference(recent, |_| true)).collect()
+    }
+
+    fn measure(&self, frame: Frame, _: &mut [u64]) {
+        self.checks.see(frame);
+    }
+
     fn is_multiplicity(&self, histogram: &str) -> bool {
         matches!(histogram, "hits_by_layer" | "track_hits")
     }

@@ -1,9 +1,10 @@
 //! Reads a table of points, or of strips.
 
 use anyhow::Result;
+use thresher_kernels::selection::Configuration;
 use thresher_kernels::tracking::strips::geometry::STRIPS;
 
-use super::Detector;
+use super::tables::LAYER_NAMES;
 use crate::import::{HitReader, Import, Imported, Reading};
 use crate::recording::Header;
 use crate::table::{Table, TextRow};
@@ -19,14 +20,16 @@ enum Hit {
     Strip([usize; 1]),
 }
 
-pub fn import(job: &Import, detector: Detector, table: Table) -> Result<Imported> {
-    let description = detector.description();
-    job.pack(table, Header::unjudged(description, 0, job.chunk_bytes), |table: &Table| {
-        let hit = match detector {
-            Detector::Strips => Hit::Strip([table.column("strip")?]),
+pub fn import(job: &Import, configuration: &Configuration, table: Table) -> Result<Imported> {
+    let description = configuration.description();
+    let mut header = Header::unjudged(description, 0, job.chunk_bytes);
+    header.tables.clone_from(&configuration.tables);
+    job.pack(table, header, |table: &Table| {
+        let hit = match description.shape.item_words() {
+            1 => Hit::Strip([table.column("strip")?]),
             _ => Hit::Point([table.column("x")?, table.column("y")?, table.column("z")?]),
         };
-        let layer = table.any_column(&["layer", "module", "sensor", "plane"])?;
+        let layer = table.any_column(LAYER_NAMES)?;
         Ok(Columns { layer, last_layer: description.shape.groups() as u64 - 1, hit })
     })
 }

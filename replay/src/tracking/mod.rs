@@ -1,11 +1,18 @@
 //! The offline work of the selections that find straight tracks.
 
+mod calibrate;
 pub mod dump;
+mod hot;
 pub mod import;
 pub mod sample;
 pub mod score;
 pub mod simulate;
+mod tables;
 mod truth;
+
+pub use calibrate::calibrate;
+pub use hot::HotHits;
+pub use tables::{read_alignment, read_mask};
 
 use thresher_kernels::selection::Description;
 use thresher_kernels::tracking::{CALORIMETER, VELO, VELO_STRIPS};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
+use thresher_kernels::selection::Configuration;
 use thresher_layout::{Chunk, FrameId};
 
 use super::Detector;
@@ -98,7 +99,9 @@ impl Sample {
             (&self.files[0], TempDir::new().context("cannot make a temporary folder: set TMPDIR")?);
         let out = folder.path().join("hits.mid");
         let job = Import::new(Input::File(table), Some(&out), chunk_bytes);
-        super::import::import(&job, self.detector, job.table(|text, _| text)?)?;
+        let description = self.detector.description();
+        let configuration = Configuration::of(description, &(description.preset)(description.presets[0]));
+        super::import::import(&job, &configuration, job.table(|text, _| text)?)?;
         Ok(folder)
     }
 }

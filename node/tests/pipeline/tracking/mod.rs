@@ -4,6 +4,7 @@ mod backends;
 mod commands;
 mod hard_cases;
 mod physics;
+mod telescopes;
 
 use std::fmt::Write;
 
