@@ -15,8 +15,6 @@ from common import THRESHER, Table, Word, cpu, judge, measure, read_json, scratc
 
 FRAMES_A_SAMPLE = 2000
 FOLDS = 5
-# strax 2.2.3 does so many samples in the time that the baseline takes for a frame.
-STRAX_SAMPLES_A_FRAME = 2700
 
 
 def output(*words: Word) -> str:
@@ -112,16 +110,28 @@ class Speeds:
         seconds = median(run.seconds for run in runs), median(run.cpu_seconds for run in runs)
         return *seconds, median(baselines) if baselines else None
 
-    def waveforms(self, name: str, *arguments: Word, least: float | None = None) -> None:
+    def waveforms(self, name: str, *arguments: Word) -> None:
         files: list[Word] = ["--out", self.folder / "pulses.mid", "--summary", self.folder / "run.json", "--force"]
-        seconds, cpu_seconds, baseline = self.time("replay", *arguments, *cpu(*files))
+        seconds, cpu_seconds, _ = self.time("replay", *arguments, *cpu(*files))
         samples = read_json(self.folder / "run.json")["counters"]["samples"]
         self.table.row(f"{name}, one worker", samples / seconds / 1e6, "M samples/s")
         self.table.row(f"{name}, by the time of all threads", samples / cpu_seconds / 1e6, "M samples/s")
-        if baseline and least:
-            for clock, time in [("one worker", seconds), ("all threads", cpu_seconds)]:
-                ratio = samples / time / (STRAX_SAMPLES_A_FRAME * baseline)
-                self.table.row(f"  over strax, {clock}", ratio, "x", least=least)
+
+    def against_strax(self, pods: Path, channels: Path) -> None:
+        """The two take turns. thresher also reads, finds positions and stores, and all its threads count."""
+        from strax_chain import StraxChain
+
+        strax = StraxChain(lines_of(pods), lines_of(channels))
+        print(f"strax's largest peaks have {strax.largest_peaks_phe} phe")
+        files: list[Word] = ["--out", self.folder / "pulses.mid", "--summary", self.folder / "run.json", "--force"]
+        recording, turns = repeated(self.folder, pods, channels, 100), []
+        for _ in range(self.options.repeats):
+            seconds = measure(THRESHER, "replay", recording, *cpu(*files)).cpu_seconds
+            own = read_json(self.folder / "run.json")["counters"]["samples"] / seconds
+            turns.append((own, strax.samples_per_second(splits=True), strax.samples_per_second(splits=False)))
+        for place, name in enumerate(["real waveforms", "  strax", "  strax, without splitting"]):
+            self.table.row(name, median(turn[place] for turn in turns) / 1e6, "M samples/s")
+        self.table.row("  over strax", median(own / same for own, same, _ in turns), "x", least=5)
 
     def positions(self, patterns: Path, light: Path) -> None:
         header, *rows = lines_of(patterns)
@@ -136,7 +146,9 @@ class Speeds:
 
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("--pods", nargs=2, type=Path, metavar=("PODS", "CHANNELS"), help="real waveforms to time")
+    flags.add_argument(
+        "--pods", nargs=2, type=Path, metavar=("PODS", "CHANNELS"), help="real waveforms, to time against strax"
+    )
     flags.add_argument("--camera", nargs=2, type=Path, metavar=("PATTERNS", "CHANNELS"), help="a flood with truth")
     flags.add_argument(
         "--baseline", nargs=3, metavar=("PROGRAM", "DUMP", "FRAMES"), help="as for speed.py, with its input"
@@ -160,8 +172,7 @@ def main() -> None:
             speeds.positions(patterns, light)
             speeds.waveforms("simulated LZ", *[folder / "lz.chunks"] * 4, "--config", light)
             if options.pods:
-                pods, their_channels = options.pods
-                speeds.waveforms("real waveforms", repeated(folder, pods, their_channels, 100), least=3)
+                speeds.against_strax(*options.pods)
             peaks = [
                 measure(THRESHER, "replay", *[folder / "lz.chunks"] * times, "--config", light, *cpu()).peak_mb
                 for times in (1, 10)
