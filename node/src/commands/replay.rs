@@ -142,6 +142,7 @@ impl Replay {
         // A shard stops before the end of its input, and may have nothing to do.
         let of_the_whole = [
             job::incomplete_runs(stream.shortfalls()),
+            job::zero_chunks(stream.zero_chunks, stream.raw_chunks),
             job::no_frames(summary.status.process_totals.totals.frames),
         ];
         let differences =

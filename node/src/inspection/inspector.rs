@@ -30,6 +30,11 @@ pub trait Inspector: Send + Sync {
         Vec::new()
     }
 
+    /// Those of its kinds that say why frames are damaged. While most frames are, no other is believed.
+    fn causes_of_damage(&self) -> Vec<&'static Kind> {
+        Vec::new()
+    }
+
     fn symptoms(&self, recent: &Recent) -> Vec<Symptom> {
         Vec::from_iter(unlike_reference(recent, |_| true))
     }

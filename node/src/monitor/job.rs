@@ -18,6 +18,12 @@ const PARTIAL_HISTOGRAMS: Kind = Kind {
     severity: Severity::Info,
     advice: "The kept frames and the counters are whole. Take rates from the counters.",
 };
+const ZERO_CHUNKS: Kind = Kind {
+    name: "zero_chunks",
+    severity: Severity::Warning,
+    advice: "They count as chunks without frames. Unless the producer sent such, data are missing: was the file \
+             made in advance and never filled, or copied in part?",
+};
 const COMPARISON_FAILED: Kind = Kind {
     name: "comparison_failed",
     severity: Severity::Critical,
@@ -27,6 +33,11 @@ const COMPARISON_FAILED: Kind = Kind {
 pub(crate) fn no_frames(frames: u64) -> Option<Symptom> {
     let symptom = NO_FRAMES.symptom("the input holds no frames");
     (frames == 0).then(|| symptom.advice("Check its names, --preset and --chunk-bytes."))
+}
+
+pub(crate) fn zero_chunks(zero: u64, all: u64) -> Option<Symptom> {
+    let text = format!("{zero} of {all} chunks of the input are all zero");
+    (zero > 0).then(|| ZERO_CHUNKS.symptom(text).figure("zero_chunks", zero))
 }
 
 pub(crate) fn input_faults(faults: u64) -> Option<Symptom> {

@@ -101,7 +101,7 @@ impl Summary {
             fs::write(path, format!("{}\n", self.json(conclusion)?))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
-        match io::stdout().write_all(self.text()?.as_bytes()) {
+        match io::stdout().write_all(self.text(conclusion.map_or(&[], |it| &it.problems))?.as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),
         }

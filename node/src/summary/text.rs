@@ -5,10 +5,11 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use super::Summary;
+use crate::problem::Problem;
 use crate::status::{Snapshot, Stage};
 
 impl Summary {
-    pub(super) fn text(&self) -> Result<String> {
+    pub(super) fn text(&self, problems: &[Problem]) -> Result<String> {
         let Snapshot { process_totals, seconds, backend, .. } = &self.status;
         let totals = &process_totals.totals;
         let percent = |part: u64, whole: u64| 100.0 * part as f64 / whole.max(1) as f64;
@@ -46,7 +47,12 @@ impl Summary {
                 row(name, count, "")?;
             }
         }
-        for (name, &count) in totals.own.counters.iter().filter(|&(_, &count)| count > 0) {
+        // A count of 0 is shown where that is the problem.
+        let is_a_figure =
+            |name: &str| problems.iter().any(|problem| problem.symptom.figures.contains_key(name));
+        for (name, &count) in
+            totals.own.counters.iter().filter(|&(name, &count)| count > 0 || is_a_figure(name))
+        {
             row(&name.escape_debug().to_string().replace('_', " "), count, "")?;
         }
         let latency = self.status.latency_ms[&Stage::Judged];

@@ -5,7 +5,9 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use thresher_layout::{Chunk, ChunkShape};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
+use zerocopy::IntoBytes;
 
 use crate::kind::{Kind, RAW_SUFFIX, RECORDING_SUFFIXES};
 use crate::recording::{Header, Reader};
@@ -23,6 +25,19 @@ impl InputFile {
     /// The settings that its chunks were judged with.
     pub fn settings(&self) -> Option<&serde_json::Value> {
         self.header.as_ref()?.settings.as_ref()
+    }
+
+    /// Whether it is a raw dump that begins with a chunk of this size and shape, which has frames and holds nothing
+    /// else. A chunk may be sound in another shape too, but then leaves some of its words unexplained.
+    pub fn begins_with_chunk_of(&self, shape: ChunkShape, chunk_bytes: usize) -> bool {
+        let mut words = vec![0_u32; chunk_bytes / size_of::<u32>()];
+        let is_read = !self.is_recording
+            && self.path.is_file()
+            && File::open(&self.path).and_then(|file| file.read_exact_at(words.as_mut_bytes(), 0)).is_ok();
+        Chunk::parse(words.as_bytes(), shape).is_ok_and(|chunk| {
+            let unused = &words[chunk.words().len()..words.len() - chunk.starts().len() - 1];
+            is_read && !chunk.words().is_empty() && unused.iter().all(|&word| word == 0)
+        })
     }
 
     /// A hash of its size and of evenly spread samples, both ends among them.
@@ -88,6 +103,7 @@ fn examine(path: PathBuf, before: Option<&Header>) -> Result<InputFile> {
         Kind::Recording => true,
         Kind::Table => bail!("{name} is a text table, and not a recording: make one with `thresher import`"),
         Kind::Root => bail!("{name} is a ROOT file, and not a recording: make one with `thresher import`"),
+        Kind::Caen(format) => bail!("{name} is a file of {format}: make a recording with `thresher import`"),
         Kind::Unread(what) => bail!("{name} is {what}"),
     };
     let header = if is_recording {

@@ -57,6 +57,9 @@ pub struct Stream {
     next_frame_shift: u64,
     /// For those chunks of the latest fill that have been judged before.
     recorded: Vec<(Label, Recorded)>,
+    /// Those of raw dumps that have been read, and those of them that are nothing but zeros.
+    pub raw_chunks: u64,
+    pub zero_chunks: u64,
 }
 
 /// A piece that has been taken, and whether it ends its run.
@@ -106,6 +109,8 @@ impl Stream {
             frame_shift: 0,
             next_frame_shift: 0,
             recorded: Vec::new(),
+            raw_chunks: 0,
+            zero_chunks: 0,
         };
         while stream.pieces.peek()?.is_some_and(|piece| piece.position < start) {
             stream.skip_one()?;
@@ -279,7 +284,13 @@ impl Source for Stream {
         for (Taken(mut piece, last), slot) in batch.into_iter().zip(slots) {
             let frames = match piece.data {
                 Data::Raw { offset, .. } => match results.next().expect("each raw chunk has a read") {
-                    Ok(bytes) if bytes == chunk_bytes => frames_in(&slot[..bytes], shape),
+                    Ok(bytes) if bytes == chunk_bytes => {
+                        let frames = frames_in(&slot[..bytes], shape);
+                        self.raw_chunks += 1;
+                        self.zero_chunks +=
+                            u64::from(frames == 0 && slot[..bytes].iter().all(|&byte| byte == 0));
+                        frames
+                    }
                     result => {
                         let why = result
                             .map_or_else(|error| error.to_string(), |_| "the file was cut short".into());

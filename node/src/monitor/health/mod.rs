@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use thresher_kernels::selection::Configuration;
 use thresher_layout::histogram::frames_covered;
-use thresher_layout::{Chunk, ChunkShape};
+use thresher_layout::{Chunk, ChunkShape, KeepReason};
 use zerocopy::IntoBytes;
 
 use super::flow::{self, Flow, FlowSample, RECENT_SECONDS, Surroundings};
@@ -163,6 +163,7 @@ impl Health {
         // The run control knows better whether frames are due.
         let is_pause = |symptom: &Symptom| self.run_control.is_answering() && flow::NO_FRAMES.is(symptom);
         symptoms.retain(|symptom| !is_pause(symptom));
+        self.drop_guesses(&mut symptoms);
         let mut tracker = std::mem::take(&mut self.tracker);
         let can_clear = |open: &OpenProblem| match &open.problem.symptom {
             symptom if self.is_job || is_pause(symptom) => true,
@@ -196,6 +197,7 @@ impl Health {
         symptoms.extend(relayed.filter(|symptom| !is_of_the_flow(symptom)).cloned());
         let of_the_data = symptoms.clone();
         symptoms.extend(self.flow.conclusions(&reading.around, self.is_job).into_iter().chain(more));
+        self.drop_guesses(&mut symptoms);
         let (mut saved, mut tracker) = (self.saved(), std::mem::take(&mut self.tracker));
         let is_of_flow = |open: &OpenProblem| is_of_the_flow(&open.problem.symptom);
         let can_clear =
@@ -288,7 +290,24 @@ impl Health {
                 format!("the reference {name} is of another selection, `{selection}`, and is not used");
             UNLIKE_REFERENCE.symptom(text).advice("Take one with this --preset.")
         });
-        self.inspector.symptoms(&self.recent).into_iter().chain(unused).collect()
+        let (sums, mut symptoms) = (&self.recent.sums, self.inspector.symptoms(&self.recent));
+        if sums.kept.get(KeepReason::DAMAGED.name()).is_some_and(|&damaged| 2 * damaged > sums.frames) {
+            symptoms.retain(|symptom| self.is_cause_of_damage(symptom));
+        }
+        symptoms.extend(unused);
+        symptoms
+    }
+
+    fn is_cause_of_damage(&self, symptom: &Symptom) -> bool {
+        self.inspector.causes_of_damage().iter().any(|kind| kind.is(symptom))
+    }
+
+    /// Where the selection knows why frames are damaged, the flow need not guess.
+    fn drop_guesses(&self, symptoms: &mut [Symptom]) {
+        if symptoms.iter().any(|symptom| self.is_cause_of_damage(symptom)) {
+            let guesses = symptoms.iter_mut().filter(|symptom| flow::DAMAGED_DATA.is(symptom));
+            guesses.for_each(|symptom| symptom.advice = flow::DAMAGED_DATA.advice.into());
+        }
     }
 }
 

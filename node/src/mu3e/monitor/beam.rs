@@ -75,6 +75,7 @@ const LATE_STAMP: Kind = Kind {
     advice: "Check that the producer counts time in ns from the frame's start, in the low 8 bits.",
 };
 
+pub(super) const CAUSES_OF_DAMAGE: [&Kind; 3] = [&UNKNOWN_SENSOR, &WRONG_LAYER, &LATE_STAMP];
 pub(super) const KINDS: [&Kind; 9] = [
     &BEAM_OFF,
     &SILENT_LAYER,

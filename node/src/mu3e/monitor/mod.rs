@@ -68,6 +68,10 @@ impl Inspector for Mu3eInspector {
         [&beam::KINDS[..], &occupancy::KINDS, &[&geometry::WRONG_GEOMETRY, &UNLIKE_REFERENCE]].concat()
     }
 
+    fn causes_of_damage(&self) -> Vec<&'static Kind> {
+        beam::CAUSES_OF_DAMAGE.into()
+    }
+
     fn symptoms(&self, recent: &Recent) -> Vec<Symptom> {
         let mut symptoms = beam::bad_pixels(recent);
         symptoms.extend(occupancy::maps(&self.station, recent).iter().flat_map(occupancy::Map::symptoms));
