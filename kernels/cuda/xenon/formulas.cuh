@@ -10,6 +10,7 @@ constexpr u32 COPIED = 2147483648;
 constexpr u32 BASELINE_BLOCK = 8;
 constexpr u32 MIN_END_BLOCKS = 4;
 constexpr u32 MIN_CHANNELS_LEFT = 3;
+constexpr u32 MAX_OFF_ONE_IN = 4;
 constexpr u32 SQUARED_BITS = 15;
 constexpr u32 SIDE = 8;
 constexpr u32 NODES = 64;

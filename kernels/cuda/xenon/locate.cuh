@@ -88,7 +88,7 @@ DEVICE Position locate(const Sensor* sensors, u32 sensor_count, const Search& se
             return !is_off({}, sums, total, log_light({}, sensors[seen.sensor], x, y), seen.signal);
         });
         position = {x, y, figures[0], figures[1]};
-        if (kept == count || !is_first) return position;
+        if (kept == count || (count - kept) * MAX_OFF_ONE_IN > count || !is_first) return position;
         count = kept;
     }
 }

@@ -3,7 +3,7 @@
 use super::analyse::{Analyser, Analysis, Backend, Loops, Scan};
 use super::finder::{TICK, Tick};
 use super::formulas::light::{
-    CENTROID_SHARE, MIN_CHANNELS_LEFT, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
+    CENTROID_SHARE, MAX_OFF_ONE_IN, MIN_CHANNELS_LEFT, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
 };
 use super::index::{PodIndex, Samples};
 use super::light_model::{LightModel, Search};
@@ -70,7 +70,8 @@ impl Loops for PlainLoops {
         near.retain(|&(sensor, signal)| {
             !sums.is_off(total, sensor.log_light(position.x_mm, position.y_mm), signal)
         });
-        if near.len() == unsaturated {
+        let off = unsaturated - near.len();
+        if off == 0 || off * MAX_OFF_ONE_IN > unsaturated {
             return position;
         }
         fit(&near, within_reach, start, search).map_or(position, |(position, ..)| position)

@@ -330,6 +330,18 @@ fn channels_that_saturate_or_miss_their_light_do_not_pull_the_position() {
 }
 
 #[test]
+fn a_spot_that_is_narrower_than_the_light_response_keeps_its_dark_neighbours() {
+    let found = |lit: [u32; 4]| {
+        let share = |channel| f32::from(u8::from(lit.contains(&channel))) / 4.0;
+        let found = pulses_of(digitised(&[(5000.0, 500.0, 1e4, &share)], 2000.0..8000.0, 10.0));
+        found.iter().find(|pulse| pulse.kind() == Kind::S2).unwrap().position
+    };
+    let [here, a_pitch_on] = [found([7, 8, 13, 14]), found([8, 9, 14, 15])];
+    let step = (here.x_mm - a_pitch_on.x_mm).hypot(here.y_mm - a_pitch_on.y_mm);
+    assert!((step - 10.0).abs() < 3.0 && here.chi2 > 10.0, "{here:?} {a_pitch_on:?}");
+}
+
+#[test]
 fn a_flash_is_split_from_its_neighbours_and_an_s2_is_not_cut_between_its_electrons() {
     let one: &dyn Fn(u32) -> f32 = &|channel| f32::from(u8::from(channel == 5));
     let flash = |ns, phe| (ns, 25.0, phe, EVENLY);

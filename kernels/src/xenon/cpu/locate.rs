@@ -2,7 +2,8 @@
 
 use crate::compute::simd::{Proof, Register, SimdWork};
 use crate::xenon::formulas::light::{
-    Bounds, CENTROID_SHARE, MIN_CHANNELS_LEFT, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
+    Bounds, CENTROID_SHARE, MAX_OFF_ONE_IN, MIN_CHANNELS_LEFT, NO_COST, NODES, SIDE, Sensor, Sums, node,
+    weigh_in,
 };
 use crate::xenon::light_model::{LightModel, Search};
 use crate::xenon::pulse::Position;
@@ -73,7 +74,8 @@ impl Grids {
                 self.near[kept] = (sensor, signal);
                 kept += usize::from(!sums.is_off(total, log, signal));
             }
-            if kept == self.near.len() || first.replace(position).is_some() {
+            let off = self.near.len() - kept;
+            if off == 0 || off * MAX_OFF_ONE_IN > self.near.len() || first.replace(position).is_some() {
                 return position;
             }
             self.near.truncate(kept);

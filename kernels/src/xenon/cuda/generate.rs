@@ -12,7 +12,8 @@ use crate::xenon::baseline::{BASELINE_BLOCK, MIN_END_BLOCKS};
 use crate::xenon::channels::{Array, Detector, MAX_READOUTS};
 use crate::xenon::finder::{PROMPT_TENTHS, TICK};
 use crate::xenon::formulas::light::{
-    Bounds, CENTROID_SHARE, MIN_CHANNELS_LEFT, NO_COST, NODES, SIDE, Sensor, Sums, node, weigh_in,
+    Bounds, CENTROID_SHARE, MAX_OFF_ONE_IN, MIN_CHANNELS_LEFT, NO_COST, NODES, SIDE, Sensor, Sums, node,
+    weigh_in,
 };
 use crate::xenon::formulas::pulse::{
     BreakCuts, KindCuts, asymmetry, crossing_ns, spread, variance, variance_between,
@@ -45,6 +46,7 @@ fn constants() -> String {
         BASELINE_BLOCK,
         MIN_END_BLOCKS,
         MIN_CHANNELS_LEFT,
+        MAX_OFF_ONE_IN,
         SQUARED_BITS,
         SIDE,
         NODES,

@@ -19,6 +19,8 @@ const MIN_EXPECTED_PHE: f32 = 10.0;
 const MIN_SEEN_SHARE: f32 = 0.05;
 /// Once channels are left out, a position needs so many others.
 pub const MIN_CHANNELS_LEFT: usize = 3;
+/// If more than one channel in so many seems off, it is the light response that is wrong, and none is left out.
+pub const MAX_OFF_ONE_IN: usize = 4;
 /// That of a node outside the detector. No cost that is not less is ever chosen.
 pub const NO_COST: f32 = f32::MAX;
 
