@@ -23,7 +23,7 @@ def test_a_report_shows_an_event_and_the_channels(
     page.set_viewport_size({"width": width, "height": 900})
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#state")).to_have_text("healthy")
-    assert_drawn(page, {event: 5, "#planes": 2})
+    assert_drawn(page, {event: 5, "#planes": 3})
     assert_fits(page)
     page.select_option("#channel", "300")
     expect(page.locator("#one-channel")).to_contain_text("Channel 300: noise power")

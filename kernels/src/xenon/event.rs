@@ -102,6 +102,12 @@ impl Event {
         pulses.get(self.s2 as usize)
     }
 
+    /// From the frame's start to the S1, or else to the largest scatter or the first pulse.
+    pub fn time_ns(&self, pulses: &[Pulse], sample_ns: f32) -> u64 {
+        let first = self.s1(pulses).or(self.s2(pulses)).or(pulses.first());
+        first.map_or(0, |pulse| pulse.time_ns(sample_ns).round() as u64)
+    }
+
     /// The time from the event's S1 to an S2 that follows it.
     pub fn drift_ns(&self, pulses: &[Pulse], s2: &Pulse, sample_ns: f32) -> Option<f64> {
         let drift = s2.time_ns(sample_ns) - self.s1(pulses)?.time_ns(sample_ns);

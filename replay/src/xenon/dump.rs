@@ -80,9 +80,9 @@ pub fn events(job: DumpJob) -> Result<InputFaults> {
     of_events(job, schema, |id, (&event, pulses, frame_ns), keys, out| {
         let (s1, s2, sample_ns) = (event.s1(pulses).copied(), event.s2(pulses).copied(), keys.pods.sample_ns);
         let drift_ns = s2.and_then(|s2| event.drift_ns(pulses, &s2, sample_ns));
-        let within_ns = s1.or(s2).or(pulses.first().copied()).map_or(0.0, |pulse| pulse.time_ns(sample_ns));
-        let time_ns =
-            keys.frame_time_ns(id.frame, frame_ns).map(|ns| ns.saturating_add(within_ns.round() as u64));
+        let time_ns = keys
+            .frame_time_ns(id.frame, frame_ns)
+            .map(|ns| ns.saturating_add(event.time_ns(pulses, sample_ns)));
         out.extend(
             id,
             [EventRow { event, s1, s2, drift_ns, depth_mm: drift_ns.map(|ns| keys.depth_mm(ns)), time_ns }],

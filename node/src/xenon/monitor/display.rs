@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::{Value, json};
-use thresher_kernels::xenon::{Detector, FrameDetails, Kind, Plan, Pulse, Waveform};
+use thresher_kernels::xenon::{Detector, FrameDetails, Kind, Plan, Pulse, Waveform, frame_time_in};
 
 /// Of the whole frame, and of a pulse.
 const COLUMNS: [u32; 2] = [600, 200];
@@ -26,7 +26,10 @@ pub(super) fn of(plan: &Plan, frame: &[u32]) -> Value {
     };
     let (s1, s2) = (event.s1(pulses), event.s2(pulses));
     let drift_ns = s2.and_then(|s2| event.drift_ns(pulses, s2, plan.sample_ns()));
+    // The page knows the frame's number, and adds that many periods.
+    let start_ns = plan.settings.keys.frame_time_ns(0, frame_time_in(frame));
     json!({
+        "time_ns": start_ns.map(|ns| ns.saturating_add(event.time_ns(pulses, plan.sample_ns()))),
         "class": event.class().to_string(),
         "is_vetoed": event.is_vetoed(),
         "pulse_count": pulses.len(),

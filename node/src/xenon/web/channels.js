@@ -102,10 +102,11 @@ function drawXenon(view) {
 
 function xenonTiles(view) {
   const [{ counters, seconds }, faulty] = [view.recent, new Set(faultyChannels(view))];
+  const { lifetime } = view.inspection;
   const events = view.job ? ["Events", exact(counters.events ?? 0)] : ["Events a second", compact(view.idle ? NaN : counters.events / seconds)];
   return [
     [...events, `${percent(counters.single_scatters ?? 0, counters.events)} single scatters`, hasProblem(view, "rate_change")],
-    ["Electron lifetime", lifetimeText(view.inspection.lifetime), "from S2 against drift time", false],
+    ["Electron lifetime", lifetime?.us ? `${compact(lifetime.us[0])} µs` : "–", lifetimeText(lifetime), false],
     ["Faulty channels", `${faulty.size}`, `of ${view.inspection.channels.filter(({ is_on: isOn }) => isOn).length} that are on`, faulty.size > 0],
   ];
 }
@@ -114,5 +115,5 @@ SCRIPTS.xenon = {
   tiles: xenonTiles,
   draw: drawXenon,
   rank: (frame) => -(frame.display?.s2?.pulse.area_phe ?? 0),
-  drawFrame: (frame, view) => drawXenonEvent(byId("display"), frame?.display, view.inspection),
+  drawFrame: (frame, view) => drawXenonEvent(byId("display"), frame?.display, view.inspection, Number(frame?.frame) * view.settings.pods.frame_us),
 };

@@ -24,7 +24,7 @@ function drawWaveform(figure, { us: [from, until], heights }, pulses, isLogarith
 }
 
 /** Fills `grid`, and returns rows for the frame's table. */
-function drawXenonEvent(grid, display, inspection) {
+function drawXenonEvent(grid, display, inspection, periodsUs = 0) {
   grid.classList.add("waveforms");
   const closeUps = ["s1", "s2"].filter((kind) => display?.[kind]);
   const [whole, ...others] = figuresIn(grid, display ? 1 + 2 * closeUps.length : 0);
@@ -42,6 +42,7 @@ function drawXenonEvent(grid, display, inspection) {
   const pulseRow = ({ kind, detector, us, area_phe: area }) => [`${kind} in the ${detector} at ${us[0].toFixed(2)} µs`, `${exact(Math.round(area))} phe`];
   return [
     ["class", display.class + (display.is_vetoed ? ", vetoed" : "")],
+    ["time in the run", display.time_ns === null ? "–" : `${(display.time_ns / 1e9 + periodsUs / 1e6).toFixed(6)} s`],
     ["drift time", display.drift_ns === null ? "–" : `${(display.drift_ns / 1000).toFixed(2)} µs`],
     ["depth", display.depth_mm === null ? "–" : `${display.depth_mm.toFixed(1)} mm`],
     ...display.pulses.slice(0, 14).sort((one, other) => one.us[0] - other.us[0]).map(pulseRow),
