@@ -1,4 +1,7 @@
-use thresher_replay::mu3e::simulate::{Conditions, Event, Simulation};
+use std::collections::BTreeSet;
+
+use thresher_kernels::mu3e::pixels::RawHit;
+use thresher_replay::mu3e::simulate::{Conditions, Event, Faults, RawFrame, Simulation};
 
 const FRAMES: u64 = 4000;
 
@@ -75,7 +78,10 @@ fn noise_and_clusters_add_the_hits_that_they_should() {
 #[test]
 fn misalignment_moves_hits_by_its_rms() {
     let hits = |misalign| {
-        let events = events(Conditions { misalign, ..Conditions::default() }, 300);
+        let events = events(
+            Conditions { faults: Faults { misalign, ..Faults::default() }, ..Conditions::default() },
+            300,
+        );
         events.iter().flat_map(|event| event.layers.concat()).collect::<Vec<_>>()
     };
     let (true_hits, moved) = (hits(0.0), hits(0.05));
@@ -87,4 +93,37 @@ fn misalignment_moves_hits_by_its_rms() {
 fn conditions_out_of_range_are_refused_by_name() {
     let error = Simulation::new(Conditions { rate: f64::NAN, ..Conditions::default() }).err().unwrap();
     assert!(error.to_string().contains("--rate"));
+}
+
+fn raw_hits(faults: Faults) -> (Simulation, Vec<(f64, RawHit)>) {
+    let simulation = Simulation::new(Conditions { faults, ..Conditions::default() }).unwrap();
+    let in_time = |(number, frame): (usize, RawFrame)| {
+        frame.groups.concat().into_iter().map(move |hit| (64.0 * number as f64 + hit.time_ns() as f64, hit))
+    };
+    let hits = simulation.stream(500).enumerate().flat_map(in_time).collect();
+    (simulation, hits)
+}
+
+#[test]
+fn dead_sensors_take_their_share_and_hot_pixels_fire_at_their_rate() {
+    let count = |faults| raw_hits(faults).1.len() as f64;
+    let whole = count(Faults::default());
+    assert!((0.73..0.87).contains(&(count(Faults { dead_share: 0.2, ..Faults::default() }) / whole)));
+    // For 32 us.
+    assert!((2900.0..3500.0).contains(&(count(Faults { hot: [100.0, 1e6], ..Faults::default() }) - whole)));
+}
+
+#[test]
+fn a_late_ladder_has_late_stamps_and_the_true_table_says_so() {
+    let (_, prompt) = raw_hits(Faults::default());
+    let (simulation, late) = raw_hits(Faults { late_ladders: vec![[1.0, 3.0, 128.0]], ..Faults::default() });
+    let table = simulation.true_sensors();
+    let offset = |hit: &RawHit| table.iter().find(|it| it.id == hit.sensor()).unwrap().time_offset_ns;
+    let inside = |hits: Vec<(f64, RawHit)>| {
+        let hits = hits.into_iter().filter(|(time, _)| (500.0..30_000.0).contains(time));
+        BTreeSet::from_iter(hits.map(|(time, hit)| (time as i64, hit.pixel_id)))
+    };
+    assert!(late.iter().filter(|(_, hit)| offset(hit) == 128.0).count() > 300);
+    let corrected = late.into_iter().map(|(time, hit)| (time - f64::from(offset(&hit)), hit));
+    assert!(inside(corrected.collect()) == inside(prompt));
 }

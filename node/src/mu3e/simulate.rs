@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::FromArgMatches;
 use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::{FrameId, Reason};
-use thresher_replay::mu3e::simulate::{Conditions, Dead, RawSample, Sample, Simulation};
+use thresher_replay::mu3e::simulate::{Conditions, Dead, Faults, RawSample, Sample, Simulation};
 
 use crate::filter::Filter;
 use crate::progress::Progress;
@@ -38,8 +38,40 @@ pub struct BeamFlags {
     clusters: f64,
 
     /// The r.m.s. shift of each sensor, in mm
-    #[arg(long, value_name = "MM", default_value_t = 0.0)]
+    #[arg(long, visible_alias = "misalign-sensors", value_name = "MM", default_value_t = 0.0)]
     misalign: f64,
+
+    /// The r.m.s. shift of each ladder, in mm
+    #[arg(long, value_name = "MM", default_value_t = 0.0)]
+    misalign_ladders: f64,
+
+    /// Turn a layer about the axis; may be repeated
+    #[arg(long, value_name = "LAYER,MRAD", value_parser = numbers::<2>)]
+    turn_layer: Vec<[f64; 2]>,
+
+    /// Shift a layer, in mm; may be repeated
+    #[arg(long, value_name = "LAYER,X,Y,Z", value_parser = numbers::<4>)]
+    shift_layer: Vec<[f64; 4]>,
+
+    /// The r.m.s. of the sensors' time offsets
+    #[arg(long, value_name = "NS", default_value_t = 0.0)]
+    offsets: f64,
+
+    /// A ladder whose stamps are late; may be repeated
+    #[arg(long, value_name = "LAYER,LADDER,NS", value_parser = numbers::<3>)]
+    late_ladder: Vec<[f64; 3]>,
+
+    /// The r.m.s. of a delay that grows as the time over threshold falls
+    #[arg(long, value_name = "NS", default_value_t = 0.0)]
+    walk: f64,
+
+    /// So many pixels fire at this rate
+    #[arg(long, value_name = "PIXELS,HZ", default_value = "0,0", value_parser = numbers::<2>)]
+    hot: [f64; 2],
+
+    /// The seed of the faults: samples with the same one share a detector [default: --seed]
+    #[arg(long, value_name = "N")]
+    detector: Option<u64>,
 
     /// The r.m.s. error of a raw hit's time, in ns
     #[arg(long, value_name = "NS", default_value_t = Conditions::default().resolution_ns)]
@@ -49,8 +81,12 @@ pub struct BeamFlags {
     #[arg(long, value_name = "SHARE", default_value_t = Conditions::default().hit_efficiency)]
     hit_efficiency: f64,
 
+    /// The share of hits that they do not report
+    #[arg(long, value_name = "SHARE", conflicts_with = "hit_efficiency", value_parser = share)]
+    missing: Option<f64>,
+
     /// Where the target's centre lies, in mm
-    #[arg(long, value_name = "X,Y,Z", default_value = "0,0,0", value_parser = position, allow_hyphen_values = true)]
+    #[arg(long, value_name = "X,Y,Z", default_value = "0,0,0", value_parser = numbers::<3>, allow_hyphen_values = true)]
     target: [f64; 3],
 
     /// Unseen particles take this much from each signal decay, as in mu -> eee nu nu
@@ -61,14 +97,32 @@ pub struct BeamFlags {
     #[arg(long)]
     mirror: bool,
 
-    /// A layer, ladder or sensor that gives no hits, each counted from 0; may be repeated
-    #[arg(long, value_name = "LAYER[:LADDER[:SENSOR]]")]
-    dead: Vec<Dead>,
+    /// A layer, ladder or sensor that gives no hits, each counted from 0; or a share of all sensors, such as 0.02. May be repeated
+    #[arg(long, value_name = "LAYER[:LADDER[:SENSOR]]|SHARE", value_parser = dead)]
+    dead: Vec<DeadFlag>,
 }
 
-fn position(text: &str) -> Result<[f64; 3], &'static str> {
+#[derive(Clone)]
+enum DeadFlag {
+    Part(Dead),
+    Share(f64),
+}
+
+fn dead(text: &str) -> Result<DeadFlag, String> {
+    if text.contains('.') { share(text).map(DeadFlag::Share) } else { text.parse().map(DeadFlag::Part) }
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a share from 0 to 1".into())
+}
+
+fn numbers<const N: usize>(text: &str) -> Result<[f64; N], String> {
     let parts: Option<Vec<f64>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
-    parts.and_then(|parts| parts.try_into().ok()).ok_or("give three numbers, such as 3,0,-1.5")
+    parts.and_then(|parts| parts.try_into().ok()).ok_or(format!("give {N} numbers, with commas between them"))
 }
 
 fn simulation(options: &SimulationOptions) -> Result<Simulation> {
@@ -79,11 +133,30 @@ fn simulation(options: &SimulationOptions) -> Result<Simulation> {
         signal_share: if flags.signal { 1.0 } else { flags.signal_share.unwrap_or(default_share) },
         noise: flags.noise,
         clusters: flags.clusters,
-        misalign: flags.misalign,
+        faults: Faults {
+            offsets: flags.offsets,
+            late_ladders: flags.late_ladder,
+            walk: flags.walk,
+            misalign: flags.misalign,
+            misalign_ladders: flags.misalign_ladders,
+            turned_layers: flags.turn_layer,
+            shifted_layers: flags.shift_layer,
+            dead_share: flags
+                .dead
+                .iter()
+                .map(|dead| if let DeadFlag::Share(share) = dead { *share } else { 0.0 })
+                .sum(),
+            hot: flags.hot,
+        },
+        detector: flags.detector,
         mirror: flags.mirror,
-        dead: flags.dead,
+        dead: flags
+            .dead
+            .into_iter()
+            .filter_map(|dead| if let DeadFlag::Part(part) = dead { Some(part) } else { None })
+            .collect(),
         resolution_ns: flags.resolution,
-        hit_efficiency: flags.hit_efficiency,
+        hit_efficiency: flags.missing.map_or(flags.hit_efficiency, |missing| 1.0 - missing),
         target_mm: flags.target,
         missing_mev: flags.missing_energy,
         seed: options.seed,
@@ -94,7 +167,7 @@ pub fn write(is_raw: bool, options: &SimulationOptions, files: &SampleFiles) -> 
     let (simulation, &SimulationOptions { frames, chunk_bytes, .. }) = (simulation(options)?, options);
     let &SampleFiles { prefix, truth, existing } = files;
     if is_raw {
-        let mut sample = RawSample::create(prefix, &simulation.sensors(), chunk_bytes, truth, existing)?;
+        let mut sample = RawSample::create(prefix, &simulation, chunk_bytes, truth, existing)?;
         Progress::of_items(simulation.stream(frames), frames).try_for_each(|frame| sample.push(&frame))?;
         sample.finish()
     } else {

@@ -73,6 +73,16 @@ impl Pixel {
         Self { column: self.column + columns, row: self.row + rows, ..self }
     }
 
+    /// As flags give them.
+    pub fn is_on(self, layer: f64, ladder: f64) -> bool {
+        (self.layer as f64, self.ladder as f64) == (layer, ladder)
+    }
+
+    /// Numbers the ladders of all layers.
+    pub fn ladder_index(self) -> usize {
+        LADDERS[..self.layer].iter().sum::<usize>() + self.ladder
+    }
+
     /// Numbers the sensors of all layers from 0 to [`SENSORS`].
     pub fn sensor_index(self) -> usize {
         sensors_inside(self.layer) + self.ladder * SENSORS_A_LADDER[self.layer] + self.sensor

@@ -4,18 +4,20 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use thresher_kernels::mu3e::pixels::{SHAPE, Sensor, Sensors};
+use thresher_kernels::mu3e::pixels::{SHAPE, Sensor};
 
-use super::{RawFrame, SignalDecay};
+use super::simulation::Simulation;
+use super::stream::{RawFrame, SignalDecay};
 use crate::mu3e::sample::raw_files_of;
 use crate::output::Output;
 use crate::paths::Existing;
 use crate::raw_dump::Dump;
 
-/// `PREFIX.chunks`, `PREFIX.sensors.csv` and, with truth, `PREFIX.decays.csv` and `PREFIX.decay_hits.csv`.
+/// `PREFIX.chunks`, `PREFIX.sensors.csv` and, with truth, `PREFIX.decays.csv`, `PREFIX.decay_hits.csv` and
+/// `PREFIX.true-sensors.csv`.
 pub struct RawSample {
     dump: Dump,
-    sensors: Output,
+    sensors: Vec<Output>,
     /// The decays and their hits.
     truth: Option<[Output; 2]>,
 }
@@ -23,7 +25,7 @@ pub struct RawSample {
 impl RawSample {
     pub fn create(
         prefix: &Path,
-        table: &Sensors,
+        simulation: &Simulation,
         chunk_bytes: usize,
         truth: bool,
         existing: Existing,
@@ -35,13 +37,24 @@ impl RawSample {
             anyhow::Ok(output)
         };
         let dump = Dump::new(Output::create(&chunks, existing)?, SHAPE, chunk_bytes);
-        let mut sensors = with_header(&sensors, "id,vx,vy,vz,rowx,rowy,rowz,colx,coly,colz")?;
-        for Sensor { id, corner, row, column, .. } in table.iter() {
+        let table = |path, table: Vec<Sensor>, with_offsets: bool| {
+            let mut output = Output::create(path, existing)?;
             writeln!(
-                sensors,
-                "{id},{}",
-                joined([corner, row, column].into_iter().flatten().map(f32::to_string))
+                output,
+                "id,vx,vy,vz,rowx,rowy,rowz,colx,coly,colz{}",
+                if with_offsets { ",time_offset_ns" } else { "" }
             )?;
+            for Sensor { id, corner, row, column, time_offset_ns, .. } in &table {
+                let numbers =
+                    [corner, row, column].into_iter().flatten().chain(with_offsets.then_some(time_offset_ns));
+                writeln!(output, "{id},{}", joined(numbers.map(f32::to_string)))?;
+            }
+            anyhow::Ok(output)
+        };
+        let true_sensors = prefix.with_added_extension("true-sensors.csv");
+        let mut sensors = vec![table(&sensors, simulation.sensors().iter().cloned().collect(), false)?];
+        if truth {
+            sensors.push(table(&true_sensors, simulation.true_sensors(), true)?);
         }
         let columns = "frame,first_frame,last_frame,time_ns,vx,vy,vz,px0,py0,pz0,px1,py1,pz1,px2,py2,pz2";
         let truth = truth.then(|| {
@@ -75,7 +88,7 @@ impl RawSample {
     }
 
     pub fn finish(self) -> Result<()> {
-        self.truth.into_iter().flatten().chain([self.sensors]).try_for_each(Output::finish)?;
+        self.truth.into_iter().flatten().chain(self.sensors).try_for_each(Output::finish)?;
         self.dump.finish()
     }
 }

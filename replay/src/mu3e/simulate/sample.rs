@@ -7,7 +7,8 @@ use anyhow::Result;
 use thresher_layout::{ChunkShape, Hit};
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::{Event, Particle};
+use super::decay::Particle;
+use super::simulation::Event;
 use crate::mu3e::sample::{POSITRON_PDG, files_of};
 use crate::output::Output;
 use crate::paths::Existing;

@@ -6,15 +6,16 @@ use rand::RngExt;
 use thresher_kernels::mu3e::pixels::{FRAME_NS, GROUPS, RawHit, Sensor, Sensors};
 use zerocopy::{FromBytes, IntoBytes};
 
+use super::decay::Particle;
 use super::detector::Pixel;
-use super::{Decays, Fired, Particle, Simulation, on_all_cores};
+use super::simulation::{Decays, Fired, Simulation, on_all_cores};
 use crate::random::normal;
 
 const STAMP_NS: u64 = 8;
 /// Signal decays lie so many frames apart, or a multiple, so that none is stored thanks to another.
 const SIGNAL_EVERY: u64 = 8;
-/// No stamp is early by more frames than this: eight errors, at the worst resolution.
-const LEAD_FRAMES: u64 = 4;
+/// No stamp is early by more frames than this: eight errors at the worst resolution, and the greatest offsets.
+const LEAD_FRAMES: u64 = 40;
 
 /// The hits that were stamped within 64 ns.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,17 +44,30 @@ pub struct SignalDecay {
 }
 
 impl Simulation {
+    /// The table that the detector's crew would have.
     pub fn sensors(&self) -> Sensors {
+        Sensors::new(self.table(Self::position, 0.0)).expect("each is there once")
+    }
+
+    /// The right one.
+    pub fn true_sensors(&self) -> Vec<Sensor> {
+        self.table(Self::true_position, 1.0)
+    }
+
+    fn table(&self, position: fn(&Self, Pixel) -> [f64; 3], share_of_offsets: f64) -> Vec<Sensor> {
         let sensor = |first: Pixel| {
             let [centre, next_column, next_row] =
-                [first, first.moved(1, 0), first.moved(0, 1)].map(|it| self.position(it));
+                [first, first.moved(1, 0), first.moved(0, 1)].map(|it| position(self, it));
             let [column, row] =
                 [next_column, next_row].map(|next| [0, 1, 2].map(|axis| next[axis] - centre[axis]));
             let corner = [0, 1, 2].map(|axis| centre[axis] - (row[axis] + column[axis]) / 2.0);
             let [corner, row, column] = [corner, row, column].map(|vector| vector.map(|part| part as f32));
-            Sensor::new((first.id().expect("it is on its sensor") >> 16) as u16, corner, row, column)
+            let mut sensor =
+                Sensor::new((first.id().expect("it is on its sensor") >> 16) as u16, corner, row, column);
+            sensor.time_offset_ns = (share_of_offsets * self.sensor(first).late_ns) as f32;
+            sensor
         };
-        Sensors::new(Pixel::corners().map(sensor).collect()).expect("each is there once")
+        Pixel::corners().map(sensor).collect()
     }
 
     /// The first so many frames of raw hits, in order. At most one in eight holds a signal decay.
@@ -97,10 +111,15 @@ impl Simulation {
             .ok();
         let stamp = |Fired { pixel, origin, decay, flight_ns }| {
             let error = self.conditions.resolution_ns * normal(random);
-            let ticks = ((starts[decay] + flight_ns + error) / STAMP_NS as f64).floor() as i64;
+            let (over_threshold, walk) = self.conditions.faults.draw_walk(random);
+            let late = walk + self.sensor(pixel).late_ns;
+            let ticks = ((starts[decay] + flight_ns + error + late) / STAMP_NS as f64).floor() as i64;
             let ns = (frame * u64::from(FRAME_NS)).checked_add_signed(ticks * STAMP_NS as i64)?;
             let frame = Some(ns / u64::from(FRAME_NS)).filter(|&frame| frame < frames)?;
-            let hit = RawHit { pixel_id: pixel.id()?, word: (ns % u64::from(FRAME_NS)) as u32 };
+            let hit = RawHit {
+                pixel_id: pixel.id()?,
+                word: (ns % u64::from(FRAME_NS)) as u32 | over_threshold << 8,
+            };
             let track = places.iter().position(|&place| Some(place) == origin.particle);
             if let (Some(signal), Some(track), 0) = (&mut signal, track, origin.leg) {
                 signal.time_ns = starts[decay];
