@@ -16,12 +16,15 @@ pub struct Comparison {
     frames: u64,
     differences: u64,
     different_products: u64,
+    /// The frames that another revision of the selection has judged, and those whose verdicts differ.
+    of_other_revisions: [u64; 2],
 }
 
 impl Comparison {
+    /// What another revision of the selection has recorded may differ, and that is no fault.
     pub(crate) fn add_outcome(
         &mut self,
-        recorded: &Recorded,
+        (recorded, is_same_revision): (&Recorded, bool),
         Outcome { counts, content }: &Outcome,
     ) -> io::Result<()> {
         let mut verdicts = BTreeMap::<u64, [Verdict; 2]>::new();
@@ -33,12 +36,13 @@ impl Comparison {
         }
         let Label { run, first_frame, .. } = counts.label;
         self.frames += counts.frames;
+        self.of_other_revisions[0] += if is_same_revision { 0 } else { counts.frames };
         for (frame, [then, now]) in verdicts.into_iter().filter(|(_, [then, now])| then != now) {
-            self.differences += 1;
+            *if is_same_revision { &mut self.differences } else { &mut self.of_other_revisions[1] } += 1;
             list(format_args!("run {run} frame {frame}: recorded {}, now {}", name(then), name(now)))?;
         }
         if recorded.product.as_ref().is_some_and(|product| *product != content.product) {
-            self.different_products += 1;
+            self.different_products += u64::from(is_same_revision);
             list(format_args!("run {run}, the chunk from frame {first_frame} on: its product differs"))?;
         }
         Ok(())
@@ -46,11 +50,17 @@ impl Comparison {
 
     pub fn finish(self) -> Result<()> {
         self.check()?;
-        Ok(writeln!(io::stdout(), "all {} verdicts agree with those recorded", self.frames)?)
+        Ok(match self.of_other_revisions {
+            [_, 0] => writeln!(io::stdout(), "all {} verdicts agree with those recorded", self.frames),
+            [frames, differences] => writeln!(
+                io::stdout(),
+                "{differences} of the {frames} verdicts of another revision of the selection differ, which is no fault"
+            ),
+        }?)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let Self { frames, differences, different_products } = *self;
+        let Self { frames, differences, different_products, .. } = *self;
         ensure!(
             frames > 0,
             "there is nothing to compare: the input holds no frame that has been judged before"

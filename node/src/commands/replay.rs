@@ -38,7 +38,7 @@ pub struct Replay {
     #[command(flatten)]
     output: OutputFlags,
 
-    /// List the verdicts that differ from those recorded, and fail if any does
+    /// List the verdicts that differ from those recorded, and fail if any does that this revision of the selection made
     #[arg(long)]
     compare: bool,
 
@@ -104,7 +104,9 @@ impl Replay {
         let mut comparison = Comparison::default();
         let mut sink =
             OfflineSink::new(output, header(&first), |outcome: &Outcome| match expected.try_recv() {
-                Ok(Some(recorded)) => Ok(comparison.add_outcome(&recorded, outcome)?),
+                Ok((Some(recorded), is_same_revision)) => {
+                    Ok(comparison.add_outcome((&recorded, is_same_revision), outcome)?)
+                }
                 _ => Ok(()),
             });
 
@@ -117,6 +119,16 @@ impl Replay {
                 None if !first.description().presets.contains(&DEFAULT_PRESET) => first.clone(),
                 _ => self.settings.for_input(&file)?,
             };
+            let (now, then) =
+                (configuration.description().revision, file.header.as_ref().and_then(Header::revision));
+            let is_same_revision = then.is_none_or(|then| then == now);
+            if let Some(then) = then.filter(|_| self.compare && !is_same_revision) {
+                log::warn!(
+                    "{} was judged by revision {then} of its selection, and this build has revision {now}: \
+                     its verdicts may differ, and that is no fault",
+                    file.path.display()
+                );
+            }
             let (filter, stop) = (Filter::new(configuration, self.backend)?, Stop::default());
             sink.begin(header(&filter.configuration))?;
             let pipeline =
@@ -129,7 +141,7 @@ impl Replay {
                     apart
                         .unwrap_or_else(|| vec![None])
                         .into_iter()
-                        .for_each(|recorded| drop(expect.send(recorded)));
+                        .for_each(|recorded| drop(expect.send((recorded, is_same_revision))));
                 }
             })?;
         }

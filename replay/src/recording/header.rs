@@ -117,14 +117,19 @@ impl Header {
         self.selection.as_deref().unwrap_or(UNNAMED_SELECTION)
     }
 
+    /// That of the selection which has judged its chunks. The first recordings state none.
+    pub fn revision(&self) -> Option<u32> {
+        self.settings.as_ref().map(|_| self.revision.unwrap_or(1))
+    }
+
     pub fn of_run(&self, run: u32) -> Self {
         Self { run, ..self.clone() }
     }
 
     /// Whether the chunks under both are to be judged alike.
     pub(crate) fn is_configured_as(&self, other: &Self) -> bool {
-        (self.selection(), &self.settings, &self.tables)
-            == (other.selection(), &other.settings, &other.tables)
+        (self.selection(), self.revision(), &self.settings, &self.tables)
+            == (other.selection(), other.revision(), &other.settings, &other.tables)
     }
 
     /// A sensor table takes megabytes, and thousands of files may have the same.
