@@ -20,6 +20,9 @@ use crate::compute::schema::{Key, Section};
 /// The section that changes speed and never a result.
 const GPU_SECTION: &str = "cuda";
 
+/// Of the signal, at the edges of chunks.
+const MAX_LOST_PERCENT: f64 = 0.05;
+
 /// By name, as a recording's header holds them.
 pub type Tables = BTreeMap<String, Arc<serde_json::Value>>;
 
@@ -32,6 +35,8 @@ pub struct Description {
     pub shape: ChunkShape,
     /// The size of its chunks where `--chunk-bytes` gives none.
     pub chunk_bytes: usize,
+    /// At the edges of each chunk, the signal in about so many bytes is lost.
+    pub bytes_lost_at_edges: usize,
     /// Those beyond [`thresher_layout::Reason`]. A frame that is kept for several has the first.
     pub reasons: &'static [KeepReason],
     /// What the totals sum for it.
@@ -82,6 +87,18 @@ impl Description {
         self.tables.iter().any(|kind| kind.name == table)
     }
 
+    /// Tells the user what chunks of this size cost, if that is worth knowing.
+    pub fn warn_of_small_chunks(&self, bytes: usize) {
+        let percent = (100.0 * self.bytes_lost_at_edges as f64 / bytes as f64).min(100.0);
+        if percent > MAX_LOST_PERCENT {
+            log::warn!(
+                "chunks of {bytes} bytes lose about {percent:.2} % of the signal, which lies across their edges: \
+                 use the default of {} bytes",
+                self.chunk_bytes
+            );
+        }
+    }
+
     /// A selection with one preset, the default of its settings `S`.
     pub const fn new<S: Default + Serialize + DeserializeOwned>(
         name: &'static &'static str,
@@ -94,6 +111,7 @@ impl Description {
             revision: 1,
             shape,
             chunk_bytes: thresher_layout::chunk::DEFAULT_BYTES,
+            bytes_lost_at_edges: 0,
             reasons: &[],
             counters: &[],
             histograms: |_| Vec::new(),

@@ -91,6 +91,7 @@ impl Feed {
         let usual_bytes =
             selection.map_or(chunk::DEFAULT_BYTES, |selection| selection.description().chunk_bytes);
         let chunk_bytes = self.chunk_bytes.unwrap_or(usual_bytes.min(slot_bytes));
+        selection.inspect(|selection| selection.description().warn_of_small_chunks(chunk_bytes));
         ensure!(
             chunk_bytes <= slot_bytes,
             "a slot of this ring holds {slot_bytes} bytes: give the node --chunk-bytes {chunk_bytes} and a new ring"

@@ -52,6 +52,7 @@ impl Import {
         let configuration = self.settings.resolve_for_first(&[])?;
         let selection = selections::of(&configuration);
         let chunk_bytes = self.raw.chunk_bytes.unwrap_or(selection.max_imported_chunk_bytes());
+        configuration.description().warn_of_small_chunks(chunk_bytes);
         let existing = Existing::replace_if(self.force);
         let job = import::Import {
             input: Input::File(&self.input),

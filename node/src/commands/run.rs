@@ -131,6 +131,7 @@ impl Run {
         live::resume(&mut ring, &changes, &mut filter);
         status.configure(&filter.configuration);
         let chunk_bytes = ring.size().chunk_bytes;
+        filter.configuration.description().warn_of_small_chunks(chunk_bytes);
         let header = |filter: &Filter| Header::judged(&filter.configuration, 0, chunk_bytes);
         let caller = |to, address: &String| Caller::new(&links, to, address, chunk_bytes);
         let mut successors: Vec<_> = self.next.iter().map(|address| caller(Peer::Next, address)).collect();

@@ -54,7 +54,9 @@ pub(crate) struct ChunkSizeFlag {
 
 impl ChunkSizeFlag {
     pub fn bytes_for(self, selection: &Configuration) -> usize {
-        self.chunk_bytes.unwrap_or(selection.description().chunk_bytes)
+        let bytes = self.chunk_bytes.unwrap_or(selection.description().chunk_bytes);
+        selection.description().warn_of_small_chunks(bytes);
+        bytes
     }
 }
 
