@@ -35,7 +35,8 @@ def read_column(head: dict[str, Any]) -> np.ndarray | awkward.Array:
     offsets, valid = part("offsets", "int64"), part("valid", "bool")
     if offsets is None:
         # ROOT has no blanks.
-        return values if valid is None else np.where(valid, values, np.nan if values.dtype.kind == "f" else -1)
+        blank = np.array(np.nan if values.dtype.kind == "f" else -1).astype(values.dtype)
+        return values if valid is None else np.where(valid, values, blank)
     items = awkward.contents.NumpyArray(values, parameters={"__array__": "char"} if is_text else None)
     parameters = {"__array__": "string"} if is_text else None
     return awkward.Array(awkward.contents.ListOffsetArray(awkward.index.Index(offsets), items, parameters=parameters))
