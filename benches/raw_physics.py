@@ -17,29 +17,31 @@ FRAME_S = 64e-9
 class Condition:
     resolution_ns: float = 8
     rate: float = 1e8
-    hit_efficiency: float = 1
+    # Flags of rough.py.
+    fault: tuple[str, ...] = ()
     # Wrong values of `time.resolution_ns` to try as well.
     settings_ns: tuple[float, ...] = ()
-    decays: int = 5000
-    beam_frames: int = 100_000
+    decays: int = 3000
+    beam_frames: int = 60_000
     least_signal: float | None = None
     most_beam: float | None = None
 
     def name(self) -> str:
-        missed = f", {100 * self.hit_efficiency:g} % of hits" if self.hit_efficiency < 1 else ""
-        return f"{self.resolution_ns:g} ns, {self.rate / 1e8:g} x 10^8 muons/s{missed}"
+        return " ".join([f"{self.resolution_ns:g} ns, {self.rate / 1e8:g} x 10^8 muons/s", *self.fault])
 
 
 CONDITIONS = [
-    Condition(8, settings_ns=(4, 16), decays=10_000, beam_frames=400_000, least_signal=98.7, most_beam=0.12),
-    Condition(15, decays=10_000, beam_frames=400_000, least_signal=97.5, most_beam=0.5),
-    Condition(0),
-    Condition(5),
-    Condition(hit_efficiency=0.98),
-    Condition(rate=0.5e8, beam_frames=200_000),
+    Condition(8, settings_ns=(4, 16), decays=10_000, beam_frames=400_000, least_signal=99.0, most_beam=0.1),
+    Condition(15, decays=6000, beam_frames=100_000, least_signal=98.3, most_beam=0.4),
+    *(
+        Condition(fault=(flag, "0.02"), decays=10_000, beam_frames=100_000, least_signal=94.5, most_beam=0.15)
+        for flag in ("--missing", "--dead")
+    ),
+    *(Condition(fault=("--dead-ladder", f"{layer},3"), least_signal=90, most_beam=0.15) for layer in range(4)),
+    Condition(rate=0.5e8, beam_frames=100_000),
     Condition(rate=2e8),
     Condition(rate=4e8, decays=2000, beam_frames=20_000),
-    Condition(rate=1e9, decays=500, beam_frames=5000),
+    Condition(rate=1e9, decays=250, beam_frames=2000),
 ]
 
 
@@ -57,8 +59,7 @@ def percent(summary: dict[str, Any], prefix: str = "") -> float:
 
 def rows(condition: Condition, library: Path, folder: Path, settings: list[Word]) -> tuple[dict[str, bool], float]:
     """Returns the targets, and the Michel tracks for each muon decay."""
-    flags: list[Word] = ["--resolution", condition.resolution_ns, "--rate", condition.rate]
-    flags += ["--missing", 1 - condition.hit_efficiency]
+    flags: list[Word] = ["--resolution", condition.resolution_ns, "--rate", condition.rate, *condition.fault]
     signal = stream(library, folder / "signal", 8 * condition.decays, "--signal", *flags)
     beam = stream(library, folder / "beam", condition.beam_frames, *flags)
     found: list[tuple[float, float, float]] = []
@@ -104,7 +105,7 @@ def main() -> None:
         for condition in CONDITIONS:
             met, michel = rows(condition, options.library, folder, settings)
             targets |= met
-            if (condition.resolution_ns, condition.hit_efficiency) == (8, 1) and condition.rate <= 2e8:
+            if (condition.resolution_ns, condition.fault) == (8, ()) and condition.rate <= 2e8:
                 yields.append(michel)
     spread = 100 * (max(yields) / min(yields) - 1)
     judge(targets | {f"Michel tracks a muon vary by {spread:.1f} % up to 2 x 10^8, at most 2": spread <= 2})

@@ -15,7 +15,8 @@ struct Budget {
 
     DEVICE static Budget of_raw_frame(u32 own, u32 near, u32 reach, const Limits& limits) {
         const u32 frames = 2 * reach + 1, parts = 2 * RAW_HIT_DIVISOR * frames;
-        return {of((own * frames + near + parts - 1) / parts, limits).left, RAW_HIT_SURCHARGE};
+        const u32 share = (own * frames + near + parts - 1) / parts;
+        return {of(max(share, min(near, SPARSE_HITS) / RAW_HIT_DIVISOR), limits).left, RAW_HIT_SURCHARGE};
     }
 
     DEVICE bool is_spent() const { return left < 0; }
@@ -26,6 +27,10 @@ struct Budget {
     DEVICE bool affords_seeds(u32 seeds, u32 hits_in_layer_3) { return spend(seeds, TRACK_FIT + HIT_TEST * hits_in_layer_3); }
     DEVICE bool affords_tracks(u32 tracks) { return spend(tracks * tracks, surcharge * TRACK_PAIR); }
     DEVICE bool affords_track_pairs(u32 pairs) { return spend(pairs * (pairs - 1) / 2, TRIPLE_TEST); }
+    DEVICE bool affords_roads(u32 pairs) { return spend(pairs, ROAD); }
+    DEVICE bool affords_road_hits(u32 hits) { return spend(hits, ROAD_HIT_TEST); }
+    DEVICE bool affords_short_track_fits(u32 choices) { return spend(choices, TRACK_FIT); }
+    DEVICE bool affords_short_tracks(u32 count, u32 tracks) { return spend(count, VERTEX_FIT + TRACK_PAIR * tracks); }
     DEVICE bool affords_vertex_fits(u32 triples, Method method) {
         return spend(triples, method == Method::Thesis ? THESIS_VERTEX_FIT : surcharge * VERTEX_FIT);
     }

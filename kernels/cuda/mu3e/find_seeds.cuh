@@ -14,7 +14,7 @@ DEVICE void find_hit_pairs(const Frame& frame, const Rules& rules, List<IndexPai
         const u32 place = present ? first + lane() : first;
         const u32 a = place / frame.count(1), b = place - a * frame.count(1);
         const bool in_time = frame.is_in_time(frame.span_after(a), 1, b);
-        pairs.push(present & in_time & F::hit_pair(rules.k, frame.hit(0, a), frame.hit(1, b)), IndexPair::of(a, b));
+        pairs.push(present & in_time & frame.template is_pair<F>(rules.k, a, b), IndexPair::of(a, b));
     }
     __syncwarp();
 }
@@ -28,8 +28,9 @@ DEVICE void find_hit_triplets(const Frame& frame, const Rules& rules, const List
         const bool open =
             pairs.has(first) & F::window(rules.k, frame.hit(0, pair.first()), frame.hit(1, pair.second()), window);
         const auto span = frame.span_after(pair.first(), pair.second());
+        const auto prepared = frame.prepared(window);
         for (u32 c = 0; c < frame.count(2); ++c) {
-            const bool passed = open & frame.is_in_time(span, 2, c) & admits(rules.k, window, frame.hit(2, c));
+            const bool passed = open & frame.is_in_time(span, 2, c) & frame.is_in(rules.k, prepared, c);
             triplets.push(passed, IndexPair::of(first + lane(), c));
             if (triplets.count > rules.limits.combinations) return;
         }
@@ -53,15 +54,16 @@ DEVICE u32 find_outer_hits(const Frame& frame, const Rules& rules, const List<In
         if (seeds > rules.limits.triplets || !budget.affords_seeds(more, frame.count(3))) continue;
 
         const auto span = frame.span_after(pair.first(), pair.second(), triplet.second());
+        const auto prepared = frame.prepared(prediction);
         u32 nearest = 0;
-        float least = prediction.max_remoteness;
+        float least = prepared.max_remoteness;
 #pragma unroll 4
         for (u32 d = 0; d < frame.count(3); ++d) {
-            const float distance = frame.is_in_time(span, 3, d) ? remoteness(rules.k, prediction, frame.hit(3, d)) : least;
+            const float distance = frame.is_in_time(span, 3, d) ? frame.remoteness_of(rules.k, prepared, d) : least;
             nearest = distance < least ? d : nearest;
             least = lesser(distance, least);
         }
-        const bool found = is_seed & (least < prediction.max_remoteness);
+        const bool found = is_seed & (least < prepared.max_remoteness);
         quadruplets.push(found, {triplet.first(), IndexPair::of(triplet.second(), nearest)});
     }
     __syncwarp();

@@ -76,7 +76,9 @@ DEVICE VertexInput vertex_input_of(const Constants& k, const Frame& frame, const
     for (int place = 0; place < 3; ++place) {
         const Track& track = track_of(tracks, triple, place);
         input.helices[place] = track.helix;
-        input.chords[place] = chord_between(k, frame.hit(0, track.inner.first()), frame.hit(1, track.inner.second()));
+        const u32 a = track.inner.first(), b = track.inner.second(), none = IndexPair::NONE;
+        input.chords[place] = chord_between(k, a == none ? frame.hit(1, b) : frame.hit(0, a),
+                                            a == none || b == none ? frame.hit(2, track.outer.first()) : frame.hit(1, b));
         most_shared = max(most_shared, shared_hits(track, track_of(tracks, triple, (place + 1) % 3)));
     }
     input.shared_hits = float(most_shared);
@@ -109,19 +111,20 @@ DEVICE Best fit_vertices(const Frame& frame, const Rules& rules, const TrackSet&
     return best;
 }
 
-// From tracks to the best candidate. Returns the work limit that the frame is past, if any.
-template <class F, class Frame, class TrackSet>
-DEVICE Reason find_vertex(const Frame& frame, const Rules& rules, const TrackSet& track_set, Budget& budget,
-                          Workspace& workspace, Best& best) {
+// From tracks to triples. Returns the work limit that the frame is past, if any.
+// `find_incomplete` may list the first triples, and returns whether the frame may go on.
+template <class F, class TrackSet, class FindIncomplete>
+DEVICE Reason find_triples(const Rules& rules, const TrackSet& track_set, const FindIncomplete& find_incomplete, Budget& budget,
+                           Workspace& workspace, List<TrackTriple>& triples) {
     const u32 tracks = track_set.tracks.count;
-    if (tracks < 3) return Reason::None;
-    if (F::COMPARES_TRACKS) penalise_tracks(rules, workspace.take<OrbitRow>(tracks).rows, track_set);
-    const List<TrackPairRow> pairs = workspace.take<TrackPairRow>(tracks);
+    if (tracks < TrackSet::MIN_TRACKS) return Reason::None;
+    OrbitRow* orbits = workspace.take<OrbitRow>(tracks).rows;
+    if (F::COMPARES_TRACKS) penalise_tracks(rules, orbits, track_set);
     // Tracks make fewer triples than an eighth of their cube, and 256 of them more than any limit.
     const u32 few = min(tracks, 256u);
-    List<TrackTriple> triples = workspace.take<TrackTriple>(min(rules.limits.candidates, few * few * few / 8));
-    find_track_triples<F>(rules, track_set, pairs, budget, triples);
+    triples = workspace.take<TrackTriple>(min(rules.limits.candidates, few * few * few / 8 + MAX_SHORT_TRACKS));
+    if (!find_incomplete(orbits, budget, workspace, triples)) return Reason::TooManyCandidates;
+    find_track_triples<F>(rules, track_set, workspace.take<TrackPairRow>(tracks), budget, triples);
     if (triples.count > rules.limits.candidates || budget.is_spent()) return Reason::TooManyCandidates;
-    best = fit_vertices<F>(frame, rules, track_set, triples);
     return Reason::None;
 }

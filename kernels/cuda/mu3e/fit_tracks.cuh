@@ -73,6 +73,22 @@ DEVICE Reason find_tracks(const Frame& frame, const Rules& rules, Budget& budget
     return tracks.count > limits.tracks || !budget.affords_tracks(tracks.count) ? Reason::TooManyTracks : Reason::None;
 }
 
+// Without the term for its times. It is compared with those of the `others` that have the other charge, and that it `meets`.
+template <class TrackSet, class Meets>
+DEVICE float penalty_among(const Constants& k, const Helix& helix, const OrbitRow* orbits, Rows others, const TrackSet& track_set, Meets meets) {
+    const OrbitRow own = {orbit_of(k, helix), is_electron(k, helix)};
+    float least = UNMATCHED_CHI2;
+    u32 met = 0;
+#pragma unroll 1
+    for (u32 row = others.first; row < others.end; ++row) {
+        const OrbitRow other = orbits[row];
+        if (other.is_electron == own.is_electron || !meets(row)) continue;
+        least = lesser(own.is_electron ? continuation_chi2(k, other.orbit, own.orbit) : continuation_chi2(k, own.orbit, other.orbit), least);
+        ++met;
+    }
+    return penalty_of(k, helix, least, float(track_set.crowd(met)));
+}
+
 template <class TrackSet>
 DEVICE void penalise_tracks(const Rules& rules, OrbitRow* orbits, const TrackSet& track_set) {
     const List<Track>& tracks = track_set.tracks;
@@ -83,20 +99,9 @@ DEVICE void penalise_tracks(const Rules& rules, OrbitRow* orbits, const TrackSet
     __syncwarp();
 
     for (u32 row = track_set.partners().first + lane(); row < track_set.partners().end; row += LANES) {
-        const OrbitRow own = orbits[row];
-        float least = UNMATCHED_CHI2;
-        u32 met = 0;
-        for (u32 other_row = 0; other_row < tracks.count; ++other_row) {
-            const OrbitRow other = orbits[other_row];
-            if (other.is_electron == own.is_electron) continue;
-            if (!track_set.are_neighbours(row, other_row) || !track_set.coincide(row, other_row)) continue;
-            const float chi2 = own.is_electron ? continuation_chi2(rules.k, other.orbit, own.orbit)
-                                               : continuation_chi2(rules.k, own.orbit, other.orbit);
-            least = lesser(chi2, least);
-            ++met;
-        }
+        const auto meets = [&](u32 other) { return track_set.are_neighbours(row, other) && track_set.coincide(row, other); };
         Helix& helix = tracks.rows[row].helix;
-        helix.penalty = track_set.with_time(penalty_of(rules.k, helix, least, float(track_set.crowd(met))), row);
+        helix.penalty = track_set.with_time(penalty_among(rules.k, helix, orbits, {0, tracks.count}, track_set, meets), row);
     }
     __syncwarp();
 }

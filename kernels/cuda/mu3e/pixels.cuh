@@ -7,14 +7,19 @@
 // A launch has some frames at either end that another launch judges. src/mu3e/cuda/pixels.rs is the host's side.
 #pragma once
 
+#include "missing_hit.cuh"
 #include "results.cuh"
-#include "timed.cuh"
 
 struct RawHit {
     u32 pixel_id, word;
 
     // As `SortKey` in src/mu3e/raw/hit.rs.
     DEVICE u32 key() const { return word << 26 | (pixel_id & 0x03ffffff); }
+};
+
+// Each vector is x, y, z and time.
+struct Placement {
+    float origin[4], row[4], column[4];
 };
 
 struct PooledTrack {
@@ -43,13 +48,14 @@ struct Sizes {
     u32 frames, first_judged, judged, pool;
 };
 
+static_assert(sizeof(PlacedHit) == WORDS_PER_PLACED_HIT * sizeof(u32), "the hits");
 static_assert(sizeof(PooledTrack) == WORDS_PER_POOLED_TRACK * sizeof(u32), "the pool");
 static_assert(sizeof(FrameState) == WORDS_PER_FRAME_STATE * sizeof(u32), "the states");
 static_assert(sizeof(Track) + sizeof(TimeRow) + sizeof(OrbitRow) + sizeof(TrackPairRow) == WORDS_PER_NEAR_TRACK * sizeof(u32), "a track_set");
 
 struct Launch {
     const RawHit* raw;
-    const pixels::Placement* placements;
+    const Placement* placements;
     // The chunk's table, and then for each frame and the end, where its layers start in `placed`.
     const u32* tables;
     PlacedHit* placed;
@@ -68,7 +74,22 @@ struct Launch {
         return {placed, rules.k, {first[0], first[1], first[2], first[3]}, {end[0], end[1], end[2], end[3]}, placed_starts(frame)};
     }
 
-    DEVICE const pixels::Placement& placement(u32 layer, RawHit hit) const { return placements[layer << 10 | (hit.pixel_id >> 16 & 0x3ff)]; }
+    DEVICE const Placement& placement(u32 layer, RawHit hit) const { return placements[layer << 10 | (hit.pixel_id >> 16 & 0x3ff)]; }
+
+    DEVICE PlacedHit placed_hit(u32 layer, RawHit hit, u32 frame, bool damaged) const {
+        const Placement& sensor = placement(layer, hit);
+        float at[4];
+#pragma unroll
+        for (int axis = 0; axis < 4; ++axis) {
+            const u32 rows = axis < 3 ? hit.pixel_id & 0xff : hit.word & 0xff, columns = axis < 3 ? hit.pixel_id >> 8 & 0xff : frame;
+            at[axis] = pixels::after(rules.k, {sensor.origin[axis], sensor.row[axis], sensor.column[axis]}, float(rows), float(columns));
+        }
+        const Point point = {{at[0], at[1]}, at[2]};
+        int grids[LAYERS][3];
+        pixels::on_grids(rules.k, point, grids);
+        const auto own = [&](int axis) { return short(layer < 2 ? grids[0][axis] : layer == 2 ? grids[2][axis] : grids[3][axis]); };
+        return {point, damaged ? __uint_as_float(0x7fc00000) : at[3], {own(0), own(1), own(2), 0}};
+    }
 
     // Lanes hold hits. A hit's place is the number of those that go before it.
     DEVICE Reason place_hits(u32 frame) const {
@@ -91,11 +112,7 @@ struct Launch {
                 for (u32 other = starts[layer]; other < starts[layer + 1]; ++other) {
                     place += raw[other].key() < hit.key() || (raw[other].key() == hit.key() && other < own);
                 }
-                float at[4];
-                const float stamp = float(FRAME_NS * frame + (hit.key() >> 26));
-                pixels::place(rules.k, placement(layer, hit), float(hit.pixel_id & 0xff), float(hit.pixel_id >> 8 & 0xff), stamp, at);
-                // NaN fails every cut.
-                placed[place] = {{{damaged ? __uint_as_float(0x7fc00000) : at[0], at[1]}, at[2]}, at[3]};
+                placed[place] = placed_hit(layer, hit, frame, damaged);
             }
         }
         return damaged ? Reason::Damaged : Reason::None;
@@ -135,19 +152,19 @@ struct Launch {
     DEVICE Reason judge(u32 judged, Tally tally, Workspace& workspace, Results& results) const {
         const u32 index = sizes.first_judged + judged;
         if (states[index].reason != Reason::None) return states[index].reason;
-        const TimedFrame frame = hits_around(index, rules.reach + 2);
+        const TimedFrame near_hits = hits_around(index, rules.reach + 2);
         u32 near_tracks = 0;
         for (u32 other = around(index, 2).first; other < around(index, 2).end; ++other) {
             near_tracks += states[other].tracks.end - states[other].tracks.first;
         }
-        const List<Track> tracks = workspace.take<Track>(near_tracks);
-        TimedTrackSet track_set = {tracks, workspace.take<TimeRow>(near_tracks).rows, {}, {}, rules, progress.note(judged)};
+        const List<Track> tracks = workspace.take<Track>(near_tracks + MAX_SHORT_TRACKS);
+        TimedTrackSet track_set = {tracks, workspace.take<TimeRow>(near_tracks + MAX_SHORT_TRACKS).rows, {}, {}, rules, progress.note(judged)};
         for (u32 other = around(index, 2).first; other < around(index, 2).end; ++other) {
             const Rows rows = states[other].tracks;
             u32& count = track_set.tracks.count;
             for (u32 row = lane(); row < rows.end - rows.first; row += LANES) {
                 const PooledTrack pooled = pool[rows.first + row];
-                track_set.tracks.rows[count + row] = frame.recounted(pooled.track, -1);
+                track_set.tracks.rows[count + row] = near_hits.recounted(pooled.track, -1);
                 track_set.times[count + row] = {pooled.time, other};
             }
             count += rows.end - rows.first;
@@ -162,8 +179,13 @@ struct Launch {
         __syncwarp();
 
         Budget budget = {states[index].left, RAW_HIT_SURCHARGE};
-        Best best = {};
-        const Reason reason = find_vertex<Pointing>(frame, rules.space, track_set, budget, workspace, best);
+        List<TrackTriple> triples = {};
+        const RoadSearch roads = {placed, placed_starts(0), around(index, rules.reach + 2).first, around(index, rules.reach), rules, track_set};
+        const Reason reason = find_triples<Pointing>(rules.space, track_set, roads, budget, workspace, triples);
+        if (reason != Reason::None) return reason;
+        // Looked up again, so that it takes no registers meanwhile.
+        const TimedFrame frame = hits_around(index, rules.reach + 2);
+        const Best best = fit_vertices<Pointing>(frame, rules.space, track_set, triples);
         if (best.exists) {
             const bool is_kept = best.score < Pointing::threshold(rules.space.k);
             const VertexSums sums = report(best, is_kept, frame, judged, track_set.tracks, rules.space.k, tally, results);
@@ -182,7 +204,7 @@ struct Launch {
 // All three take the same parameters.
 #define PIXEL_KERNEL(name, work)                                                                                          \
     extern "C" __global__ void __launch_bounds__(256, 2)                                                                  \
-        name(const RawHit* raw, const pixels::Placement* placements, const u32* tables, PlacedHit* placed,                \
+        name(const RawHit* raw, const Placement* placements, const u32* tables, PlacedHit* placed,                \
              FrameState* states, PooledTrack* pool, Progress* progress, const Sizes sizes, const PixelRules rules,        \
              Workspaces* usual, Workspaces* large, Results* results) {                                                    \
         work(Launch{raw, placements, tables, placed, states, pool, *progress, sizes, rules}, {usual, large}, *results);   \

@@ -34,9 +34,12 @@ DEVICE Reason search(const Frame& frame, u32 index, const Rules& rules, Workspac
                      Results& results) {
     Budget budget = Budget::of(frame.starts[LAYERS] - frame.starts[0], rules.limits);
     TrackSet track_set = {};
-    Best best = {};
+    List<TrackTriple> triples = {};
     Reason reason = find_tracks<F>(frame, rules, budget, workspace, tally, track_set.tracks);
-    if (reason == Reason::None) reason = find_vertex<F>(frame, rules, track_set, budget, workspace, best);
+    const auto none_incomplete = [](const OrbitRow*, Budget&, Workspace&, List<TrackTriple>&) { return true; };
+    if (reason == Reason::None) reason = find_triples<F>(rules, track_set, none_incomplete, budget, workspace, triples);
+    if (reason != Reason::None) return reason;
+    const Best best = fit_vertices<F>(frame, rules, track_set, triples);
     if (best.exists) report(best, best.score < F::threshold(rules.k), frame, index, track_set.tracks, rules.k, tally, results);
     return reason;
 }

@@ -17,13 +17,24 @@ struct PixelRules {
     pixels::Constants k;
     // A track's hits lie within so many frames of its hit in layer 0.
     u32 reach;
+    u32 max_choices;
     LineCuts lines;
 };
 
-// Its time counts from the launch's first frame.
+// Its time counts from the launch's first frame, and is NaN in a damaged frame.
 struct PlacedHit {
     Point point;
     float time;
+    short on_grid[4];
+};
+
+struct GridWindow {
+    int parts[7];
+};
+
+struct GridPrediction {
+    int point[3];
+    float max_remoteness;
 };
 
 // The hits that a frame's tracks may have. In each layer they count from `first`.
@@ -38,7 +49,32 @@ struct TimedFrame {
     DEVICE Point hit(int layer, u32 place) const { return hits[first[layer] + place].point; }
     DEVICE float time(int layer, u32 place) const { return hits[first[layer] + place].time; }
     DEVICE Point hit_to_fit(int layer, u32 place) const { return pixels::around_target(k, hit(layer, place)); }
-    DEVICE u32 place_in_frame(int layer, u32 place) const { return first[layer] + place - own[layer]; }
+    DEVICE u32 place_in_frame(int layer, u32 place) const { return place == IndexPair::NONE ? NO_HIT : first[layer] + place - own[layer]; }
+
+    struct GridHit {
+        int parts[3];
+    };
+    DEVICE GridHit on_grid(int layer, u32 place) const {
+        const short* parts = hits[first[layer] + place].on_grid;
+        return {{parts[0], parts[1], parts[2]}};
+    }
+
+    template <class F>
+    DEVICE bool is_pair(const Constants&, u32 a, u32 b) const { return pixels::is_pair(k, on_grid(0, a).parts, on_grid(1, b).parts); }
+    DEVICE GridWindow prepared(const Window& window) const {
+        GridWindow result;
+        pixels::window_on_grid(k, window, result.parts);
+        return result;
+    }
+    DEVICE bool is_in(const Constants&, const GridWindow& window, u32 c) const { return pixels::admits(k, window.parts, on_grid(2, c).parts); }
+    DEVICE GridPrediction prepared(const Prediction& prediction) const {
+        int point[3], limit;
+        pixels::prediction_on_grid(k, prediction, point, limit);
+        return {{point[0], point[1], point[2]}, float(limit)};
+    }
+    DEVICE float remoteness_of(const Constants&, const GridPrediction& prediction, u32 d) const {
+        return float(pixels::distance(k, prediction.point, on_grid(3, d).parts));
+    }
 
     DEVICE pixels::Span span_after(u32 a) const {
         const float times[] = {time(0, a)};
@@ -75,7 +111,7 @@ struct TimeRow {
     u32 frame;
 };
 
-// The tracks of a frame and of two more on either side, in the order of their frames.
+// The tracks of a frame and of two more on either side, in the order of their frames. Both lists have room for the short tracks.
 struct TimedTrackSet {
     List<Track> tracks;
     TimeRow* times;
@@ -83,6 +119,8 @@ struct TimedTrackSet {
     Rows own_rows, partner_rows;
     const PixelRules& rules;
     u32& summary;
+
+    static constexpr u32 MIN_TRACKS = 2;
 
     DEVICE Rows own() const { return own_rows; }
     DEVICE Rows partners() const { return partner_rows; }

@@ -22,6 +22,14 @@ struct Frame {
     DEVICE Point hit_to_fit(int layer, u32 place) const { return hit(layer, place); }
     DEVICE u32 place_in_frame(int, u32 place) const { return place; }
 
+    // The three searches that try every hit.
+    template <class F>
+    DEVICE bool is_pair(const Constants& k, u32 a, u32 b) const { return F::hit_pair(k, hit(0, a), hit(1, b)); }
+    DEVICE Window prepared(const Window& window) const { return window; }
+    DEVICE bool is_in(const Constants& k, const Window& window, u32 c) const { return admits(k, window, hit(2, c)); }
+    DEVICE Prediction prepared(const Prediction& prediction) const { return prediction; }
+    DEVICE float remoteness_of(const Constants& k, const Prediction& prediction, u32 d) const { return remoteness(k, prediction, hit(3, d)); }
+
     struct AnyTime {};
     template <class... Place>
     DEVICE AnyTime span_after(Place...) const { return {}; }
@@ -31,6 +39,9 @@ struct Frame {
 // Two indices in one word, which sorts by the first and then the second.
 struct IndexPair {
     u32 word;
+
+    // The hit that a track lacks.
+    static constexpr u32 NONE = 0xffff;
 
     DEVICE static IndexPair of(u32 first, u32 second) { return {first << 16 | second}; }
     DEVICE u32 first() const { return word >> 16; }
@@ -50,6 +61,7 @@ struct Track {
     Helix helix;
 
     DEVICE u64 hits() const { return u64(inner.word) << 32 | outer.word; }
+    DEVICE u32 hit(u32 layer) const { return hits() >> 16 * (3 - layer) & 0xffff; }
 };
 
 DEVICE u32 shared_hits(const Track& one, const Track& other) {
@@ -81,6 +93,9 @@ struct Rows {
 // A frame's tracks, which all meet each other. The stages take it or `TimedTrackSet`.
 struct TrackSet {
     List<Track> tracks;
+
+    // Whole tracks that a candidate needs.
+    static constexpr u32 MIN_TRACKS = 3;
 
     // Those whose electrons are the frame's own, and those that may be their partners.
     DEVICE Rows own() const { return {0, tracks.count}; }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use zerocopy::FromZeros;
 
-use super::simd::{MAX_LANES, Register, Vector};
+use super::simd::{MAX_LANES, Register, Shorts, Vector};
 
-/// In a batch: enough to fill the lanes of the last stages, and few enough that a byte names frame and layer.
-pub const MAX_FRAMES: usize = 64;
+/// In a batch: enough to fill the lanes of the last stages, and few enough for the cache.
+pub const MAX_FRAMES: usize = 128;
 
 /// A power of two. Places are taken modulo it, which spares the bounds checks; stages never fill it.
 pub const CAPACITY: usize = 1 << 15;
@@ -73,14 +73,28 @@ impl<const N: usize> Columns<N> {
         }
     }
 
+    /// As fixed-point numbers, for [`Self::splat_doubled`].
+    #[inline(always)]
+    pub fn store_doubled<R: Register>(&mut self, simd: R::Simd, place: usize, rows: [R; N]) {
+        for (column, vector) in rows.into_iter().enumerate() {
+            vector.to_doubled(simd).store(self.words_mut(column, place));
+        }
+    }
+
+    /// One row of fixed-point numbers in every lane.
+    #[inline(always)]
+    pub fn splat_doubled<S: Shorts>(&self, simd: S::Simd, place: usize) -> [S; N] {
+        let mut row = [S::splat_doubled(simd, 0); N];
+        for (column, vector) in row.iter_mut().enumerate() {
+            *vector = S::splat_doubled(simd, self.word(column, place));
+        }
+        row
+    }
+
     /// One row in every lane.
     #[inline(always)]
     pub fn splat<R: Register>(&self, simd: R::Simd, place: usize) -> [R; N] {
-        let mut row = [R::splat(simd, 0.0); N];
-        for (vector, value) in row.iter_mut().zip(self.row(place)) {
-            *vector = R::splat(simd, value);
-        }
-        row
+        R::splat_each(simd, self.row(place))
     }
 
     /// A row for each lane.
@@ -121,6 +135,33 @@ impl Columns<1> {
     pub fn push_counting<R: Register>(&mut self, len: &mut usize, mask: R::Mask, ids: R) {
         ids.store_counting_where(mask, self.words_mut(0, *len));
         *len += R::bits(mask).count_ones() as usize;
+    }
+}
+
+/// As [`Columns`], of fixed-point numbers.
+#[derive(FromZeros)]
+#[repr(C, align(64))]
+pub struct FixedColumns<const N: usize>([[i16; STRIDE + 16]; N]);
+
+impl<const N: usize> FixedColumns<N> {
+    #[inline(always)]
+    pub fn store<R: Register>(&mut self, place: usize, rows: [R; N]) {
+        for (column, vector) in self.0.iter_mut().zip(rows) {
+            vector.store_fixed(&mut column[place % CAPACITY..]);
+        }
+    }
+
+    #[inline(always)]
+    pub fn load<S: Shorts>(&self, simd: S::Simd, place: usize) -> [S; N] {
+        let mut row = [S::splat(simd, 0); N];
+        for (vector, column) in row.iter_mut().zip(&self.0) {
+            *vector = S::load(simd, &column[place % CAPACITY..]);
+        }
+        row
+    }
+
+    pub fn row(&self, place: usize) -> [i16; N] {
+        std::array::from_fn(|column| self.0[column][place])
     }
 }
 

@@ -17,6 +17,9 @@ pub const TRACK_FIT: u32 = 280;
 pub const TRACK_PAIR: u32 = 4;
 pub const TRIPLE_TEST: u32 = 5;
 pub const VERTEX_FIT: u32 = 640;
+/// The vertex of two tracks, and the road of the third.
+pub const ROAD: u32 = 500;
+pub const ROAD_HIT_TEST: u32 = 6;
 /// Less than it costs. The published method's own limit of 20 tracks bounds its fits, and is to decide first.
 pub const THESIS_VERTEX_FIT: u32 = 280;
 
@@ -24,6 +27,8 @@ pub const THESIS_VERTEX_FIT: u32 = 280;
 pub const RAW_HIT_DIVISOR: u32 = 2;
 /// Its tracks meet those of three frames, and its vertices are tried against the lines too.
 pub const RAW_HIT_SURCHARGE: u32 = 2;
+/// Up to so many hits in a frame's reach all count as its own. A lone decay has few hits, and is found many times over.
+pub const SPARSE_HITS: u32 = 24;
 
 /// Each method spends the work that follows from a list, and returns whether the frame may go on.
 #[derive(Clone, Copy, FromZeros)]
@@ -46,8 +51,9 @@ impl Budget {
     #[inline(always)]
     pub fn of_raw_frame(own: usize, near: usize, reach: usize, limits: &LimitsSettings) -> Self {
         let frames = 2 * reach as u32 + 1;
-        let share = (own as u32 * frames + near as u32).div_ceil(2 * RAW_HIT_DIVISOR * frames) as usize;
-        Self { surcharge: RAW_HIT_SURCHARGE, ..Self::of(share, limits) }
+        let share = (own as u32 * frames + near as u32).div_ceil(2 * RAW_HIT_DIVISOR * frames);
+        let share = share.max(SPARSE_HITS.min(near as u32) / RAW_HIT_DIVISOR);
+        Self { surcharge: RAW_HIT_SURCHARGE, ..Self::of(share as usize, limits) }
     }
 
     pub fn granted(&self) -> u64 {
@@ -90,6 +96,27 @@ impl Budget {
     #[inline(always)]
     pub fn affords_track_pairs(&mut self, pairs: usize) -> bool {
         self.spend(pairs * pairs.saturating_sub(1) / 2, TRIPLE_TEST)
+    }
+
+    #[inline(always)]
+    pub fn affords_roads(&mut self, pairs: usize) -> bool {
+        self.spend(pairs, ROAD)
+    }
+
+    #[inline(always)]
+    pub fn affords_road_hits(&mut self, hits: usize) -> bool {
+        self.spend(hits, ROAD_HIT_TEST)
+    }
+
+    #[inline(always)]
+    pub fn affords_short_track_fits(&mut self, choices: usize) -> bool {
+        self.spend(choices, TRACK_FIT)
+    }
+
+    /// For the penalty of a track of three hits, which meets so many others.
+    #[inline(always)]
+    pub fn affords_short_track(&mut self, tracks: usize) -> bool {
+        self.spend(1, VERTEX_FIT + TRACK_PAIR * tracks as u32)
     }
 
     #[inline(always)]

@@ -9,6 +9,9 @@ use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::vertex_fit::VertexSums;
 use crate::mu3e::settings::DetectorSettings;
 
+/// Stands for the hit that a track lacks. Only raw hits have such tracks, and at most one in a candidate.
+pub const NO_HIT: u32 = 1 << 31;
+
 /// A frame that is kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct KeptFrame {
@@ -63,12 +66,19 @@ pub struct Candidate {
 )]
 #[repr(C)]
 pub struct CandidateTrack {
-    /// The place of each hit among the frame's hits in that layer.
+    /// The place of each hit among the frame's hits in that layer, or [`NO_HIT`].
     pub hits: [u32; LAYERS],
     pub charge: i32,
     /// At the vertex.
     pub momentum_mev: [f32; 3],
     pub chi2: f32,
+}
+
+impl CandidateTrack {
+    /// The layer in which it has no hit.
+    pub fn missing_layer(&self) -> Option<usize> {
+        self.hits.iter().position(|&hit| hit == NO_HIT)
+    }
 }
 
 impl KeptFrame {
@@ -78,6 +88,11 @@ impl KeptFrame {
 }
 
 impl Candidate {
+    /// The track that lacks a hit, and the layer.
+    pub fn missing_hit(&self) -> Option<(usize, usize)> {
+        self.tracks.iter().enumerate().find_map(|(place, track)| Some((place, track.missing_layer()?)))
+    }
+
     #[inline(always)]
     pub(crate) fn new(
         hits: [[u32; LAYERS]; 3],
@@ -107,11 +122,13 @@ impl Candidate {
         }
     }
 
-    /// A hit before its layer's start gets a negative place, as a `u32`.
+    /// `place` takes a layer and a hit.
     #[inline(always)]
-    pub(crate) fn with_hits_counted_from(mut self, starts: [usize; LAYERS]) -> Self {
+    pub(crate) fn with_hits_renumbered(mut self, place: impl Fn(usize, u32) -> u32) -> Self {
         for track in &mut self.tracks {
-            track.hits.iter_mut().zip(starts).for_each(|(hit, start)| *hit = hit.wrapping_sub(start as u32));
+            for (layer, hit) in track.hits.iter_mut().enumerate().filter(|(_, hit)| **hit != NO_HIT) {
+                *hit = place(layer, *hit);
+            }
         }
         self
     }

@@ -50,6 +50,26 @@ pub enum Cut {
     CentreDistance,
     #[strum(to_string = "vertex.max_recoil_error_mev")]
     Recoil,
+    #[strum(to_string = "missing_hit.max_chi2 or max_track_penalty")]
+    Clean,
+    #[strum(to_string = "missing_hit.max_momentum_error")]
+    RecoilMass,
+    #[strum(to_string = "the two tracks run side by side")]
+    PairMass,
+    #[strum(to_string = "missing_hit.max_pair_score")]
+    PairScore,
+    #[strum(to_string = "the third track would not reach layer 2")]
+    RoadMomentum,
+    #[strum(to_string = "missing_hit.road_mm and road_mev")]
+    Road,
+    #[strum(to_string = "too few or too many hits on the road")]
+    RoadHits,
+    #[strum(to_string = "the three hits bend the wrong way")]
+    TrackCharge,
+    #[strum(to_string = "missing_hit.max_chi2 (three hits)")]
+    ShortTrackChi2,
+    #[strum(to_string = "missing_hit.max_vertex_chi2")]
+    VertexMiss,
     #[strum(to_string = "vertex.z_padding_mm_mev (positrons)")]
     PositronZOverlap,
     #[strum(to_string = "vertex.max_energy_error_mev")]

@@ -14,9 +14,17 @@ pub enum Stage {
     Histograms,
     /// Its rows are electrons.
     Penalties,
+    /// Only for raw hits. Its rows are the pairs of tracks that leave a massless particle.
+    MissingHits,
     Couples,
     Triples,
     VertexFit,
+}
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        <Self as strum::VariantNames>::VARIANTS[self as usize]
+    }
 }
 
 impl From<Stage> for usize {

@@ -7,6 +7,7 @@ mod fits;
 mod frames;
 mod hard_cases;
 mod lines;
+mod missing_hit;
 mod pixels;
 mod raw_frames;
 mod settings;

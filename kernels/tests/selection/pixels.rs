@@ -6,29 +6,28 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use thresher_kernels::Backend;
+use thresher_kernels::mu3e::candidate::NO_HIT;
 use thresher_kernels::mu3e::pixels::{MASK, Mask, RawHit, Sensors, TimedCandidate, UNJUDGED_GROUP};
 
 use crate::raw_frames::{
     Found, RawFrame, agreed, agreed_on_each, configured, decays, delayed, judged_by, judged_joined, on,
-    on_cpu, piled, replayed, sensors, stream, with_sensors,
+    on_cpu, piled, replayed, sensors, stored_whole, stream, with_sensors,
 };
 
 const ANY_CANDIDATE: [&str; 2] = ["score.threshold=1e4", "score.track_budget=22"];
-
-fn stored_whole(found: &Found, frames: usize) -> (usize, usize) {
-    let decays: Vec<_> = decays().into_iter().filter(|[_, last]| *last < frames).collect();
-    let is_whole =
-        |&&[first, last]: &&[usize; 2]| (first..=last).all(|frame| found.stored.contains_key(&frame));
-    (decays.iter().filter(is_whole).count(), decays.len())
-}
 
 /// The frame, the layer and the place of each of its hits.
 fn hits_of(frame: usize, candidate: &TimedCandidate) -> Vec<(usize, usize, usize)> {
     let tracks = candidate.vertex.tracks.iter().zip(candidate.frames);
     let hits =
         tracks.flat_map(|(track, frames)| (0..4).map(move |layer| (frames[layer], layer, track.hits[layer])));
-    hits.map(|(offset, layer, place)| (frame.wrapping_add_signed(offset as isize), layer, place as usize))
+    hits.filter(|hit| hit.2 != NO_HIT)
+        .map(|(offset, layer, place)| (frame.wrapping_add_signed(offset as isize), layer, place as usize))
         .collect()
+}
+
+fn pixel_ids(candidate: &TimedCandidate) -> impl Iterator<Item = u32> {
+    candidate.pixel_ids.into_iter().flatten().filter(|&id| id != NO_HIT)
 }
 
 /// All but the hits' places in their frames.
@@ -64,8 +63,8 @@ fn a_candidate_names_its_hits_and_they_are_stored_with_no_other_candidate() {
     let (found, mut taken) = (on_cpu(&frames, &configured(&ANY_CANDIDATE)), BTreeMap::new());
     for (&frame, candidate) in found.stored.iter().filter_map(|(frame, it)| Some((frame, it.candidate()?))) {
         assert!((-4.0..60.0).contains(&candidate.time_ns) || frame == 0 || frame == frames.len() - 1);
-        for (hit, id) in hits_of(frame, &candidate).into_iter().zip(candidate.pixel_ids.as_flattened()) {
-            assert_eq!(frames[hit.0][hit.1][hit.2].pixel_id, *id);
+        for (hit, id) in hits_of(frame, &candidate).into_iter().zip(pixel_ids(&candidate)) {
+            assert_eq!(frames[hit.0][hit.1][hit.2].pixel_id, id);
             assert!(found.stored.contains_key(&hit.0));
             assert_eq!(*taken.entry(hit).or_insert(frame), frame);
         }
@@ -183,7 +182,7 @@ fn where_frames_are_cut_does_not_matter_to_a_candidate() {
 #[test]
 fn the_sensors_time_offsets_are_taken_out() {
     let (frames, offset) =
-        (&stream()[..400], |sensor: u16| i64::from(sensor % 7 + sensor / 1024) % 7 * 8 - 24);
+        (&stream()[..400], |sensor: u16| i64::from(sensor % 9 + sensor / 1024 * 2) % 9 * 8 - 32);
     let late = delayed(frames, |hit| offset(hit.sensor()));
     let mut table = sensors();
     table.iter_mut().for_each(|sensor| sensor.time_offset_ns = offset(sensor.id) as f32);
@@ -293,7 +292,7 @@ fn masked_hits_count_for_nothing_and_a_candidate_still_names_its_own() {
         let ids = hits_of(frame, &candidate)
             .into_iter()
             .map(|(frame, layer, place)| hot[frame][layer][place].pixel_id);
-        assert!(ids.eq(candidate.pixel_ids.into_iter().flatten()));
+        assert!(ids.eq(pixel_ids(&candidate)));
     }
     assert_ne!(masked.hash(), configured(&[]).hash());
 }
@@ -324,8 +323,8 @@ fn a_detector_that_is_off_its_target_finds_the_same_decays_once_it_is_told() {
 
 #[test]
 fn backends_agree_when_a_launch_finds_more_tracks_than_the_usual_pool_holds() {
-    let stream = stream();
-    assert!(agreed(&piled(&stream, 3, 500), &configured(&[])).entries("track_chi2") > 1 << 14);
+    let stream = [stream(), stream()].concat();
+    assert!(agreed(&piled(&stream, 3, 640), &configured(&[])).entries("track_chi2") > 1 << 14);
 }
 
 #[test]

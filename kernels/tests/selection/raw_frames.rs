@@ -19,7 +19,7 @@ fn read(suffix: &str) -> Vec<u8> {
     std::fs::read(format!("{}/../benches/geant4/sample/raw.{suffix}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
-fn rows(suffix: &str) -> Vec<Vec<f32>> {
+fn rows(suffix: &str) -> Vec<Vec<f64>> {
     let text = String::from_utf8(read(suffix)).unwrap();
     text.lines().skip(1).map(|line| line.split(',').map(|field| field.parse().unwrap()).collect()).collect()
 }
@@ -40,8 +40,22 @@ pub fn decays() -> Vec<[usize; 2]> {
     rows("decays.csv").iter().map(|row| [row[1] as usize, row[2] as usize]).collect()
 }
 
+/// The frame of its decay, its track, its own frame and its pixel id, of each hit of a decay.
+pub fn decay_hits() -> Vec<[usize; 4]> {
+    rows("decay_hits.csv").iter().map(|row| [0, 1, 2, 3].map(|column| row[column] as usize)).collect()
+}
+
+/// The decays within so many frames that are stored whole, and all of them.
+pub fn stored_whole(found: &Found, frames: usize) -> (usize, usize) {
+    let decays: Vec<_> = decays().into_iter().filter(|[_, last]| *last < frames).collect();
+    let is_whole =
+        |&&[first, last]: &&[usize; 2]| (first..=last).all(|frame| found.stored.contains_key(&frame));
+    (decays.iter().filter(is_whole).count(), decays.len())
+}
+
 pub fn sensors() -> Vec<Sensor> {
-    let sensor = |row: &Vec<f32>| {
+    let sensor = |row: &Vec<f64>| {
+        let row = Vec::from_iter(row.iter().map(|&number| number as f32));
         let [corner, rows, columns] = row[1..].as_chunks().0.try_into().unwrap();
         Sensor::new(row[0] as u16, corner, rows, columns)
     };

@@ -47,6 +47,15 @@ fn a_recording_of_each_selection_gives_its_frames_and_products_and_is_replayed()
     }
 }
 
+#[test]
+fn verdicts_of_an_older_revision_are_compared_and_their_differences_are_no_fault() {
+    let bench = Bench::new();
+    copy(&bench, "recordings/pixels.mid.lz4", "old.mid.lz4");
+    let compare = "replay old.mid.lz4 --compare --set score.threshold=1";
+    let ended = bench.run(compare).expect(0, &["judged by revision 1", "no fault"]);
+    assert!(ended.out.contains("of another revision of the selection differ"), "{}", ended.out);
+}
+
 /// A node was killed after 3 of the 8 chunks in its ring, with 2 of them in a finished file.
 #[test]
 fn a_node_carries_on_from_a_ring_and_a_folder_whose_finished_file_may_have_been_moved_away() {

@@ -70,23 +70,48 @@ fn a_decay_is_kept_only_if_all_its_frames_are_stored() {
 fn a_wrong_resolution_and_missing_hits_take_the_blame() {
     let bench = geant4();
     let json = validate(&bench, &format!("raw {RAW} --set time.resolution_ns=2")).1;
-    assert!(matches!(worst_loss(&json), ("time.hit_sigmas", 50..)), "{:?}", worst_loss(&json));
+    assert!(matches!(worst_loss(&json), ("time.hit_sigmas", 30..)), "{:?}", worst_loss(&json));
     assert!((json["time_resolution_ns"].as_f64().unwrap() - 8.0).abs() < 0.5);
 
-    for preset in ["default", "pixels"] {
-        let frames = if preset == "pixels" { 1600 } else { 200 };
+    for (preset, frames, cause, expected) in [
+        ("default", 200, "a track has no hit in some layer", 45..95),
+        ("pixels", 1600, "two hits or more are missing", 7..25),
+    ] {
         bench
             .run(&format!(
                 "simulate {preset} --preset {preset} --frames {frames} --signal --truth --hit-efficiency 0.96"
             ))
             .ok();
         let json = validate(&bench, &format!("{preset} --preset {preset}")).1;
-        assert!(
-            matches!(worst_loss(&json), ("a track has no hit in some layer", 45..95)),
-            "{:?}",
-            worst_loss(&json)
-        );
+        let (worst, lost) = worst_loss(&json);
+        assert!(worst == cause && expected.contains(&lost), "{worst}: {lost}");
     }
+}
+
+#[test]
+fn validate_dump_and_explain_say_which_hit_is_missing() {
+    let (bench, raw) = (Bench::new(), "it.chunks --preset pixels --sensors it.sensors.csv");
+    bench.run("simulate it --preset pixels --frames 800 --signal --truth --dead 2:3 --dead 2:11").ok();
+    let json = validate(&bench, "it --preset pixels").1;
+    let without = [0, 2].map(|layer| json["kept_without_a_hit"][layer]["count"].as_u64().unwrap());
+    assert!(percent(&json["signal"]["kept"]) > 90.0 && without[0] < 3 && without[1] > 10, "{json}");
+
+    bench.run(&format!("replay {raw} --out kept.mid")).ok();
+    let tracks = bench.run("dump kept.mid --tracks").ok().rows();
+    for (track, layer) in tracks.iter().flat_map(|track| ["0", "1", "2", "3"].map(|layer| (track, layer))) {
+        let blanks = ["hit", "frame", "pixel_id"].map(|name| track[&format!("{name}{layer}")].is_empty());
+        assert_eq!(blanks, [track["missing_layer"] == layer; 3]);
+    }
+    let frame = &tracks.iter().find(|track| track["missing_layer"] == "2").unwrap()["frame"];
+    let text = bench.run(&format!("explain kept.mid --frame {frame}")).ok().out;
+    assert!(text.contains("no hit in layer 2"), "{text}");
+}
+
+#[test]
+fn whoever_chooses_small_chunks_is_told_what_they_cost() {
+    let bench = geant4();
+    bench.run(&format!("validate raw {RAW}")).expect(0, &["chunks of 65536 bytes lose about 0.5"]);
+    assert!(!bench.run("simulate usual --preset pixels --frames 10").ok().log.contains("lose"));
 }
 
 #[test]

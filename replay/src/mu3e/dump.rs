@@ -79,18 +79,23 @@ pub fn tracks(job: DumpJob) -> Result<InputFaults> {
     let (is_raw, of) =
         (job.shape() == pixels::SHAPE, |row: &TrackRow| row.candidate.vertex.tracks[row.track]);
     let by_layer = |name: &'static str| (0..LAYERS).map(move |layer| format!("{name}{layer}"));
+    let has_hit = move |row: &TrackRow, layer| of(row).missing_layer() != Some(layer);
     let mut schema = Schema::<TrackRow>::default()
         .column("track", |row| row.track)
         .column("charge", move |row| of(row).charge)
         .columns(["px_mev", "py_mev", "pz_mev"], move |row, axis| of(row).momentum_mev[axis])
         .column("chi2", move |row| of(row).chi2)
-        .columns(by_layer("hit"), move |row, layer| of(row).hits[layer]);
+        .columns(by_layer("hit"), move |row, layer| has_hit(row, layer).then(|| of(row).hits[layer]));
     if is_raw {
         schema = schema
-            .columns(by_layer("frame"), |row, layer| {
-                row.frame.wrapping_add_signed(row.candidate.frames[row.track][layer].into())
+            .columns(by_layer("frame"), move |row, layer| {
+                let offset = row.candidate.frames[row.track][layer];
+                has_hit(row, layer).then(|| row.frame.wrapping_add_signed(offset.into()))
             })
-            .columns(by_layer("pixel_id"), |row, layer| row.candidate.pixel_ids[row.track][layer]);
+            .columns(by_layer("pixel_id"), move |row, layer| {
+                has_hit(row, layer).then(|| row.candidate.pixel_ids[row.track][layer])
+            })
+            .column("missing_layer", move |row| of(row).missing_layer());
     }
     job.table(schema, |record, _, out| {
         kept_in(record).try_for_each(|kept| {

@@ -64,3 +64,10 @@ kernel!(
         ])
     }
 );
+
+kernel!(
+    #[inline(always)]
+    pub fn widen(_simd: Avx2, bytes: [u8; 8]) -> [u32; 8] {
+        transmute!(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(i64::from_le_bytes(bytes))))
+    }
+);

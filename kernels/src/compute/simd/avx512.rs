@@ -2,14 +2,18 @@
 //! and Cascade Lake servers on AVX2.
 
 use std::arch::x86_64::*;
-use std::ops::Neg;
+use std::ops::{BitAnd, Neg};
 
 use zerocopy::transmute;
 
+use super::avx2_shorts::least_of;
+use super::shorts::{Shorts, first_numbers, zipped};
 use super::vector::{Register, Vector};
+use crate::compute::fixed::{Fixed, to_fixed};
 use crate::compute::lane::{Lane, With, lane_operators};
 
 const LANES: usize = 16;
+const SHORT_LANES: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Avx512(());
@@ -28,7 +32,7 @@ impl Avx512 {
     }
 }
 
-/// Calls intrinsics that touch no memory, given a `Zmm` or an `Avx512`.
+/// Calls intrinsics that touch no memory, given a register or an `Avx512`.
 macro_rules! proven {
     ($proof:expr, $call:expr) => {{
         let _: Avx512 = $proof.into();
@@ -180,7 +184,8 @@ impl Vector for Zmm {
 
     #[inline(always)]
     fn store_where(self, mask: __mmask16, words: &mut [u32]) {
-        proven!(self, Self(_mm512_maskz_compress_ps(mask, self.0))).store(words);
+        // Zeroing the other lanes would make it wait for whatever the register held, on AMD.
+        proven!(self, Self(_mm512_mask_compress_ps(self.0, mask, self.0))).store(words);
     }
 
     #[inline(always)]
@@ -213,6 +218,13 @@ impl Vector for Zmm {
 }
 
 impl Register for Zmm {
+    type Shorts = ZmmShorts;
+
+    #[inline(always)]
+    fn for_shorts(simd: Avx512) -> Avx512 {
+        simd
+    }
+
     #[inline(always)]
     fn compiled<T>(simd: Avx512, work: impl FnOnce() -> T) -> T {
         #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,popcnt")]
@@ -232,6 +244,12 @@ impl Register for Zmm {
         let keys = transmute!(*keys.first_chunk::<LANES>().expect("the list is padded"));
         let table = transmute!(table);
         proven!(simd, Self(_mm512_permutevar_ps(_mm512_broadcast_f32x4(table), _mm512_cvtepu8_epi32(keys))))
+    }
+
+    #[inline(always)]
+    fn from_bytes(simd: Avx512, bytes: &[u8]) -> Self {
+        let bytes = transmute!(*bytes.first_chunk::<LANES>().expect("the list is padded"));
+        proven!(simd, Self(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytes))))
     }
 
     #[inline(always)]
@@ -302,5 +320,88 @@ impl Register for Zmm {
     #[inline(always)]
     fn least(self) -> f32 {
         proven!(self, _mm512_reduce_min_ps(self.0))
+    }
+}
+
+/// As a mask, its signs count. Comparisons into mask registers would take half as long again.
+#[derive(Clone, Copy)]
+pub struct ZmmShorts(__m512i);
+
+/// As for a `Zmm`.
+impl From<ZmmShorts> for Avx512 {
+    #[inline(always)]
+    fn from(_: ZmmShorts) -> Self {
+        Self(())
+    }
+}
+
+macro_rules! zip_shorts {
+    ($left:expr, $right:expr, $function:path) => {
+        proven!($left, Self($function($left.0, $right.0)))
+    };
+}
+
+impl BitAnd for ZmmShorts {
+    type Output = Self;
+
+    zipped!(zip_shorts: bitand _mm512_and_si512);
+}
+
+impl Fixed for ZmmShorts {
+    type Mask = Self;
+
+    zipped!(zip_shorts: plus _mm512_adds_epi16, minus _mm512_subs_epi16, times _mm512_mulhrs_epi16);
+
+    #[inline(always)]
+    fn fixed(self, value: f32) -> Self {
+        Self(transmute!([to_fixed(value); SHORT_LANES]))
+    }
+
+    #[inline(always)]
+    fn size(self) -> Self {
+        proven!(self, Self(_mm512_abs_epi16(self.0)))
+    }
+
+    zipped!(zip_shorts: below _mm512_subs_epi16);
+}
+
+impl Shorts for ZmmShorts {
+    type Simd = Avx512;
+    const LANES: usize = SHORT_LANES;
+
+    zipped!(zip_shorts: min _mm512_min_epi16, max _mm512_max_epi16);
+
+    #[inline(always)]
+    fn load(_: Avx512, numbers: &[i16]) -> Self {
+        Self(transmute!(first_numbers::<SHORT_LANES>(numbers)))
+    }
+
+    #[inline(always)]
+    fn store(self, numbers: &mut [i16]) {
+        *numbers.first_chunk_mut::<SHORT_LANES>().expect("the list is padded") = transmute!(self.0);
+    }
+
+    #[inline(always)]
+    fn splat_doubled(simd: Avx512, word: u32) -> Self {
+        proven!(simd, Self(_mm512_set1_epi32(word as i32)))
+    }
+
+    #[inline(always)]
+    fn bits(mask: Self) -> u32 {
+        proven!(mask, _mm512_movepi16_mask(mask.0))
+    }
+
+    #[inline(always)]
+    fn select(mask: Self, if_set: Self, otherwise: Self) -> Self {
+        proven!(
+            mask,
+            Self(_mm512_ternarylogic_epi32::<0xca>(_mm512_srai_epi16::<15>(mask.0), if_set.0, otherwise.0))
+        )
+    }
+
+    #[inline(always)]
+    fn least(self) -> i16 {
+        let [low, high]: [__m256i; 2] = transmute!(self.0);
+        proven!(self, least_of(_mm256_min_epi16(low, high)))
     }
 }

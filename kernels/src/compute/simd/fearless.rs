@@ -4,7 +4,9 @@ use fearless_simd::prelude::*;
 
 #[cfg(target_arch = "x86_64")]
 use super::avx2;
-use super::vector::{MAX_LANES, Register, Vector};
+use super::level::Baseline;
+use super::shorts::{MAX_LANES, ShortArray, Shorts};
+use super::vector::{Register, Vector};
 use crate::compute::lane::{Lane, With, lane_operators};
 
 #[derive(Clone, Copy)]
@@ -13,9 +15,9 @@ pub struct Fearless<S: Simd>(S::f32s);
 macro_rules! zip_fearless {
     ($left:expr, $right:expr, $operator:tt) => { Fearless($left.0 $operator $right.0) };
 }
-lane_operators!([S: Simd] Fearless<S>, zip_fearless);
+lane_operators!([S: WithShorts] Fearless<S>, zip_fearless);
 
-impl<S: Simd> std::ops::Neg for Fearless<S> {
+impl<S: WithShorts> std::ops::Neg for Fearless<S> {
     type Output = Self;
 
     #[inline(always)]
@@ -24,14 +26,14 @@ impl<S: Simd> std::ops::Neg for Fearless<S> {
     }
 }
 
-impl<S: Simd> With<f32> for Fearless<S> {
+impl<S: WithShorts> With<f32> for Fearless<S> {
     #[inline(always)]
     fn lift(self, value: f32) -> Self {
         Self::splat(self.0.token(), value)
     }
 }
 
-impl<S: Simd> Lane for Fearless<S> {
+impl<S: WithShorts> Lane for Fearless<S> {
     type Mask = S::mask32s;
 
     #[inline(always)]
@@ -91,7 +93,7 @@ impl<S: Simd> Lane for Fearless<S> {
     }
 }
 
-impl<S: Simd> Fearless<S> {
+impl<S: WithShorts> Fearless<S> {
     #[inline(always)]
     fn from_words(words: S::u32s) -> Self {
         Self(words.bitcast())
@@ -112,7 +114,54 @@ impl<S: Simd> Fearless<S> {
     }
 }
 
-impl<S: Simd> Register for Fearless<S> {
+/// The fixed-point vectors that go with an instruction set.
+pub trait WithShorts: Simd {
+    type Shorts: Shorts;
+
+    fn for_shorts(self) -> <Self::Shorts as Shorts>::Simd;
+}
+
+#[cfg(target_arch = "x86_64")]
+impl WithShorts for fearless_simd::Avx2 {
+    type Shorts = super::avx2_shorts::YmmShorts;
+
+    #[inline(always)]
+    fn for_shorts(self) -> Self {
+        self
+    }
+}
+
+impl WithShorts for Baseline {
+    type Shorts = ShortArray;
+
+    #[inline(always)]
+    fn for_shorts(self) {}
+}
+
+impl<S: WithShorts> Register for Fearless<S> {
+    type Shorts = S::Shorts;
+
+    #[inline(always)]
+    fn from_bytes(simd: S, bytes: &[u8]) -> Self {
+        let bytes = &bytes[..Self::LANES];
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = simd.level().as_avx2() {
+            return Self::load(simd, &avx2::widen(avx2, *bytes.first_chunk().expect("they are so many")))
+                .bits_as_number();
+        }
+        Self::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| bytes[lane].into(),
+        )
+        .bits_as_number()
+    }
+
+    #[inline(always)]
+    fn for_shorts(simd: S) -> <S::Shorts as Shorts>::Simd {
+        simd.for_shorts()
+    }
+
     #[inline(always)]
     fn compiled<T>(simd: S, work: impl FnOnce() -> T) -> T {
         simd.vectorize(work)
@@ -199,7 +248,7 @@ impl<S: Simd> Register for Fearless<S> {
     }
 }
 
-impl<S: Simd> Vector for Fearless<S> {
+impl<S: WithShorts> Vector for Fearless<S> {
     type Simd = S;
     const LANES: usize = S::f32s::LEN;
 

@@ -3,15 +3,19 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
+mod avx2_shorts;
+#[cfg(target_arch = "x86_64")]
 mod avx512;
 mod double;
 mod fearless;
 mod level;
+mod shorts;
 mod vector;
 
 pub use double::Double;
 pub use level::{Proof, SimdLevel};
-pub use vector::{MAX_LANES, Register, Vector};
+pub use shorts::{MAX_LANES, Shorts};
+pub use vector::{Register, Vector};
 
 /// Work that is written once, for the registers of any instruction set.
 pub trait SimdWork {
@@ -33,5 +37,17 @@ impl Proof {
             Self::Avx2(simd) => work.run::<fearless::Fearless<fearless_simd::Avx2>>(simd),
             Self::Portable(simd) => work.run::<fearless::Fearless<level::Baseline>>(simd),
         }
+    }
+}
+
+/// Asks for the cache line that holds it, without waiting.
+#[inline(always)]
+pub fn prefetch<T>(_place: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
+            std::ptr::from_ref(_place).cast(),
+        );
     }
 }

@@ -1,9 +1,8 @@
 //! SIMD vectors as lanes, and the few ways in which they are moved to and from memory.
 
+use super::shorts::{MAX_LANES, Shorts, doubled};
+use crate::compute::fixed::clamped;
 use crate::compute::lane::Lane;
-
-/// No `Vector` has more lanes, so this much padding lets a whole one be read or written at the end of a list.
-pub const MAX_LANES: usize = 32;
 
 /// Memory holds 32-bit words. Indices travel through vectors as the bits of floats: they are only moved.
 pub trait Vector: Lane {
@@ -23,13 +22,16 @@ pub trait Vector: Lane {
 
 /// One register of the CPU. This is all that the stages need of an instruction set.
 pub trait Register: Vector {
+    type Shorts: Shorts;
+
+    fn for_shorts(simd: Self::Simd) -> <Self::Shorts as Shorts>::Simd;
     /// Runs `work`, with all that is inlined into it compiled for the instruction set.
     fn compiled<T>(simd: Self::Simd, work: impl FnOnce() -> T) -> T;
     fn splat(simd: Self::Simd, value: f32) -> Self;
     /// For each lane, the entry that the two lowest bits of its key name.
     fn look_up(simd: Self::Simd, table: [f32; 4], keys: &[u8]) -> Self;
     fn store(self, words: &mut [u32]);
-    /// Stores whole numbers from 0 to 2^31 as integers.
+    /// Stores numbers of a size under 2^31 as integers, without their fractions.
     fn store_whole(self, words: &mut [u32]);
     /// Adds to the lanes as integers.
     fn add_word(self, word: u32) -> Self;
@@ -64,6 +66,70 @@ pub trait Register: Vector {
         let mut words = [0; MAX_LANES];
         self.store(&mut words);
         f32::from_bits(words[lane])
+    }
+
+    #[inline(always)]
+    fn splat_each<const N: usize>(simd: Self::Simd, values: [f32; N]) -> [Self; N] {
+        let mut row = [Self::splat(simd, 0.0); N];
+        for (vector, value) in row.iter_mut().zip(values) {
+            *vector = Self::splat(simd, value);
+        }
+        row
+    }
+
+    #[inline(always)]
+    fn to_words<const N: usize>(vectors: [Self; N]) -> [[u32; MAX_LANES]; N] {
+        let mut columns = [[0; MAX_LANES]; N];
+        for (words, vector) in columns.iter_mut().zip(vectors) {
+            vector.store(words);
+        }
+        columns
+    }
+
+    /// As many of the rows as fit, side by side.
+    #[inline(always)]
+    fn from_rows(simd: Self::Simd, rows: [&[f32; 4]; 4]) -> Self {
+        let mut lanes = [[0; 4]; 4];
+        for (lanes, row) in lanes[..Self::LANES / 4].iter_mut().zip(rows) {
+            *lanes = zerocopy::transmute!(*row);
+        }
+        Self::load(simd, lanes.as_flattened())
+    }
+
+    /// A number from each byte.
+    fn from_bytes(simd: Self::Simd, bytes: &[u8]) -> Self;
+
+    /// Stores the lanes as fixed-point numbers.
+    #[inline(always)]
+    fn store_fixed(self, numbers: &mut [i16]) {
+        let mut words = [0; MAX_LANES];
+        clamped(self).store_whole(&mut words);
+        for (number, word) in numbers[..Self::LANES].iter_mut().zip(words) {
+            *number = word as i16;
+        }
+    }
+
+    /// The lanes as fixed-point numbers, each in both halves of its word.
+    #[inline(always)]
+    fn to_doubled(self, simd: Self::Simd) -> Self {
+        let mut words = [0; MAX_LANES];
+        clamped(self).store_whole(&mut words);
+        Self::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| doubled(words[lane] as i16),
+        )
+    }
+
+    /// The numbers of the lanes in `mask`.
+    #[inline(always)]
+    fn lanes_of(mask: Self::Mask) -> impl Iterator<Item = usize> {
+        let mut left = Self::bits(mask);
+        std::iter::from_fn(move || {
+            let lane = (left != 0).then_some(left.trailing_zeros() as usize);
+            left &= left.wrapping_sub(1);
+            lane
+        })
     }
 
     /// Transposes three words for each lane, and may read one more.

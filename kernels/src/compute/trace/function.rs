@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::symbol::{Condition, Step, Symbol, note, take_tape};
+use super::symbol::{Condition, Integer, Step, Symbol, note, take_tape};
 
 /// A value that is used once is written into its user, up to this length.
 const MAX_EXPRESSION: usize = 48;
@@ -40,6 +40,7 @@ macro_rules! traced_scalar {
     };
 }
 traced_scalar!(Symbol, "float");
+traced_scalar!(Integer, "int");
 traced_scalar!(Condition, "bool");
 
 impl<T: Traced, const N: usize> Traced for [T; N] {

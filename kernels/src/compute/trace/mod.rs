@@ -21,4 +21,4 @@ pub use function::{Function, Traced};
 #[cfg(test)]
 pub(crate) use generated::{assert_current, whole_numbers};
 pub use program::Program;
-pub use symbol::Symbol;
+pub use symbol::{Condition, Integer, Symbol};

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::ops::{BitAnd, BitOr, Neg, Not};
 
+use crate::compute::fixed::{Fixed, clamped};
 use crate::compute::lane::{Lane, With, lane_operators};
 
 /// One step of a formula. Numbers are the places of earlier steps on the tape.
@@ -41,6 +42,14 @@ pub struct Symbol(pub(super) usize);
 
 #[derive(Clone, Copy)]
 pub struct Condition(pub(super) usize);
+
+/// A fixed-point number.
+#[derive(Clone, Copy)]
+pub struct Integer(pub(super) usize);
+
+fn integer(cuda: &'static str, operands: &[usize]) -> Integer {
+    Integer(note(Step::Operation("int", cuda, operands.to_vec())))
+}
 
 fn number(cuda: &'static str, operands: &[usize]) -> Symbol {
     Symbol(note(Step::Operation("float", cuda, operands.to_vec())))
@@ -128,6 +137,40 @@ impl Lane for Symbol {
             variables.iter().zip(next).map(|(variable, next)| [variable.0, next.0]).collect(),
         ));
         variables
+    }
+}
+
+impl Integer {
+    pub fn of(value: Symbol) -> Self {
+        integer("int(@)", &[clamped(value).0])
+    }
+}
+
+impl Fixed for Integer {
+    type Mask = Condition;
+
+    fn fixed(self, value: f32) -> Self {
+        Self::of(Symbol::of(value))
+    }
+
+    fn plus(self, other: Self) -> Self {
+        integer("saturated(@ + @)", &[self.0, other.0])
+    }
+
+    fn minus(self, other: Self) -> Self {
+        integer("saturated(@ - @)", &[self.0, other.0])
+    }
+
+    fn times(self, other: Self) -> Self {
+        integer("times(@, @)", &[self.0, other.0])
+    }
+
+    fn size(self) -> Self {
+        integer("size(@)", &[self.0])
+    }
+
+    fn below(self, other: Self) -> Condition {
+        condition("(@ < @)", &[self.0, other.0])
     }
 }
 

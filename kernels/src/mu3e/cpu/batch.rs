@@ -1,5 +1,6 @@
 //! Some consecutive frames, copied to where they can be indexed by 16 bits without bounds checks.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use thresher_layout::{LAYERS, Reason};
@@ -9,29 +10,29 @@ use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{MAX_LANES, Register, Vector};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::formulas::geometry::Point;
-use crate::mu3e::formulas::timing::Span;
-use crate::mu3e::raw::{FRAME_NS, FrameSummary, PixelParams};
+use crate::mu3e::raw::{FRAME_NS, FrameSummary, PixelParams, RawHit, SortKey};
 
 const ADDRESSABLE: usize = 1 << 16;
 /// `homes` is filled in steps of this many.
 const HOME_STEP: usize = 64;
-/// The unit of time in which raw hits are looked up.
-pub const TICK_NS: u32 = 8;
-pub const TICKS_A_FRAME: usize = (FRAME_NS / TICK_NS) as usize;
+/// Each layer's share of a batch of raw hits. It is no power of two, so that the layers stay out of each other's cache sets.
+pub const LAYER_ROOM: usize = 16_000;
+/// The hit that a track lacks.
+pub const NO_HIT: u16 = u16::MAX;
 
 /// A frame of raw hits is judged once the tracks of so many more are known.
 pub const LAG: usize = 2;
 pub const CARRIED_FRAMES: usize = 2 * LAG;
 
-/// Points lie as in their chunk. Raw hits are `TIMED`: each layer's lie together, in the order of their stamps.
+/// Points lie as in their chunk. Raw hits are `TIMED`: each layer's lie together, frame by frame.
 #[derive(FromZeros)]
 #[repr(C, align(64))]
 pub(crate) struct Batch<const TIMED: bool> {
     /// x, y and z of each hit, and its time from the batch's start if it has one.
     pub(super) words: [u32; 4 * (ADDRESSABLE + MAX_LANES)],
-    /// The squared distance from the origin, of each hit in layer 3.
+    /// The squared distance from the origin, of each point in layer 3.
     pub(super) norms2: [u32; ADDRESSABLE + MAX_LANES],
-    /// `LAYERS * frame + layer`, of each hit.
+    /// The frame of each raw hit, and `LAYERS * frame + layer` of each point.
     pub(super) homes: [u8; ADDRESSABLE + HOME_STEP],
     /// The first hit and the end, of each frame's layers.
     pub(super) bounds: [[[usize; 2]; LAYERS]; MAX_FRAMES],
@@ -45,8 +46,8 @@ pub(crate) struct Batch<const TIMED: bool> {
     pub loaded: usize,
     /// Only raw hits have these.
     pub params: PixelParams,
-    /// For each layer and tick, the first hit whose stamp is no earlier.
-    pub(super) first_hits: [[u16; TICKS_A_FRAME * MAX_FRAMES + 1]; LAYERS],
+    /// Each hit as it came.
+    pub(super) raw: [RawHit; ADDRESSABLE],
     /// What the lines and the count of Michel tracks make of each frame.
     pub summaries: [FrameSummary; MAX_FRAMES],
 }
@@ -68,12 +69,12 @@ impl<const TIMED: bool> Batch<TIMED> {
         start..end
     }
 
-    /// How many hits of a layer the frame's tracks could take.
+    /// The hits of a layer that the frame's tracks could take.
     #[inline(always)]
-    pub fn hits_in_reach(&self, frame: usize, layer: usize) -> usize {
+    pub fn in_reach(&self, frame: usize, layer: usize) -> Range<usize> {
         let reach = if TIMED { self.params.reach } else { 0 };
         let last = (frame + reach).min(self.loaded - 1);
-        self.layer(last, layer).end - self.layer(frame.saturating_sub(reach), layer).start
+        self.layer(frame.saturating_sub(reach), layer).start..self.layer(last, layer).end
     }
 
     /// The frames whose tracks those of `frame` may meet.
@@ -82,36 +83,49 @@ impl<const TIMED: bool> Batch<TIMED> {
         if TIMED { frame.saturating_sub(1)..self.end.min(frame + 2) } else { frame..frame + 1 }
     }
 
-    /// The hits to try against the first `count` lanes: the frame's own, or all that may lie in any of the spans.
+    /// The raw hits of a layer in the frames that can hold these times.
     #[inline(always)]
-    pub fn hits_for<R: Register>(
-        &self,
-        simd: R::Simd,
-        (frame, layer): (usize, usize),
-        spans: Span<R>,
-        count: usize,
-    ) -> Range<usize> {
-        if !TIMED {
-            return self.layer(frame, layer);
-        }
-        let (present, never) = (R::first(simd, count), R::splat(simd, f32::MAX));
-        let (offsets, first_hits) = (self.params.offsets, &self.first_hits);
-        let earliest = R::select(present, spans.earliest, never).least() + offsets[0];
-        let latest = offsets[1] - R::select(present, -spans.latest, never).least();
-        let [first, last] = [earliest, latest].map(|stamp| (stamp / TICK_NS as f32) as u16 as usize);
-        let ticks = TICKS_A_FRAME * self.loaded;
-        first_hits[layer][first.min(ticks)].into()..first_hits[layer][(last + 1).min(ticks)].into()
+    pub fn stamped_between(&self, layer: usize, [earliest, latest]: [i16; 2]) -> Range<usize> {
+        let frame_at = |time: i16, offset: f32| {
+            (((i32::from(time) + offset as i32).max(0) as u32 / FRAME_NS) as usize).min(self.loaded - 1)
+        };
+        let [least, greatest] = self.params.offsets;
+        self.layer(frame_at(earliest, least), layer).start..self.layer(frame_at(latest, greatest), layer).end
     }
 
-    /// Each of these hits in turn, in every lane.
+    /// Orders the hits of a layer as the reference does. For raw hits, that is not the order in which they came.
     #[inline(always)]
-    pub fn each<R: Register>(&self, simd: R::Simd, hits: Range<usize>) -> impl Iterator<Item = Hits<R>> {
+    pub fn rank(&self, hit: u16) -> u64 {
+        if !TIMED || hit == NO_HIT {
+            return u64::from(hit) << 48;
+        }
+        let key = SortKey::of(self.raw[usize::from(hit)]);
+        (self.frame_of(hit) as u64) << 48 | u64::from(key.0) << 16 | u64::from(hit)
+    }
+
+    /// Of two tracks, by the ranks of their hits.
+    #[inline(always)]
+    pub fn order(&self, one: &[u16; LAYERS], other: &[u16; LAYERS]) -> Ordering {
+        let first_to_differ = one.iter().zip(other).find(|(one, other)| one != other);
+        first_to_differ.map_or(Ordering::Equal, |(&one, &other)| self.rank(one).cmp(&self.rank(other)))
+    }
+
+    /// A hit's place by rank, counted from the start of `frame`. One before that gets a negative place, as a `u32`.
+    pub fn place_from(&self, frame: usize, layer: usize, hit: u16) -> u32 {
+        let beside = self.layer(self.frame_of(hit), layer);
+        let place = beside.start + beside.filter(|&other| self.rank(other as u16) < self.rank(hit)).count();
+        place.wrapping_sub(self.layer(frame, layer).start) as u32
+    }
+
+    /// Each of these points in turn, in every lane.
+    #[inline(always)]
+    pub fn each<R: Register>(&self, simd: R::Simd, hits: Range<usize>) -> impl Iterator<Item = Point<R>> {
         let words = &self.words[Self::HIT_WORDS * hits.start..][..Self::HIT_WORDS * hits.len()];
         words.chunks_exact(Self::HIT_WORDS).map(
             #[inline(always)]
             move |hit| {
-                let [x, y, z, time] = [hit[0], hit[1], hit[2], hit[Self::HIT_WORDS - 1]].map(f32::from_bits);
-                (Point::new(R::splat(simd, x), R::splat(simd, y), R::splat(simd, z)), R::splat(simd, time))
+                let [x, y, z] = [hit[0], hit[1], hit[2]].map(f32::from_bits);
+                Point::new(R::splat(simd, x), R::splat(simd, y), R::splat(simd, z))
             },
         )
     }
@@ -123,7 +137,7 @@ impl<const TIMED: bool> Batch<TIMED> {
 
     #[inline(always)]
     pub fn frame_of(&self, hit: u16) -> usize {
-        usize::from(self.homes[usize::from(hit)]) / LAYERS
+        usize::from(self.homes[usize::from(hit)]) / if TIMED { 1 } else { LAYERS }
     }
 
     #[inline(always)]

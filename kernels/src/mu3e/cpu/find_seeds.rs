@@ -10,7 +10,6 @@ use crate::mu3e::budget::Budget;
 use crate::mu3e::cut::Passed;
 use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::seed::Window;
-use crate::mu3e::formulas::timing::Span;
 use crate::mu3e::settings::Settings;
 
 /// A search takes no more frames once its list is this long. One more frame can add the greatest
@@ -29,8 +28,8 @@ pub struct HitPairs {
 #[derive(FromZeros)]
 pub struct Windows {
     pub pairs: HitPairs,
-    windows: Columns<7>,
-    spans: Columns<2>,
+    pub windows: Columns<7>,
+    pub spans: Columns<2>,
 }
 
 /// A pair and a hit in layer 2, as (row of `Windows`, c).
@@ -42,7 +41,7 @@ pub struct HitTriplets {
 
 /// Ends a search's frame, and returns whether there is room for another.
 #[inline(always)]
-fn end_frame<const TIMED: bool>(
+pub fn end_frame<const TIMED: bool>(
     batch: &mut Batch<TIMED>,
     frame: usize,
     rows: &mut FrameRows,
@@ -62,7 +61,7 @@ fn end_frame<const TIMED: bool>(
     *len <= room(TIMED)
 }
 
-/// Lanes hold hits of layer 0, and each hit of layer 1 is tried against them.
+/// For points. Lanes hold hits of layer 0, and each hit of layer 1 is tried against them.
 #[inline(always)]
 pub fn find_hit_pairs<R: Register, F: Formulas, const TIMED: bool>(
     simd: R::Simd,
@@ -70,30 +69,26 @@ pub fn find_hit_pairs<R: Register, F: Formulas, const TIMED: bool>(
     batch: &mut Batch<TIMED>,
     pairs: &mut HitPairs,
 ) {
-    let (timing, mut len) = (batch.params.timing, 0);
+    let mut len = 0;
     pairs.rows.begin(batch.first, 0);
     for frame in batch.searched() {
         let inner = batch.layer(frame, 0);
         let most = len + settings.limits.combinations as usize;
         let mut first = inner.start;
         while first < inner.end && len <= most && batch.is_open(frame) {
-            let (mut a, time) = batch.consecutive::<R>(simd, first);
+            let (mut a, _) = batch.consecutive::<R>(simd, first);
             a.xy.x = a.xy.x.only_first(simd, inner.end - first);
-            let span = timing.span_after([time]);
-            let outer = batch.hits_for(simd, (frame, 1), span, inner.end - first);
+            let outer = batch.layer(frame, 1);
             let mut ids = R::counting(simd, first + (outer.start << 16));
-            for (b, time) in batch.each::<R>(simd, outer) {
-                let mut passed = Passed(if TIMED { span.holds(time) } else { R::all(simd) });
+            for b in batch.each::<R>(simd, outer) {
+                let mut passed = Passed(R::all(simd));
                 F::pair(a, b, settings, &mut passed);
                 pairs.hits.push_counting(&mut len, passed.0, ids);
                 ids = ids.add_word(1 << 16);
-                if TIMED && len > most {
-                    break;
-                }
             }
             first += R::LANES;
         }
-        let next = batch.hits_in_reach(frame, 2);
+        let next = batch.layer(frame, 2).len();
         let affords = |budget: &mut Budget, pairs| budget.affords_hit_pairs(pairs, next);
         if !end_frame(batch, frame, &mut pairs.rows, &mut len, settings, affords) {
             break;
@@ -136,7 +131,7 @@ pub fn open_windows<R: Register, F: Formulas, const TIMED: bool>(
     compaction.map::<Double<R>>(batch.end, len, &mut out.pairs.rows);
 }
 
-/// Lanes hold windows, and each hit of layer 2 is tried against them.
+/// For points. Lanes hold windows, and each hit of layer 2 is tried against them.
 #[inline(always)]
 pub fn find_hit_triplets<R: Register, const TIMED: bool>(
     simd: R::Simd,
@@ -154,17 +149,13 @@ pub fn find_hit_triplets<R: Register, const TIMED: bool>(
         while first < rows.end && len <= most {
             let mut window = Window::from_row(from.windows.load::<R>(simd, first));
             window.beyond = window.beyond.only_first(simd, rows.end - first);
-            let span = Span::from_row(from.spans.load::<R>(simd, first));
-            let layer = batch.hits_for(simd, (frame, 2), span, rows.end - first);
+            let layer = batch.layer(frame, 2);
             let mut ids = R::counting(simd, first + (layer.start << 16));
-            for (c, time) in batch.each::<R>(simd, layer) {
-                let mut passed = Passed(if TIMED { span.holds(time) } else { R::all(simd) });
+            for c in batch.each::<R>(simd, layer) {
+                let mut passed = Passed(R::all(simd));
                 window.admit(c, &mut passed);
                 out.ids.push_counting(&mut len, passed.0, ids);
                 ids = ids.add_word(1 << 16);
-                if TIMED && len > most {
-                    break;
-                }
             }
             first += R::LANES;
         }

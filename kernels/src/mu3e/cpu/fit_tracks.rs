@@ -18,8 +18,8 @@ use crate::mu3e::tally::{Plot, Tally};
 #[derive(FromZeros)]
 pub struct Seeds {
     pub triplets: HitTriplets,
-    predictions: Columns<4>,
-    spans: Columns<2>,
+    pub predictions: Columns<4>,
+    pub spans: Columns<2>,
 }
 
 /// A triplet's id, and a hit in layer 3.
@@ -94,47 +94,56 @@ pub fn predict<R: Register, F: Formulas, const TIMED: bool>(
     compaction.map::<Double<R>>(batch.end, len, &mut out.triplets.rows);
 }
 
-/// Lanes hold seeds, and each hit of layer 3 is tried against them.
+/// A frame with too many is kept, and its seeds then find no hit. It may shorten the batch.
+#[inline(always)]
+pub fn count_seeds<const TIMED: bool>(
+    settings: &Settings,
+    batch: &mut Batch<TIMED>,
+    seeds: &mut Seeds,
+    tally: &mut Tally,
+) {
+    let mut room = room_for_tracks(TIMED);
+    for frame in batch.searched() {
+        let (rows, most) = (seeds.triplets.rows.of(frame), settings.limits.triplets as usize);
+        if rows.len().min(most) > room {
+            batch.end = frame;
+            break;
+        }
+        if !batch.is_open(frame) {
+            continue;
+        }
+        tally.fill_count(Plot::Seeds, rows.len());
+        let hits = batch.in_reach(frame, 3).len();
+        if rows.len() <= most && batch.budgets[frame].affords_seeds(rows.len(), hits) {
+            room -= rows.len();
+        } else {
+            batch.keep(frame, Reason::TooManyTriplets);
+            rows.for_each(|row| {
+                seeds.spans.set_row(row, Span { earliest: f32::MAX, latest: f32::MIN }.to_row())
+            });
+        }
+    }
+}
+
+/// For points. Lanes hold seeds, and each hit of layer 3 is tried against them.
 #[inline(always)]
 pub fn find_outer_hits<R: Register, const TIMED: bool>(
     simd: R::Simd,
-    settings: &Settings,
-    batch: &mut Batch<TIMED>,
+    batch: &Batch<TIMED>,
     seeds: &Seeds,
-    tally: &mut Tally,
     out: &mut HitQuadruplets,
 ) {
     let mut len = 0;
     out.rows.begin(batch.first, 0);
     for frame in batch.searched() {
-        let mut rows = seeds.triplets.rows.of(frame);
-        if len + rows.len().min(settings.limits.triplets as usize) > room_for_tracks(TIMED) {
-            batch.end = frame;
-            break;
-        }
-        if batch.is_open(frame) {
-            tally.fill_count(Plot::Seeds, rows.len());
-            let hits = batch.hits_in_reach(frame, 3);
-            if rows.len() > settings.limits.triplets as usize
-                || !batch.budgets[frame].affords_seeds(rows.len(), hits)
-            {
-                batch.keep(frame, Reason::TooManyTriplets);
-                rows = 0..0;
-            }
-        }
+        let rows = if batch.is_open(frame) { seeds.triplets.rows.of(frame) } else { 0..0 };
         for first in rows.clone().step_by(R::LANES) {
             let prediction = Prediction::from_row(seeds.predictions.load::<R>(simd, first));
-            let span = Span::from_row(seeds.spans.load::<R>(simd, first));
-            let layer = batch.hits_for(simd, (frame, 3), span, rows.end - first);
+            let layer = batch.layer(frame, 3);
             let (mut nearest, mut least) = (R::splat(simd, 0.0), prediction.max_remoteness);
             let mut index = R::splat(simd, f32::from_bits(layer.start as u32));
-            for ((d, time), &norm2) in batch.each::<R>(simd, layer.clone()).zip(batch.norms2(layer)) {
-                let mut remoteness = prediction.remoteness(d, R::splat(simd, f32::from_bits(norm2)));
-                if TIMED {
-                    // With this NaN, the choice is a plain `or`.
-                    remoteness =
-                        R::select(span.holds(time), remoteness, R::splat(simd, f32::from_bits(u32::MAX)));
-                }
+            for (d, &norm2) in batch.each::<R>(simd, layer.clone()).zip(batch.norms2(layer)) {
+                let remoteness = prediction.remoteness(d, R::splat(simd, f32::from_bits(norm2)));
                 nearest = R::select(remoteness.less(least), index, nearest);
                 (least, index) = (remoteness.at_most(least), index.add_word(1));
             }

@@ -15,9 +15,14 @@
 //! `Register::compiled` is compiled without the instruction set, and is many times slower.
 
 mod batch;
+mod combine_tracks;
 mod find_seeds;
-mod find_vertices;
 mod fit_tracks;
+mod fit_vertices;
+mod grid_hits;
+mod join_hits;
+mod matches;
+mod missing_hit;
 mod penalise_tracks;
 mod pixels;
 mod place_hits;

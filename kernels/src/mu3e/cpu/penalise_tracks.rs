@@ -99,3 +99,27 @@ fn add_up<R: Register>(
         penalty.store(tracks.helices.words_mut(PENALTY_COLUMN, place));
     }
 }
+
+/// Lanes hold the tracks of the other charge among `near`, which are positrons and electrons.
+#[inline(always)]
+pub fn penalty_of_short_track<R: Register>(
+    simd: R::Simd,
+    (settings, timing): (&Settings, &TimeCuts),
+    (helix, time): (&Helix<f32>, TrackTime<f32>),
+    (tracks, orbits, near): (&Tracks, &Orbits, [Range<usize>; 2]),
+) -> f32 {
+    let is_electron = helix.is_electron(&settings.detector);
+    let (mut least, mut met, rows) = (R::splat(simd, UNMATCHED_CHI2), 0, &near[usize::from(!is_electron)]);
+    let own = Orbit::from_row(R::splat_each(simd, Orbit::of(helix, &settings.detector).to_row()));
+    for first in rows.clone().step_by(R::LANES) {
+        let other = Orbit::from_row(orbits.orbits.load(simd, first));
+        let other_time = TrackTime::from_row(tracks.times.load(simd, first)).mean;
+        let meets = R::first(simd, rows.end - first) & timing.coincide(R::splat(simd, time.mean), other_time);
+        let chi2 =
+            if is_electron { continuation_chi2(&other, &own) } else { continuation_chi2(&own, &other) };
+        least = R::select(meets, chi2, least).at_most(least);
+        met += R::bits(meets).count_ones();
+    }
+    let terms = TrackTerms::of(helix, least.least(), (1 + met) as f32);
+    timing.penalise_track(terms.penalty(is_electron, &settings.score), time.chi2)
+}

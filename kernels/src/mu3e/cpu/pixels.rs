@@ -46,7 +46,7 @@ impl CpuSelector<true> {
         let (mut origin, mut searched, mut judged) = (0, 0usize, 0);
         let mut wanted = MAX_FRAMES;
         while searched < frames {
-            let Lists { batch, tracks, keys, .. } = &mut *self.lists;
+            let Lists { batch, tracks, joins, .. } = &mut *self.lists;
             let dropped = searched.saturating_sub(CARRIED_FRAMES + plan.params.reach) - origin;
             origin += dropped;
             self.profiler.run::<R, _>(
@@ -59,7 +59,13 @@ impl CpuSelector<true> {
                         batch.reasons.copy_within(dropped.., 0);
                         batch.budgets.copy_within(dropped.., 0);
                     }
-                    batch.load::<R>(simd, (chunk, plan), origin, searched..searched + wanted, keys);
+                    batch.load::<R>(
+                        simd,
+                        (chunk, plan),
+                        origin,
+                        searched..searched + wanted,
+                        &mut joins.hits,
+                    );
                 },
             );
             self.find_tracks::<R, Pointing>(simd, settings, tally);
@@ -77,6 +83,7 @@ impl CpuSelector<true> {
                 #[inline(always)]
                 || summarise_tracks::<R>(simd, batch, (tracks, ripe.clone()), compaction, michels),
             );
+            self.find_incomplete_triples::<R>(simd, (settings, plan.settings.missing_hit), ripe.clone());
             self.find_vertices::<R, Pointing>(simd, settings, ripe.clone());
             for frame in ripe {
                 found.summaries.push(

@@ -19,6 +19,9 @@ use crate::mu3e::tally::Tally;
 /// What the greatest `limits.hits_per_layer` allows in one frame.
 const MAX_HITS: usize = LAYERS * 1024;
 
+/// In a batch, so that a byte names frame and layer.
+const POINT_FRAMES: usize = 256 / LAYERS;
+
 impl CpuSelector<false> {
     pub fn select(&mut self, chunk: &Chunk, settings: &Settings, tally: &mut Tally) -> Vec<KeptFrame> {
         struct Work<'a, 'c>(&'a mut CpuSelector<false>, &'a Chunk<'c>, &'a Settings, &'a mut Tally);
@@ -86,7 +89,7 @@ impl Batch<false> {
     fn load<R: Register>(&mut self, simd: R::Simd, chunk: &Chunk, first: usize, settings: &Settings) {
         let starts = &chunk.starts()[LAYERS * first..];
         let base = starts[0] as usize;
-        let mut frames = MAX_FRAMES.min(starts.len() / LAYERS).min(2 * self.end + 1);
+        let mut frames = POINT_FRAMES.min(starts.len() / LAYERS).min(2 * self.end + 1);
         while starts[LAYERS * frames] as usize - base > MAX_HITS {
             frames -= 1;
         }

@@ -4,6 +4,7 @@ use crate::mu3e::formulas::combine::TrackPair;
 use crate::mu3e::formulas::geometry::{Point, Xy};
 use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::looper::Orbit;
+use crate::mu3e::formulas::missing_hit::{Recoil, Road};
 use crate::mu3e::formulas::seed::{Prediction, Window};
 use crate::mu3e::formulas::timing::{Span, TrackTime};
 
@@ -37,6 +38,12 @@ row!(Orbit, 9, [x, y, perigee, tan_dip, perigee_z, momentum, transverse_weight, 
 });
 row!(TrackPair, 7, [energy, pz, x, y, penalty, perigee_z, z_spread], {
     energy, pz, balance: Xy { x, y }, penalty, perigee_z, z_spread
+});
+row!(Recoil, 8, [energy, pz, x, y, power, tolerance, perigee_z, z_spread], {
+    energy, pz, centre: Xy { x, y }, power, tolerance, perigee_z, z_spread
+});
+row!(Road, 10, [x, y, z, hx, hy, half_curvature, tan_dip, width2, opening2, variance], {
+    vertex: Point { xy: Xy { x, y }, z }, heading: Xy { x: hx, y: hy }, half_curvature, tan_dip, width2, opening2, variance
 });
 row!(Span, 2, [earliest, latest], { earliest, latest });
 row!(TrackTime, 2, [mean, chi2], { mean, chi2 });

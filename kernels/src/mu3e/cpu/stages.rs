@@ -2,21 +2,27 @@
 
 use std::ops::Range;
 
+use strum::VariantNames;
 use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
 use super::batch::Batch;
-use super::find_seeds::{HitPairs, HitTriplets, Windows, find_hit_pairs, find_hit_triplets, open_windows};
-use super::find_vertices::{
-    BatchTracks, BestTriples, Electrons, TrackPairs, TrackTriples, find_track_pairs, find_track_triples,
-    fit_vertices, list_electrons,
+use super::combine_tracks::{
+    BatchTracks, Electrons, TrackPairs, TrackTriples, find_track_pairs, find_track_triples, fit_vertices,
+    list_electrons,
 };
-use super::fit_tracks::{FittedTracks, HitQuadruplets, Seeds, find_outer_hits, fit_tracks, predict};
+use super::find_seeds::{HitPairs, HitTriplets, Windows, find_hit_pairs, find_hit_triplets, open_windows};
+use super::fit_tracks::{
+    FittedTracks, HitQuadruplets, Seeds, count_seeds, find_outer_hits, fit_tracks, predict,
+};
+use super::fit_vertices::VertexFitter;
+use super::join_hits::{Joins, join_hit_pairs, join_hit_triplets, join_outer_hits};
+use super::missing_hit::{CleanPositrons, Pending, RoadSearch};
 use super::penalise_tracks::{Orbits, penalise_tracks};
-use super::place_hits::Keys;
 use super::settle_tracks::{Rivals, count_tracks, settle_tracks};
 use super::summarise_tracks::Michels;
 use super::tracks::Tracks;
+use crate::compute::pages::Pages;
 use crate::compute::profile::{Profiler, StageProfile};
 use crate::compute::queue::Compaction;
 use crate::compute::simd::{Proof, Register, SimdLevel};
@@ -25,7 +31,7 @@ use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::formulas::thesis::Thesis;
 use crate::mu3e::raw::plots;
-use crate::mu3e::settings::{Method, Settings};
+use crate::mu3e::settings::{Method, MissingHitSettings, Settings};
 use crate::mu3e::stage::Stage;
 use crate::mu3e::tally::Tally;
 
@@ -33,7 +39,7 @@ use crate::mu3e::tally::Tally;
 #[derive(FromZeros)]
 pub struct Lists<const TIMED: bool> {
     pub(super) batch: Batch<TIMED>,
-    pub(super) keys: Keys,
+    pub(super) joins: Joins,
     pub(super) compactions: [Compaction; 2],
     pairs: HitPairs,
     windows: Windows,
@@ -48,12 +54,14 @@ pub struct Lists<const TIMED: bool> {
     electrons: Electrons,
     track_pairs: TrackPairs,
     triples: TrackTriples,
+    clean_positrons: CleanPositrons,
+    pending: Pending,
 }
 
 pub struct CpuSelector<const TIMED: bool> {
     pub(super) proof: Proof,
-    pub(super) lists: Box<Lists<TIMED>>,
-    best_triples: Box<BestTriples>,
+    pub(super) lists: Pages<Lists<TIMED>>,
+    fitter: Box<VertexFitter>,
     pub(super) profiler: Profiler,
 }
 
@@ -82,14 +90,16 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
     pub fn new(level: SimdLevel) -> Self {
         Self {
             proof: level.proof().expect("the level has been checked"),
-            lists: Lists::new_box_zeroed().expect("out of memory"),
-            best_triples: Box::default(),
+            lists: Pages::default(),
+            fitter: Box::default(),
             profiler: Profiler::default(),
         }
     }
 
     pub fn take_profile(&mut self) -> Vec<StageProfile> {
-        self.profiler.take(<Stage as strum::VariantNames>::VARIANTS)
+        let mut stages = self.profiler.take(Stage::VARIANTS);
+        stages.retain(|it| TIMED || it.stage != Stage::MissingHits.name());
+        stages
     }
 
     /// Adds the tracks of the batch's searched frames to those that are there. It may shorten the batch.
@@ -101,6 +111,7 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
     ) {
         let Lists {
             batch,
+            joins,
             compactions,
             pairs,
             windows,
@@ -116,11 +127,19 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
         let compaction = &mut compactions[0];
         stages!(self.profiler, simd, settings);
 
-        stage!(Pairs, |settings| find_hit_pairs::<R, F, _>(simd, settings, batch, pairs));
+        stage!(Pairs, |settings| if TIMED {
+            join_hit_pairs::<R, _>(simd, settings, batch, joins, pairs)
+        } else {
+            find_hit_pairs::<R, F, _>(simd, settings, batch, pairs)
+        });
         stage!(Windows, |settings| open_windows::<R, F, _>(
             simd, settings, batch, pairs, compaction, windows
         ));
-        stage!(Triplets, |settings| find_hit_triplets::<R, _>(simd, settings, batch, windows, triplets));
+        stage!(Triplets, |settings| if TIMED {
+            join_hit_triplets::<R, _>(simd, settings, batch, (windows, joins), triplets)
+        } else {
+            find_hit_triplets::<R, _>(simd, settings, batch, windows, triplets)
+        });
         let (all_pairs, pairs) = (&*pairs, &windows.pairs);
         stage!(Seeds, |settings| predict::<R, F, _>(
             simd,
@@ -130,14 +149,14 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
             compaction,
             seeds
         ));
-        stage!(OuterHits, |settings| find_outer_hits::<R, _>(
-            simd,
-            settings,
-            batch,
-            seeds,
-            tally,
-            quadruplets
-        ));
+        stage!(OuterHits, |settings| {
+            count_seeds(settings, batch, seeds, tally);
+            if TIMED {
+                join_outer_hits::<R, _>(simd, settings, batch, (seeds, joins), compaction, quadruplets);
+            } else {
+                find_outer_hits::<R, _>(simd, batch, seeds, quadruplets);
+            }
+        });
         stage!(TrackFit, |settings| fit_tracks::<R, F, _>(
             simd,
             settings,
@@ -180,12 +199,11 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
         frames: Range<usize>,
     ) {
         let Lists { batch, tracks, electrons, track_pairs, triples, .. } = &mut *self.lists;
-        let (best_triples, mut found) = (&mut *self.best_triples, BatchTracks { batch, tracks });
+        let (fitter, mut found) = (&mut *self.fitter, BatchTracks { batch, tracks });
         stages!(self.profiler, simd, settings);
 
         stage!(Penalties, |settings| list_electrons::<R>(simd, settings, tracks, frames, electrons));
         self.profiler.count(Stage::Penalties, electrons.count);
-        best_triples.triples.fill(0);
         let mut done = 0;
         while done < electrons.count {
             done = stage!(Couples, |settings| find_track_pairs::<R, F, _>(
@@ -207,17 +225,15 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
                 ));
                 self.profiler.count(Stage::Triples, triples.count);
                 stage!(VertexFit, |settings| fit_vertices::<R, F, _>(
-                    simd,
-                    settings,
-                    &mut found,
-                    triples,
-                    best_triples
+                    simd, settings, &mut found, triples, fitter
                 ));
                 if resume.is_some() {
                     track_pairs.invalidate_those_of_kept_frames(&found);
                 }
             }
         }
+        stage!(VertexFit, |settings| fitter.flush::<R, F, _>(simd, settings, found.batch));
+        fitter.triples.fill(0);
     }
 
     /// Of one of the batch's frames. `origin` is the place in the chunk of the batch's first.
@@ -229,7 +245,7 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
         (origin, frame): (usize, usize),
         tally: &mut Tally,
     ) -> Option<KeptFrame> {
-        let (Lists { batch, tracks, .. }, best) = (&*self.lists, &mut self.best_triples.best[frame]);
+        let (Lists { batch, .. }, best) = (&*self.lists, &mut self.fitter.best[frame]);
         if let Some(reason) = batch.reason(frame) {
             *best = None;
             return Some(KeptFrame::new(origin + frame, reason, None));
@@ -240,7 +256,7 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
         let candidate = R::compiled(
             simd,
             #[inline(always)]
-            || best.candidate(batch, tracks, frame, settings),
+            || best.candidate(settings),
         );
         tally.fill_vertex(&candidate);
         if TIMED {
@@ -248,7 +264,7 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
             tally.fill(plots::vertex_slots(
                 best.point,
                 values,
-                best.times(tracks),
+                best.times(),
                 (&batch.params, &settings.detector),
             ));
         }
@@ -256,6 +272,41 @@ impl<const TIMED: bool> CpuSelector<TIMED> {
             Method::Thesis => Thesis::threshold(settings),
             _ => Pointing::threshold(settings),
         };
-        (candidate.score < threshold).then(|| KeptFrame::new(origin + frame, Reason::Vertex, Some(candidate)))
+        (candidate.score < threshold).then(|| {
+            let candidate =
+                candidate.with_hits_renumbered(|layer, hit| batch.place_from(frame, layer, hit as u16));
+            KeptFrame::new(origin + frame, Reason::Vertex, Some(candidate))
+        })
+    }
+}
+
+impl CpuSelector<true> {
+    /// Hands the triples of these frames that lack a hit to the vertex fit. [`Self::find_vertices`] must follow.
+    pub(super) fn find_incomplete_triples<R: Register>(
+        &mut self,
+        simd: R::Simd,
+        (settings, limits): (&Settings, MissingHitSettings),
+        frames: Range<usize>,
+    ) {
+        let Lists {
+            batch,
+            joins,
+            tracks,
+            orbits,
+            clean_positrons,
+            pending,
+            compactions: [compaction, _],
+            ..
+        } = &mut *self.lists;
+        let (fitter, limits) = (&mut *self.fitter, &limits);
+        stages!(self.profiler, simd, settings);
+
+        let pairs = stage!(MissingHits, |settings| {
+            let mut search =
+                RoadSearch { settings, limits, batch, tracks, orbits, pending, fitter, pairs: 0 };
+            search.run::<R>(simd, frames, clean_positrons, (compaction, &mut joins.matches));
+            search.pairs
+        });
+        self.profiler.count(Stage::MissingHits, pairs);
     }
 }

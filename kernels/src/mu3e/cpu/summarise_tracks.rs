@@ -54,14 +54,19 @@ pub fn summarise_tracks<R: Register>(
     compaction.map::<R>(batch.end, len, &mut rows);
     for row in rows.of_all(frames) {
         let frame = batch.frame_of(low(michels.word(0, row)));
-        let is_beaten = is_beaten::<R>(simd, michels, row, rows.of_all(batch.around(frame)));
+        let is_beaten = is_beaten::<R>(simd, (batch, michels), row, rows.of_all(batch.around(frame)));
         batch.summaries[frame].count_michel_track(!is_beaten);
     }
 }
 
 /// Whether one of the `others` shares a hit with it, and fits better.
 #[inline(always)]
-fn is_beaten<R: Register>(simd: R::Simd, michels: &Columns<3>, row: usize, others: Range<usize>) -> bool {
+fn is_beaten<R: Register>(
+    simd: R::Simd,
+    (batch, michels): (&Batch<true>, &Columns<3>),
+    row: usize,
+    others: Range<usize>,
+) -> bool {
     let [inner, outer, chi2] = michels.splat::<R>(simd, row);
     let (mut better, mut equal) = (0, 0);
     for first in others.clone().step_by(R::LANES) {
@@ -75,14 +80,14 @@ fn is_beaten<R: Register>(simd: R::Simd, michels: &Columns<3>, row: usize, other
         equal += R::bits(shares & !chi2.less(other_chi2)).count_ones();
     }
     // It equals itself. Only hits that stand twice give another.
-    better != 0 || (equal > 1 && loses_tie(michels, row, others))
+    better != 0 || (equal > 1 && loses_tie(batch, michels, row, others))
 }
 
 #[cold]
-fn loses_tie(michels: &Columns<3>, row: usize, others: Range<usize>) -> bool {
+fn loses_tie(batch: &Batch<true>, michels: &Columns<3>, row: usize, others: Range<usize>) -> bool {
     let rank = |row| {
         let [inner, outer, chi2] = [0, 1, 2].map(|column| michels.word(column, row));
-        (chi2, [low(inner), high(inner), low(outer), high(outer)])
+        (chi2, [low(inner), high(inner), low(outer), high(outer)].map(|hit| batch.rank(hit)))
     };
     let own = rank(row);
     others.map(rank).any(|other| other < own && other.1.iter().zip(own.1).any(|(&one, other)| one == other))

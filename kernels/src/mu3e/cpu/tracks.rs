@@ -7,7 +7,9 @@ use zerocopy::FromZeros;
 
 use super::batch::{Batch, CARRIED_FRAMES};
 use crate::compute::queue::{CAPACITY, Columns, FrameRows, high, low};
-use crate::compute::simd::MAX_LANES;
+use crate::compute::simd::{MAX_LANES, Register};
+use crate::mu3e::formulas::helix::Helix;
+use crate::mu3e::formulas::timing::TrackTime;
 use crate::mu3e::raw::FRAME_NS;
 
 /// Positrons fill the lower half of the list, and electrons the upper.
@@ -16,6 +18,31 @@ const FIRST_ELECTRON: usize = CAPACITY / 2;
 /// So many more of one charge fit, beside those that are carried over at the greatest `limits.tracks`.
 pub const fn room_for_tracks(timed: bool) -> usize {
     FIRST_ELECTRON - MAX_LANES - if timed { CARRIED_FRAMES * 1024 } else { 0 }
+}
+
+/// One track by itself. The time of one on points means nothing.
+#[derive(Clone, Copy, FromZeros)]
+pub struct Track {
+    pub hits: [u16; LAYERS],
+    pub helix: [f32; 11],
+    pub time: f32,
+}
+
+impl Track {
+    /// A helix and a time for each lane.
+    #[inline(always)]
+    pub fn gather<'a, R: Register>(simd: R::Simd, track: impl Fn(usize) -> &'a Self) -> (Helix<R>, R) {
+        let mut row = [R::splat(simd, 0.0); 12];
+        for (column, vector) in row.iter_mut().enumerate() {
+            *vector = R::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| track(lane).helix.get(column).unwrap_or(&track(lane).time).to_bits(),
+            );
+        }
+        let [helix @ .., time] = row;
+        (Helix::from_row(helix), time)
+    }
 }
 
 #[derive(FromZeros)]
@@ -50,6 +77,21 @@ impl Tracks {
     pub fn hits_of(&self, row: u16) -> [u16; LAYERS] {
         let (inner, outer) = (self.hits.word(0, row.into()), self.hits.word(1, row.into()));
         [low(inner), high(inner), low(outer), high(outer)]
+    }
+
+    #[inline(always)]
+    pub fn time_of(&self, row: u16) -> f32 {
+        TrackTime::from_row(self.times.row(row.into())).mean
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: u16) -> Track {
+        Track { hits: self.hits_of(row), helix: self.helices.row(row.into()), time: self.time_of(row) }
+    }
+
+    #[inline(always)]
+    pub fn is_electron(row: u16) -> bool {
+        usize::from(row) >= FIRST_ELECTRON
     }
 
     #[inline(always)]

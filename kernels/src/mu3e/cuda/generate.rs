@@ -5,15 +5,21 @@ use thresher_layout::{LAYERS, Reason};
 
 use super::formulas::CONSTANTS;
 use super::pixel_formulas::PIXEL_CONSTANTS;
-use super::pixels::{WORDS_PER_FRAME_STATE, WORDS_PER_NEAR_TRACK, WORDS_PER_POOLED_TRACK};
+use super::pixels::{
+    WORDS_FOR_ROADS, WORDS_PER_FRAME_STATE, WORDS_PER_NEAR_TRACK, WORDS_PER_PLACED_HIT,
+    WORDS_PER_POOLED_TRACK,
+};
 use super::stream::{Record, WORDS_PER_CANDIDATE, WORDS_PER_COMBINATION, WORDS_PER_TRACK, WORDS_PER_TRIPLET};
 use crate::compute::trace::{assert_current, whole_numbers};
 use crate::mu3e::budget::{
-    HIT_TEST, RAW_HIT_DIVISOR, RAW_HIT_SURCHARGE, SEED, THESIS_VERTEX_FIT, TRACK_FIT, TRACK_PAIR,
-    TRIPLE_TEST, VERTEX_FIT, WINDOW,
+    HIT_TEST, RAW_HIT_DIVISOR, RAW_HIT_SURCHARGE, ROAD, ROAD_HIT_TEST, SEED, SPARSE_HITS, THESIS_VERTEX_FIT,
+    TRACK_FIT, TRACK_PAIR, TRIPLE_TEST, VERTEX_FIT, WINDOW,
 };
+use crate::mu3e::candidate::NO_HIT;
 use crate::mu3e::formulas::looper::UNMATCHED_CHI2;
+use crate::mu3e::formulas::missing_hit::{MAX_ROAD_HITS, MAX_SHORT_TRACKS};
 use crate::mu3e::raw::{FRAME_NS, FrameSummary, GROUPS};
+use crate::mu3e::settings::lines::MAX_OF_A_KIND;
 use crate::mu3e::settings::{Method, SECTIONS};
 use crate::mu3e::tally::{ALL_SLOTS, BINS, Plot, SLOTS, SLOTS_PER_PLOT};
 
@@ -25,11 +31,6 @@ fn lines(entries: impl IntoIterator<Item = String>) -> String {
 }
 
 fn declarations() -> String {
-    const RECORD_BYTES: usize = size_of::<Record>();
-    const MAX_OF_A_KIND: u32 = FrameSummary::ONE_MICHEL_TRACK.ilog2() / 2;
-    const ONE_MICHEL_TRACK: u32 = FrameSummary::ONE_MICHEL_TRACK;
-    const ONE_STEP_OF_WORK: u32 = FrameSummary::ONE_STEP_OF_WORK;
-    const UNITS_A_STEP: u32 = FrameSummary::UNITS_A_STEP;
     let sizes = whole_numbers!(
         LAYERS,
         GROUPS,
@@ -37,17 +38,22 @@ fn declarations() -> String {
         BINS,
         SLOTS,
         ALL_SLOTS,
-        RECORD_BYTES,
+        NO_HIT,
+        MAX_ROAD_HITS,
+        MAX_SHORT_TRACKS,
+        RECORD_BYTES = size_of::<Record>(),
         MAX_OF_A_KIND,
-        ONE_MICHEL_TRACK,
-        ONE_STEP_OF_WORK,
-        UNITS_A_STEP
+        ONE_MICHEL_TRACK = FrameSummary::ONE_MICHEL_TRACK,
+        ONE_STEP_OF_WORK = FrameSummary::ONE_STEP_OF_WORK,
+        UNITS_A_STEP = FrameSummary::UNITS_A_STEP
     );
     let words = whole_numbers!(
         WORDS_PER_COMBINATION,
         WORDS_PER_TRIPLET,
         WORDS_PER_TRACK,
         WORDS_PER_CANDIDATE,
+        WORDS_PER_PLACED_HIT,
+        WORDS_FOR_ROADS,
         WORDS_PER_POOLED_TRACK,
         WORDS_PER_NEAR_TRACK,
         WORDS_PER_FRAME_STATE
@@ -60,9 +66,12 @@ fn declarations() -> String {
         TRACK_PAIR,
         TRIPLE_TEST,
         VERTEX_FIT,
+        ROAD,
+        ROAD_HIT_TEST,
         THESIS_VERTEX_FIT,
         RAW_HIT_DIVISOR,
-        RAW_HIT_SURCHARGE
+        RAW_HIT_SURCHARGE,
+        SPARSE_HITS
     );
     let methods =
         lines([Method::None, Method::Pointing, Method::Thesis].map(|it| format!("{it:?} = {},", it as u32)));
@@ -96,7 +105,7 @@ struct CountPlot {{}};
 fn the_generated_cuda_is_current() {
     let formulas = format!("{HEAD}\n#include \"../compute/lane.cuh\"\n\n{}", CONSTANTS.cuda());
     let of_pixels = format!(
-        "{HEAD}\n#include \"formulas.cuh\"\n\nnamespace pixels {{\n\n{}\n}}\n",
+        "{HEAD}\n#include \"../compute/fixed.cuh\"\n#include \"formulas.cuh\"\n\nnamespace pixels {{\n\n{}\n}}\n",
         PIXEL_CONSTANTS.cuda()
     );
     for (name, text) in

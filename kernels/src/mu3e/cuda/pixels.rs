@@ -11,9 +11,12 @@ use super::stream::{FRAMES_PER_LAUNCH, Launcher, WORDS_PER_CANDIDATE, rules, wor
 use crate::compute::gpu::{Buffer, Gpu, GpuError, Kernel, LANES};
 use crate::mu3e::candidate::KeptFrame;
 use crate::mu3e::raw::{FrameSummary, GROUPS, Plan, SearchOutput};
+use crate::mu3e::settings::PixelSettings;
 use crate::mu3e::tally::Tally;
 
 /// The sizes of the structs in `pixels.cuh`, which checks them.
+pub(super) const WORDS_PER_PLACED_HIT: u32 = 6;
+pub(super) const WORDS_FOR_ROADS: u32 = 5344;
 pub(super) const WORDS_PER_POOLED_TRACK: u32 = 16;
 pub(super) const WORDS_PER_NEAR_TRACK: u32 = 35;
 pub(super) const WORDS_PER_FRAME_STATE: u32 = 5;
@@ -33,7 +36,7 @@ pub(crate) struct PixelLauncher {
     /// The chunk's table, and then where each frame's layers start among the placed hits.
     tables: Buffer<u32>,
     host_tables: Vec<u32>,
-    placed: Buffer<[f32; 4]>,
+    placed: Buffer<[u32; WORDS_PER_PLACED_HIT as usize]>,
     states: Buffer<[u32; WORDS_PER_FRAME_STATE as usize]>,
     pool: Buffer<[u32; WORDS_PER_POOLED_TRACK as usize]>,
     progress: Buffer<u32>,
@@ -43,16 +46,17 @@ impl PixelLauncher {
     pub fn new(gpu: &Arc<Gpu>, plan: &Plan) -> Result<Self, GpuError> {
         let limits = &plan.space.limits;
         let for_vertices = WORDS_PER_NEAR_TRACK * (5 * limits.tracks + LANES)
-            + WORDS_PER_CANDIDATE * (limits.candidates + LANES);
+            + WORDS_PER_CANDIDATE * (limits.candidates + LANES)
+            + WORDS_FOR_ROADS;
         let mut rules = rules(&plan.space)?;
         rules.extend(
             PIXEL_CONSTANTS
-                .values(&plan.settings)
+                .values(&PixelSettings { space: plan.space, ..plan.settings.clone() })
                 .ok_or(GpuError::UnfitSettings)?
                 .into_iter()
                 .map(f32::to_bits),
         );
-        rules.push(plan.params.reach as u32);
+        rules.extend([plan.params.reach as u32, plan.settings.missing_hit.max_choices]);
         rules.extend(plan.params.lines.as_bytes().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)));
         let placements: Vec<_> =
             plan.placements.iter().flat_map(|it| [it.origin, it.row, it.column]).flatten().collect();

@@ -47,6 +47,12 @@ pub struct VertexInput<L> {
     pub shared_hits: L,
 }
 
+/// The layers of a track's first two hits. One of its four may be `missing`.
+#[inline(always)]
+pub fn first_two_layers<T: PartialEq>([a, b, ..]: [T; LAYERS], missing: T) -> [usize; 2] {
+    [usize::from(a == missing), 1 + usize::from(a == missing || b == missing)]
+}
+
 /// The most hits that any two of three tracks share.
 #[inline(always)]
 pub fn most_shared_hits<T: PartialEq>([one, other, third]: &[[T; LAYERS]; 3]) -> f32 {

@@ -1,7 +1,7 @@
 //! A fitted track, inside layer 0.
 
 use super::geometry::{Point, Xy, arc_over_chord};
-use super::triplet_fit::fit_triplets;
+use super::triplet_fit::{Fit, fit_triplets};
 use crate::compute::lane::Lane;
 use crate::mu3e::cut::{Cut, Cuts};
 use crate::mu3e::settings::{DetectorSettings, Settings};
@@ -54,9 +54,18 @@ pub fn fit_helix<L: Lane>(
     cuts.above(Cut::TrackMomentum, fit.momentum, 0.0);
     cuts.below(Cut::TrackMomentum, fit.momentum, settings.track.max_momentum_mev);
     cuts.below(Cut::TrackChi2, fit.chi2, settings.track.max_chi2);
+    helix_from(&fit, hits[0], hits[1], &settings.detector)
+}
 
-    let [a, b, ..] = hits;
-    let radius = fit.momentum * fit.cos_dip * settings.detector.mev_per_mm().inverse();
+/// Follows a track back to the axis from its first two hits.
+#[inline(always)]
+pub fn helix_from<L: Lane>(
+    fit: &Fit<L>,
+    a: Point<L>,
+    b: Point<L>,
+    detector: &DetectorSettings,
+) -> (Helix<L>, Perigee<L>) {
+    let radius = fit.momentum * fit.cos_dip * detector.mev_per_mm().inverse();
     let chord = b.xy - a.xy;
     let rise = (radius.squared() / chord.norm2() - 0.25).at_least(0.0).sqrt().times_sign_of(fit.turn);
     let centre = chord.left().fma(rise, chord.fma(rise.constant(0.5), a.xy));
@@ -68,7 +77,7 @@ pub fn fit_helix<L: Lane>(
         Perigee { distance2: (centre_distance - radius).squared(), stretch: radius.squared() * inverse };
     let lead_chord2 = (a.xy.norm2() - perigee.distance2).at_least(0.0) * perigee.stretch;
     let lead = lead_chord2.sqrt() * arc_over_chord(lead_chord2 * (inverse_radius * 0.5).squared());
-    let tan_dip = fit.sin_dip * fit.momentum * inverse_radius * settings.detector.mev_per_mm().inverse();
+    let tan_dip = fit.sin_dip * fit.momentum * inverse_radius * detector.mev_per_mm().inverse();
     let helix = Helix {
         centre,
         radius: radius.times_sign_of(fit.turn),
@@ -131,6 +140,23 @@ impl<L: Lane> Helix<L> {
         self.momentum_along(self.approach(near, detector).heading, detector)
     }
 
+    /// Their circles cross on either side of a point, on the line between their centres. Gives that point, the way
+    /// from this centre to the other, and the square of how far aside they cross in units of that way.
+    #[inline(always)]
+    pub(crate) fn crossings(&self, other: &Self) -> (Xy<L>, Xy<L>, L) {
+        let between = other.centre - self.centre;
+        let inverse = between.norm2().inverse();
+        let along = ((self.radius.squared() - other.radius.squared()) * inverse).fma(0.5, 0.5);
+        (between.fma(along, self.centre), between, self.radius.squared().fma(inverse, -along.squared()))
+    }
+
+    /// As [`Self::momentum_near`] for a point that lies on it, and quicker.
+    #[inline(always)]
+    pub(crate) fn momentum_at(&self, at: Xy<L>, detector: &DetectorSettings) -> Point<L> {
+        let per_mm = self.radius.constant(detector.mev_per_mm()).times_sign_of(self.radius);
+        Point { xy: (at - self.centre).left() * per_mm, z: self.pz(detector) }
+    }
+
     /// Takes the least chi2 of the tracks with its charge and its two inner hits, which are one particle.
     #[inline(always)]
     pub(crate) fn is_beaten(&self, least_chi2: L, settings: &Settings) -> L::Mask {
@@ -141,6 +167,12 @@ impl<L: Lane> Helix<L> {
     #[inline(always)]
     pub(crate) fn is_worth_pairing(&self, settings: &Settings) -> L::Mask {
         self.penalty.less(self.penalty.constant(settings.score.track_budget))
+    }
+
+    /// False if its penalty and these two are past what three tracks may have.
+    #[inline(always)]
+    pub(crate) fn is_worth_adding(&self, [one, other]: [L; 2], settings: &Settings) -> L::Mask {
+        (one + other + self.penalty).less(one.constant(settings.score.track_budget))
     }
 
     #[inline(always)]

@@ -6,11 +6,13 @@
 
 pub mod combine;
 pub mod geometry;
+pub mod grid;
 pub mod helix;
 pub mod kinematics;
 pub mod lines;
 pub mod looper;
 pub mod method;
+pub mod missing_hit;
 pub mod pointing;
 pub mod score;
 pub mod screen;

@@ -57,6 +57,16 @@ impl<L: Lane> TrackTerms<L> {
     }
 }
 
+#[inline(always)]
+pub(super) fn vertex_term<L: Lane>(chi2: L) -> L {
+    softened(chi2, 6.0)
+}
+
+#[inline(always)]
+pub(super) fn target_term<L: Lane>(vertex: &Vertex<L>, detector: &DetectorSettings) -> L {
+    softened(detector.target_distance(vertex.point).squared() / (vertex.variance + 0.05), 2.0)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct VertexTerms<L> {
     pub chi2: L,
@@ -70,12 +80,11 @@ impl<L: Lane> VertexTerms<L> {
     #[inline(always)]
     pub fn of(input: &VertexInput<L>, vertex: &Vertex<L>, detector: &DetectorSettings) -> Self {
         let kinematics = kinematics(input, vertex, detector);
-        let target_variance = vertex.variance + 0.05;
         Self {
-            chi2: softened(vertex.chi2, 6.0),
+            chi2: vertex_term(vertex.chi2),
             momentum: softened(kinematics.momentum_chi2, 6.0),
             energy: softened(kinematics.energy_chi2, 3.0),
-            target: softened(detector.target_distance(vertex.point).squared() / target_variance, 2.0),
+            target: target_term(vertex, detector),
             shared_hit: input.shared_hits,
         }
     }

@@ -29,15 +29,12 @@ fn circle_crossing<L: Lane>(
     side: f32,
     settings: &Settings,
 ) -> CircleCrossing<L> {
-    let between = other.centre - one.centre;
-    let inverse = between.norm2().inverse();
-    let along = ((one.radius.squared() - other.radius.squared()) * inverse).fma(0.5, 0.5);
+    let (middle, between, across2) = one.crossings(other);
     // NaN if the circles miss each other, which then fails the comparison below.
-    let across = one.radius.squared().fma(inverse, -along.squared()).sqrt() * side;
-    let xy = between.left().fma(across, between.fma(along, one.centre));
+    let xy = between.left().fma(across2.sqrt() * side, middle);
     let variance =
         one.approach(xy, &settings.detector).variance + other.approach(xy, &settings.detector).variance;
-    let usable = xy.norm2().less(along.constant(settings.thesis.max_crossing_radius_mm.squared()));
+    let usable = xy.norm2().less(across2.constant(settings.thesis.max_crossing_radius_mm.squared()));
     CircleCrossing { xy, weight: variance.inverse(), usable }
 }
 

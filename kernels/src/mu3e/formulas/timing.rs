@@ -71,6 +71,30 @@ impl TimeCuts {
         TrackTime { mean: a + lead, chi2: squares * self.error.squared().inverse() }
     }
 
+    /// Of a track that lacks a hit, which is taken to be at the mean of the others.
+    #[inline(always)]
+    pub fn short_track_time<L: Lane>(&self, [a, b, c]: [L; 3]) -> TrackTime<L> {
+        self.track_time([a, b, c, a + ((b - a) + (c - a)).fma(1.0 / 3.0, 0.5).floor()])
+    }
+
+    /// Takes the times of a track's hits, of which one may be missing.
+    pub fn time_of_hits(&self, times: [Option<f32>; 4]) -> TrackTime<f32> {
+        match times {
+            [Some(a), Some(b), Some(c), Some(d)] => self.track_time([a, b, c, d]),
+            _ => {
+                let mut times = times.into_iter().flatten();
+                self.short_track_time(std::array::from_fn(|_| times.next().expect("only one is missing")))
+            }
+        }
+    }
+
+    /// When the hits of a third track may be, given the times of two.
+    #[inline(always)]
+    pub fn span_around<L: Lane>(&self, [one, other]: [L; 2]) -> Span<L> {
+        let middle = (other - one).fma(0.5, one);
+        Span { earliest: middle - self.hit_gaps[2], latest: middle + self.hit_gaps[2] }
+    }
+
     /// Takes two tracks' times.
     #[inline(always)]
     pub fn coincide<L: Lane>(&self, one: L, other: L) -> L::Mask {

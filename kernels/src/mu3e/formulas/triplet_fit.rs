@@ -15,7 +15,7 @@ pub struct Fit<L> {
     pub chi2: L,
     /// Has the sign of the curvature.
     pub turn: L,
-    /// The dip between layers 0 and 1.
+    /// The dip between the first two hits.
     pub cos_dip: L,
     pub sin_dip: L,
 }
@@ -102,7 +102,35 @@ pub fn fit_triplets<L: Lane>([a, b, c, d]: [Point<L>; 4], detector: &DetectorSet
 
     let at_1 = kinks(&middle, &inner, turn.constant(0.0), detector.scattering_mev[1]);
     let at_2 = kinks(&middle, &outer, outer_kink, detector.scattering_mev[2]);
-    let (inverse_square, linear) = ((at_1.square + at_2.square).inverse(), at_1.linear + at_2.linear);
+    let sum = Parabola {
+        square: at_1.square + at_2.square,
+        linear: at_1.linear + at_2.linear,
+        constant: at_1.constant + at_2.constant,
+    };
+    solve(&sum, [&inner, &middle], turn, detector)
+}
+
+/// Three hits in any layers, with one kink.
+#[inline(always)]
+pub fn fit_triplet<L: Lane>([a, b, c]: [Point<L>; 3], detector: &DetectorSettings) -> Fit<L> {
+    let (first, second) = (b - a, c - b);
+    let chords = [first.xy.norm2().sqrt(), second.xy.norm2().sqrt()];
+    let turn = first.xy.cross(second.xy);
+    let circle = turn.abs() / (chords[0] * chords[1] * (c.xy - a.xy).norm2().sqrt());
+    let (inner, middle) = (arc(chords[0], first.z, circle), arc(chords[1], second.z, circle));
+    // The middle hit is in layer 1 or 2, of which 2 scatters more.
+    let parabola = kinks(&middle, &inner, turn.constant(0.0), detector.scattering_mev[2]);
+    solve(&parabola, [&inner, &middle], turn, detector)
+}
+
+#[inline(always)]
+fn solve<L: Lane>(
+    chi2: &Parabola<L>,
+    [inner, middle]: [&Arc<L>; 2],
+    turn: L,
+    detector: &DetectorSettings,
+) -> Fit<L> {
+    let (inverse_square, linear) = (chi2.square.inverse(), chi2.linear);
     let step = -(linear * inverse_square);
     let curvature = middle.curvature + step;
     let momentum = turn.constant(detector.mev_per_mm()) / curvature;
@@ -111,7 +139,7 @@ pub fn fit_triplets<L: Lane>([a, b, c, d]: [Point<L>; 4], detector: &DetectorSet
     Fit {
         momentum,
         relative_variance: inverse_square * detector.mev_per_mm().squared().inverse(),
-        chi2: (linear.fma(step, at_1.constant + at_2.constant) * momentum.squared()).abs(),
+        chi2: (linear.fma(step, chi2.constant) * momentum.squared()).abs(),
         turn,
         cos_dip: inner.sin_dip.fma(-dip_change, inner.cos_dip),
         sin_dip: inner.cos_dip.fma(dip_change, inner.sin_dip),

@@ -76,17 +76,39 @@ pub fn fit_vertex<L: Lane>(tracks: &[Helix<L>; 3], detector: &DetectorSettings) 
         [zero, zero, tracks[2].perigee_z, zero, zero],
         #[inline(always)]
         |[x, y, z, ..]| {
-            let Vertex { point, chi2, variance } = step_from(Point::new(x, y, z), tracks, detector);
+            let Vertex { point, chi2, variance } = step_from(Point::new(x, y, z), tracks, 0.0, detector);
             [point.xy.x, point.xy.y, point.z, chi2, variance]
         },
     );
     Vertex { point: Point::new(x, y, z), chi2, variance }
 }
 
+/// One step from where the circles cross or come closest, or from the axis if that is outside layer 0.
 #[inline(always)]
-fn step_from<L: Lane>(estimate: Point<L>, tracks: &[Helix<L>; 3], detector: &DetectorSettings) -> Vertex<L> {
-    let zero = estimate.z.constant(0.0);
-    let (mut stiffness, mut pull, mut chi2) = (Symmetric::zero(zero), Point::new(zero, zero, zero), zero);
+pub fn fit_pair_vertex<L: Lane>(
+    tracks @ [one, other]: &[Helix<L>; 2],
+    detector: &DetectorSettings,
+) -> Vertex<L> {
+    let (middle, between, across2) = one.crossings(other);
+    let xy =
+        between.left().fma(across2.at_least(0.0).sqrt().times_sign_of(one.centre.cross(between)), middle);
+    let is_inside = xy.norm2().less(across2.constant(detector.layer_radius_mm[0].squared()));
+    let xy = xy * L::select(is_inside, across2.constant(1.0), across2.constant(0.0));
+    // Two tracks may be parallel, so the step is held back as by a measurement that is good to 5 mm.
+    step_from(Point { xy, z: (one.perigee_z + other.perigee_z) * 0.5 }, tracks, 0.04, detector)
+}
+
+#[inline(always)]
+fn step_from<L: Lane>(
+    estimate: Point<L>,
+    tracks: &[Helix<L>],
+    damping: f32,
+    detector: &DetectorSettings,
+) -> Vertex<L> {
+    let (zero, damping) = (estimate.z.constant(0.0), estimate.z.constant(damping));
+    let mut stiffness =
+        Symmetric { diagonal: Point::new(damping, damping, damping), ..Symmetric::zero(zero) };
+    let (mut pull, mut chi2) = (Point::new(zero, zero, zero), zero);
     for track in tracks {
         let approach = track.approach(estimate.xy, detector);
         let weight = approach.variance.inverse();

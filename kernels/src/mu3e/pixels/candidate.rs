@@ -25,12 +25,14 @@ pub struct TimedCandidate {
     /// Each hit is given by its place in its layer of its own frame.
     #[serde(flatten)]
     pub vertex: Candidate,
-    /// The mean of its twelve hits' times, from the start of the frame that it is stored with.
+    /// The mean of its tracks' times, from the start of the frame that it is stored with.
     pub time_ns: f32,
     /// For the three tracks' times being one: two degrees of freedom.
     pub time_chi2: f32,
-    /// For each track and layer, the hit's frame less the frame that the candidate is stored with.
+    /// For each track and layer, the hit's frame less the frame that the candidate is stored with. It is 0
+    /// for a missing hit.
     pub frames: [[i32; LAYERS]; 3],
+    /// That of a missing hit is [`crate::mu3e::candidate::NO_HIT`].
     pub pixel_ids: [[u32; LAYERS]; 3],
 }
 

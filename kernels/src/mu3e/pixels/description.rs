@@ -15,6 +15,7 @@ use crate::selection::{Configuration, Counter, Description, SettingsError, Table
 pub const SENSORS: &str = "sensors";
 
 pub static PIXELS: Description = Description {
+    revision: 2,
     bytes_lost_at_edges: 350,
     reasons: &[LINE, NEIGHBOUR],
     counters: &[

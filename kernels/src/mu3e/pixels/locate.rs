@@ -6,7 +6,7 @@ use std::ops::Range;
 use thresher_layout::{Chunk, LAYERS};
 
 use super::candidate::TimedCandidate;
-use crate::mu3e::candidate::Candidate;
+use crate::mu3e::candidate::{Candidate, NO_HIT};
 use crate::mu3e::raw::{FRAME_NS, MAX_REACH, Plan, SortKey, hits_of};
 
 /// Two candidates that share a hit belong to frames no further apart than this.
@@ -28,17 +28,20 @@ impl LocatedCandidate {
     pub fn of(&(found_in, mut vertex): &(usize, Candidate), chunk: &Chunk, plan: &Plan) -> Self {
         let params = &plan.params;
         vertex.position_mm = array::from_fn(|axis| vertex.position_mm[axis] + params.target[axis]);
-        let (mut frames, mut pixel_ids, mut times) = ([[0; LAYERS]; 3], [[0; LAYERS]; 3], [[0.0; LAYERS]; 3]);
+        let (mut frames, mut pixel_ids, mut times) =
+            ([[0; LAYERS]; 3], [[NO_HIT; LAYERS]; 3], [[None; LAYERS]; 3]);
         for (track, layer) in (0..3).flat_map(|track| (0..LAYERS).map(move |layer| (track, layer))) {
             let hit = &mut vertex.tracks[track].hits[layer];
+            if *hit == NO_HIT {
+                continue;
+            }
             let (frame, place) = find_hit(chunk, plan, found_in, layer, *hit as i32);
             let raw = hits_of(chunk.frame(frame).group(layer))[place];
             let offset = frame as i32 - found_in as i32;
             (*hit, frames[track][layer], pixel_ids[track][layer]) = (place as u32, offset, raw.pixel_id);
-            times[track][layer] =
-                plan.place(layer, SortKey::of(raw), 0)[3] + (offset * FRAME_NS as i32) as f32;
+            times[track][layer] = Some(plan.place(layer, raw)[3] + (offset * FRAME_NS as i32) as f32);
         }
-        let means = times.map(|times| params.timing.track_time(times).mean);
+        let means = times.map(|times| params.timing.time_of_hits(times).mean);
         let time = means.iter().sum::<f32>() / 3.0;
 
         // A stamp is the start of its step, and the hit may be anywhere in that.
@@ -58,7 +61,9 @@ impl LocatedCandidate {
             vertex,
             time_ns: time - (shift * FRAME_NS as i32) as f32,
             time_chi2: params.timing.vertex_chi2(means),
-            frames: frames.map(|frames| frames.map(|offset| offset - shift)),
+            frames: array::from_fn(|track| {
+                array::from_fn(|layer| times[track][layer].map_or(0, |_| frames[track][layer] - shift))
+            }),
             pixel_ids,
         };
         Self { frame, candidate, frames: needed, found_in }
@@ -77,7 +82,8 @@ impl LocatedCandidate {
         let rank = |it: &Self| (it.candidate.vertex.score, it.found_in);
         let others = other.hits();
         rank(self) < rank(other)
-            && (self.frame == other.frame || self.hits().iter().any(|hit| others.contains(hit)))
+            && (self.frame == other.frame
+                || self.hits().iter().any(|hit| hit.2 != NO_HIT && others.contains(hit)))
     }
 }
 

@@ -11,6 +11,7 @@ use super::decisions::{Agreement, Decisions, LINE};
 use super::storage::self_contained_runs;
 use crate::compute::profile::StageProfile;
 use crate::mu3e::budget::Budget;
+use crate::mu3e::candidate::NO_HIT;
 use crate::mu3e::cpu::CpuSelector;
 use crate::mu3e::cuda::{OnGpu, PixelLauncher};
 use crate::mu3e::raw::{GROUPS, Plan, SHAPE, SearchOutput, hit_counts, hits_of};
@@ -124,6 +125,9 @@ impl PixelSelector {
     fn among_all_hits(&self, mut candidate: TimedCandidate, chunk: &Chunk, frame: usize) -> TimedCandidate {
         for (track, frames) in candidate.vertex.tracks.iter_mut().zip(candidate.frames) {
             for (layer, offset) in frames.into_iter().enumerate() {
+                if track.hits[layer] == NO_HIT {
+                    continue;
+                }
                 let hits = hits_of(chunk.frame(frame.wrapping_add_signed(offset as isize)).group(layer));
                 let mut seen = (0..).zip(hits).filter(|(_, hit)| self.plan.mask.lets_through(**hit));
                 // Only a producer that changes a chunk while it is judged could leave none.

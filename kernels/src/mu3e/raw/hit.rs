@@ -49,6 +49,17 @@ impl RawHit {
         Some(Self::group_of(self.pixel_id)).filter(|&group| group < LAYERS)
     }
 
+    /// What a [`super::Placement`] takes for x, y, z and time, in a byte each: three times its row and then its stamp,
+    /// and three times its column and then `frame`.
+    #[inline(always)]
+    pub(crate) fn steps(self, frame: u8) -> [u32; 2] {
+        let thrice = |byte: u32| byte | byte << 8 | byte << 16;
+        [
+            thrice(self.pixel_id & 0xff) | self.word << 24,
+            thrice(self.pixel_id >> 8 & 0xff) | u32::from(frame) << 24,
+        ]
+    }
+
     /// 0 if it is a hit of this layer, with a stamp inside its frame.
     #[inline(always)]
     pub(crate) fn stray_bits(self, layer: u32) -> u32 {
@@ -81,15 +92,5 @@ impl SortKey {
     #[inline(always)]
     pub fn of(hit: RawHit) -> Self {
         Self(hit.word << 26 | hit.pixel_id & 0x03ff_ffff)
-    }
-
-    #[inline(always)]
-    pub fn time_ns(self) -> u32 {
-        self.0 >> 26
-    }
-
-    #[inline(always)]
-    pub fn sensor(self, layer: usize) -> usize {
-        layer << 10 | (self.0 >> 16) as usize & 0x3ff
     }
 }

@@ -13,7 +13,8 @@ pub(crate) struct SearchOutput {
     /// The frames that could not be judged, and why.
     pub unjudged: Vec<(usize, Reason)>,
     /// For the frames that hold its electron's first hit, each one's best candidate if that scores well enough. Its
-    /// hits count in the order of the search from the first of that frame, and may be negative.
+    /// hits count in the order of their keys from the first of that frame, and may be negative. The frame of a
+    /// candidate whose electron lacks a hit is that of its first positron.
     pub candidates: Vec<(usize, Candidate)>,
     /// One for each frame. That of an unjudged one means nothing.
     pub summaries: Vec<FrameSummary>,

@@ -3,18 +3,20 @@
 use thresher_layout::{Chunk, LAYERS};
 use zerocopy::FromZeros;
 
-use super::hit::{FRAME_NS, SortKey, hit_counts, hits_of};
+use super::hit::{FRAME_NS, RawHit, hit_counts, hits_of};
 use super::line_cuts::LineCuts;
 use super::mask::{Mask, MaskIndex};
 use super::output::FrameSummary;
 use super::sensors::{Placement, SENSOR_IDS, Sensors};
 use crate::compute::lane::Lane;
 use crate::mu3e::formulas::geometry::Point;
-use crate::mu3e::formulas::timing::TimeCuts;
+use crate::mu3e::formulas::timing::{Span, TimeCuts};
 use crate::mu3e::settings::{Line, LineKind, PixelSettings, Settings, lines};
 
 /// The greatest [`PixelParams::reach`] that the backends have room for.
 pub(crate) const MAX_REACH: usize = 4;
+
+const MISS_MEV_PER_MM: f32 = 6.0;
 
 pub struct Plan {
     pub settings: PixelSettings,
@@ -25,7 +27,7 @@ pub struct Plan {
     pub(crate) lines: Vec<(Line, FrameSummary)>,
     pub(crate) mask: MaskIndex,
     /// By sensor id. That of an unknown sensor is NaN.
-    pub(crate) placements: Box<[Placement<f32>; SENSOR_IDS]>,
+    pub(crate) placements: Box<[Placement<[f32; 4]>; SENSOR_IDS]>,
 }
 
 /// What the stages need for raw hits, beyond the settings that points have.
@@ -47,6 +49,12 @@ impl PixelParams {
         let timing = TimeCuts::of(&settings.time);
         let reach = ((timing.hit_gaps[0] + offsets[1] - offsets[0]) / FRAME_NS as f32).ceil() as usize;
         Self { timing, reach, offsets, target: settings.target.centre_mm, lines }
+    }
+
+    /// When the hits of a frame's tracks may be, from its start.
+    pub fn span_of_frame(&self) -> Span<f32> {
+        let ([least, greatest], gap) = (self.offsets, self.timing.hit_gaps[0]);
+        Span { earliest: -greatest - gap, latest: (FRAME_NS - 1) as f32 - least + gap }
     }
 
     /// A placed hit, as the track fit takes it.
@@ -88,6 +96,8 @@ impl Plan {
         space.seed.max_axis_z_mm += aside;
         space.seed.target_margin_mm += aside;
         space.seed.path_margin_mm += aside;
+        // The layers may have moved with it, and a seed aims at where layer 3 should be.
+        space.track.max_miss_mev += MISS_MEV_PER_MM * aside;
         let of_signal = lines.iter().filter(|line| line.kind == LineKind::Signal);
         let thresholds = of_signal.map(|line| line.max_score.unwrap_or(settings.space.score.threshold));
         space.score.threshold = thresholds.fold(0.0, f32::max);
@@ -111,17 +121,15 @@ impl Plan {
         self.params.reach + 2
     }
 
-    /// x, y, z, and the corrected time. `frame_ns` is when the hit's frame starts.
-    #[inline(always)]
-    pub(crate) fn place(&self, layer: usize, key: SortKey, frame_ns: u32) -> [f32; 4] {
-        let [.., column, row] = key.0.to_be_bytes();
-        let stamp = (frame_ns + key.time_ns()) as i32;
-        self.placements[key.sensor(layer) % SENSOR_IDS].place(row.into(), column.into(), stamp as f32)
+    /// x, y, z, and the corrected time from the start of its frame.
+    pub(crate) fn place(&self, layer: usize, hit: RawHit) -> [f32; 4] {
+        let placements = self.placements_of(layer);
+        placements[usize::from(hit.sensor()) % placements.len()].place(hit)
     }
 
     /// By the sensor's number within the layer.
     #[inline(always)]
-    pub(crate) fn placements_of(&self, layer: usize) -> &[Placement<f32>; SENSOR_IDS / LAYERS] {
+    pub(crate) fn placements_of(&self, layer: usize) -> &[Placement<[f32; 4]>; SENSOR_IDS / LAYERS] {
         &self.placements.as_chunks().0[layer]
     }
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use thresher_layout::LAYERS;
 
+use super::hit::{FRAME_NS, RawHit};
 use crate::compute::lane::Lane;
 
 /// The sensors of the central station have ids under this.
@@ -40,48 +41,48 @@ impl Sensor {
 
     /// The centre of the pixel that the low 16 bits name.
     pub fn position(&self, pixel_id: u32) -> [f32; 3] {
-        let [.., column, row] = pixel_id.to_be_bytes().map(f32::from);
-        let [x, y, z, _] = self.placement().place(row, column, 0.0);
+        let [x, y, z, _] = self.placement().place(RawHit { pixel_id, word: 0 });
         [x, y, z]
     }
 
-    pub(crate) fn placement(&self) -> Placement<f32> {
+    pub(crate) fn placement(&self) -> Placement<[f32; 4]> {
         let with = |[x, y, z]: [f32; 3], time| [x, y, z, time];
         let centre =
             std::array::from_fn(|axis| self.corner[axis] + 0.5 * (self.row[axis] + self.column[axis]));
         Placement {
             origin: with(centre, -self.time_offset_ns.round()),
-            row: with(self.row, 0.0),
-            column: with(self.column, 0.0),
+            row: with(self.row, 1.0),
+            column: with(self.column, FRAME_NS as f32),
         }
     }
 }
 
-/// A sensor as the selection reads it. Each vector is x, y, z and time.
+/// A sensor as the selection reads it. `V` is x, y, z and time, or any one of them.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
-pub(crate) struct Placement<L> {
-    pub origin: [L; 4],
-    pub row: [L; 4],
-    pub column: [L; 4],
+pub(crate) struct Placement<V> {
+    pub origin: V,
+    /// In time, these steps are a ns and a frame.
+    pub row: V,
+    pub column: V,
 }
 
 impl<L: Lane> Placement<L> {
-    /// A hit's position and its corrected time.
     #[inline(always)]
-    pub fn place(&self, row: L, column: L, stamp: L) -> [L; 4] {
-        let zero = stamp.constant(0.0);
-        self.place_shifted(row, column, [zero, zero, zero, stamp])
+    pub fn after(&self, rows: L, columns: L) -> L {
+        self.origin + self.row * rows + self.column * columns
     }
+}
 
-    /// All four parts take the same steps, so that the compiler makes one vector of them.
-    #[inline(always)]
-    pub fn place_shifted(&self, row: L, column: L, shift: [L; 4]) -> [L; 4] {
-        let mut hit = self.origin;
-        for (axis, part) in hit.iter_mut().enumerate() {
-            *part = *part + self.row[axis] * row + self.column[axis] * column + shift[axis];
-        }
-        hit
+impl Placement<[f32; 4]> {
+    /// A hit's position, and its corrected time from the start of its frame.
+    pub fn place(&self, hit: RawHit) -> [f32; 4] {
+        let [rows, columns] = hit.steps(0).map(|steps| steps.to_le_bytes().map(f32::from));
+        let Self { origin, row, column } = self;
+        std::array::from_fn(|axis| {
+            Placement { origin: origin[axis], row: row[axis], column: column[axis] }
+                .after(rows[axis], columns[axis])
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 //! The other backends must match it bit for bit, counts and histograms included, so any pruning goes in
 //! here first. It tells an observer what became of every combination.
 
+mod missing_hit;
 mod pixels;
 mod points;
 mod search;

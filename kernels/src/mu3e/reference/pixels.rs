@@ -18,10 +18,10 @@ use crate::mu3e::tally::Tally;
 /// stamps, and steps name them by their place in that order.
 pub struct PlacedChunk<'a> {
     plan: &'a Plan,
-    /// With the target's z taken off. Those of a damaged frame are NaN, which fails every cut.
+    /// With the target's z taken off.
     pub points: [Vec<Hit>; LAYERS],
-    /// From the chunk's start, less the sensor's offset.
-    pub times_ns: [Vec<i64>; LAYERS],
+    /// From the chunk's start, less the sensor's offset. The hits of a damaged frame have none, and so fail every cut.
+    pub times_ns: [Vec<Option<i64>>; LAYERS],
     pub raw: [Vec<RawHit>; LAYERS],
     /// For each frame and the end, the hits before it.
     starts: Vec<[usize; LAYERS]>,
@@ -41,9 +41,10 @@ impl<'a> PlacedChunk<'a> {
                 let mut hits = hits_of(chunk.frame(frame).group(layer)).to_vec();
                 hits.sort_by_key(|&hit| SortKey::of(hit));
                 for &hit in &hits {
-                    let [x, y, z, time] = plan.place(layer, SortKey::of(hit), 0);
-                    placed.points[layer].push(Hit { x: if is_damaged { f32::NAN } else { x }, y, z });
-                    placed.times_ns[layer].push(frame as i64 * i64::from(FRAME_NS) + time as i64);
+                    let [x, y, z, time] = plan.place(layer, hit);
+                    placed.points[layer].push(Hit { x, y, z });
+                    placed.times_ns[layer]
+                        .push((!is_damaged).then(|| frame as i64 * i64::from(FRAME_NS) + time as i64));
                 }
                 placed.raw[layer].append(&mut hits);
             }
@@ -134,7 +135,10 @@ impl<'a> PlacedChunk<'a> {
             let (mut summary, near) = (FrameSummary::default(), near_tracks(&tracks, frame));
             let judgement = tracks[frame].as_ref().map_err(|&why| why).and_then(|own| {
                 self.summarise_tracks(own, &near, &mut summary);
-                search!(frame).judge(own, &near, tally, &mut summary)
+                let among = std::array::from_fn(|layer| near_hits(frame, layer));
+                let with = (self.times(frame), &self.plan.settings.missing_hit);
+                let incomplete = search!(frame).find_incomplete_triples((own, &near), &among, with)?;
+                search!(frame).judge((own, &near), incomplete, tally, &mut summary)
             });
             match judgement {
                 Err(reason) => searched.keep(KeptFrame::new(frame, reason, None)),
@@ -142,7 +146,11 @@ impl<'a> PlacedChunk<'a> {
                     searched.keep(KeptFrame::new(
                         frame,
                         reason,
-                        best.map(|it| it.with_hits_counted_from(self.starts[frame])),
+                        best.map(|it| {
+                            it.with_hits_renumbered(|layer, hit| {
+                                hit.wrapping_sub(self.starts[frame][layer] as u32)
+                            })
+                        }),
                     ));
                 }
                 Ok(_) => {}

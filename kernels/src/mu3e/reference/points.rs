@@ -49,5 +49,5 @@ fn search<F: Formulas>(
     if F::COMPARES_TRACKS {
         tracks = search.penalised(&tracks, &tracks);
     }
-    search.judge(&tracks, &tracks, tally, &mut Default::default())
+    search.judge((&tracks, &tracks), Vec::new(), tally, &mut Default::default())
 }

@@ -8,12 +8,14 @@ use std::ops::Range;
 use thresher_layout::{LAYERS, PointFrame, Reason};
 
 use super::step::{FittedTriple, Step, Track};
+use crate::compute::fixed::to_fixed;
 use crate::compute::lane::Lane;
 use crate::mu3e::budget::Budget;
-use crate::mu3e::candidate::Candidate;
+use crate::mu3e::candidate::{Candidate, NO_HIT};
 use crate::mu3e::cut::{Cut, FirstFailure};
-use crate::mu3e::formulas::combine::{TrackPair, VertexInput, most_shared_hits};
+use crate::mu3e::formulas::combine::{TrackPair, VertexInput, first_two_layers, most_shared_hits};
 use crate::mu3e::formulas::geometry::Point;
+use crate::mu3e::formulas::grid;
 use crate::mu3e::formulas::lines::PartialDecay;
 use crate::mu3e::formulas::looper::{Orbit, UNMATCHED_CHI2, continuation_chi2};
 use crate::mu3e::formulas::method::Formulas;
@@ -39,14 +41,15 @@ type PartialTrack<const N: usize, Next> = ([u32; N], Next);
 #[derive(Clone, Copy)]
 pub(crate) struct Times<'a> {
     pub params: &'a PixelParams,
-    pub ns: &'a [Vec<i64>; LAYERS],
+    /// Those of a damaged frame have none.
+    pub ns: &'a [Vec<Option<i64>>; LAYERS],
     /// Any time near the hits in question, so that theirs are small enough for an `f32`.
     pub origin: i64,
 }
 
 impl Times<'_> {
-    fn of(&self, layer: usize, hit: u32) -> f32 {
-        (self.ns[layer][hit as usize] - self.origin) as f32
+    pub fn of(&self, layer: usize, hit: u32) -> f32 {
+        self.ns[layer][hit as usize].map_or(f32::NAN, |ns| (ns - self.origin) as f32)
     }
 
     /// Whether a hit in the next layer is in time with these.
@@ -58,7 +61,8 @@ impl Times<'_> {
     }
 
     pub fn of_track(&self, hits: [u32; LAYERS]) -> TrackTime<f32> {
-        self.params.timing.track_time(array::from_fn(|layer| self.of(layer, hits[layer])))
+        let time = |layer: usize| (hits[layer] != NO_HIT).then(|| self.of(layer, hits[layer]));
+        self.params.timing.time_of_hits(array::from_fn(time))
     }
 
     pub fn means(&self, hits: [[u32; LAYERS]; 3]) -> [f32; 3] {
@@ -71,24 +75,28 @@ pub(crate) struct Search<'a, F> {
     /// The frame's own for points. For raw hits, those of a whole chunk.
     hits: PointFrame<'a>,
     times: Option<Times<'a>>,
-    settings: &'a Settings,
-    budget: &'a mut Budget,
-    observe: &'a mut dyn FnMut(Step, Option<Cut>),
+    pub settings: &'a Settings,
+    pub budget: &'a mut Budget,
+    pub observe: &'a mut dyn FnMut(Step, Option<Cut>),
     formulas: PhantomData<F>,
 }
 
-fn within(count: usize, limit: u32, reason: Reason) -> Result<(), Reason> {
+pub fn within(count: usize, limit: u32, reason: Reason) -> Result<(), Reason> {
     require(count <= limit as usize, reason)
 }
 
-fn require(may_go_on: bool, reason: Reason) -> Result<(), Reason> {
+pub fn require(may_go_on: bool, reason: Reason) -> Result<(), Reason> {
     if may_go_on { Ok(()) } else { Err(reason) }
 }
 
 /// Runs a formula, and returns its result with the first cut that failed.
-fn attempt<T>(formula: impl FnOnce(&mut FirstFailure) -> T) -> (T, Option<Cut>) {
+pub fn attempt<T>(formula: impl FnOnce(&mut FirstFailure) -> T) -> (T, Option<Cut>) {
     let mut cuts = FirstFailure::default();
     (formula(&mut cuts), cuts.0)
+}
+
+fn first_failure(cuts: [Cut; 2], passed: [bool; 2]) -> Option<Cut> {
+    cuts.into_iter().zip(passed).find_map(|(cut, passed)| (!passed).then_some(cut))
 }
 
 impl<'a, F: Formulas> Search<'a, F> {
@@ -155,15 +163,16 @@ impl<'a, F: Formulas> Search<'a, F> {
         own.iter().map(penalise).collect()
     }
 
-    /// Looks for a vertex of an electron among `own` and two positrons among `near`.
+    /// Looks for a vertex of an electron among `own` and two positrons among `near`, and of the `triples`
+    /// that have been found in another way.
     pub fn judge(
         &mut self,
-        own: &[Track],
-        near: &[Track],
+        (own, near): (&[Track], &[Track]),
+        mut triples: Vec<[Track; 3]>,
         tally: &mut Tally,
         summary: &mut FrameSummary,
     ) -> Result<FrameResult, Reason> {
-        let triples = self.combine_tracks(own, near)?;
+        self.combine_tracks(own, near, &mut triples)?;
         let best = self.fit_vertices(&triples, summary);
         best.iter().for_each(|best| tally.fill_vertex(best));
         if let (Some(best), Some(times)) = (best, self.times) {
@@ -180,7 +189,7 @@ impl<'a, F: Formulas> Search<'a, F> {
         Ok(FrameResult { reason, best })
     }
 
-    fn hits_of(
+    pub fn hits_of(
         &self,
         layer: usize,
         among: &Range<usize>,
@@ -188,8 +197,12 @@ impl<'a, F: Formulas> Search<'a, F> {
         (among.start as u32..).zip(self.hits.layers[layer][among.clone()].iter().map(|&hit| hit.into()))
     }
 
+    fn point(&self, layer: usize, hit: u32) -> Point<f32> {
+        self.hits.layers[layer][hit as usize].into()
+    }
+
     fn points<const N: usize>(&self, hits: [u32; N]) -> [Point<f32>; N] {
-        array::from_fn(|layer| self.hits.layers[layer][hits[layer] as usize].into())
+        array::from_fn(|layer| self.point(layer, hits[layer]))
     }
 
     fn points_to_fit(&self, hits: [u32; LAYERS]) -> [Point<f32>; LAYERS] {
@@ -200,18 +213,53 @@ impl<'a, F: Formulas> Search<'a, F> {
         self.times.is_some_and(|times| !times.admit(hits, next)).then_some(Cut::HitTime)
     }
 
+    /// Raw hits make this cut and the next two on a grid.
+    fn pair_cut(&self, a: Point<f32>, b: Point<f32>) -> Option<Cut> {
+        if self.times.is_none() {
+            return attempt(|cuts| F::pair(a, b, self.settings, cuts)).1;
+        }
+        first_failure(
+            [Cut::Chord, Cut::AxisZ],
+            grid::pair(self.on_grid(0, a), self.on_grid(1, b), self.settings),
+        )
+    }
+
+    fn window_cut(&self, window: &Window<f32>, c: Point<f32>) -> Option<Cut> {
+        if self.times.is_none() {
+            return attempt(|cuts| window.admit(c, cuts)).1;
+        }
+        let window = window.on_grid(&self.settings.detector).map(to_fixed);
+        first_failure([Cut::WindowAzimuth, Cut::WindowZ], grid::admits(window, self.on_grid(2, c)))
+    }
+
+    fn remoteness(&self, prediction: &Prediction<f32>, d: Point<f32>) -> f32 {
+        if self.times.is_none() {
+            return prediction.remoteness(d, d.norm2());
+        }
+        grid::distance(prediction.on_grid(&self.settings.detector).0.map(to_fixed), self.on_grid(3, d)).into()
+    }
+
+    fn max_remoteness(&self, prediction: &Prediction<f32>) -> f32 {
+        let on_grid = |_| to_fixed(prediction.on_grid(&self.settings.detector).1).into();
+        self.times.map_or(prediction.max_remoteness, on_grid)
+    }
+
+    fn on_grid(&self, layer: usize, hit: Point<f32>) -> [i16; 3] {
+        grid::on_grid(hit, layer, &self.settings.detector).map(to_fixed)
+    }
+
     fn are_in_time(&self, one: &Track, other: &Track) -> bool {
         self.times.is_none_or(|times| {
             times.params.timing.coincide(times.of_track(one.hits).mean, times.of_track(other.hits).mean)
         })
     }
 
-    fn track_time_cut(&self, one: &Track, other: &Track) -> Option<Cut> {
+    pub fn track_time_cut(&self, one: &Track, other: &Track) -> Option<Cut> {
         (!self.are_in_time(one, other)).then_some(Cut::TrackTime)
     }
 
     /// Tells the observer, and returns whether the step goes on.
-    fn passes(&mut self, step: Step, cut: Option<Cut>) -> bool {
+    pub fn passes(&mut self, step: Step, cut: Option<Cut>) -> bool {
         (self.observe)(step, cut);
         cut.is_none()
     }
@@ -223,9 +271,7 @@ impl<'a, F: Formulas> Search<'a, F> {
         let (mut pairs, mut combinations) = (Vec::new(), 0);
         for (i, a) in self.hits_of(0, &among[0]) {
             for (j, b) in self.hits_of(1, &among[1]) {
-                let cut = self
-                    .hit_time_cut([i], j)
-                    .or_else(|| attempt(|cuts| F::pair(a, b, self.settings, cuts)).1);
+                let cut = self.hit_time_cut([i], j).or_else(|| self.pair_cut(a, b));
                 if cut.is_some() {
                     (self.observe)(Step::Pair([i, j]), cut);
                     continue;
@@ -251,7 +297,7 @@ impl<'a, F: Formulas> Search<'a, F> {
         for &([i, j], window) in pairs {
             for (k, c) in self.hits_of(2, among) {
                 let hits = [i, j, k];
-                let cut = self.hit_time_cut([i, j], k).or_else(|| attempt(|cuts| window.admit(c, cuts)).1);
+                let cut = self.hit_time_cut([i, j], k).or_else(|| self.window_cut(&window, c));
                 if cut.is_some() {
                     (self.observe)(Step::Seed(hits), cut);
                     continue;
@@ -271,9 +317,9 @@ impl<'a, F: Formulas> Search<'a, F> {
     fn fit_tracks(&mut self, seeds: &[PartialTrack<3, Prediction<f32>>], among: &Range<usize>) -> Vec<Track> {
         let mut tracks = Vec::new();
         for &([i, j, k], prediction) in seeds {
-            let (mut nearest, mut least) = (None, prediction.max_remoteness);
+            let (mut nearest, mut least) = (None, self.max_remoteness(&prediction));
             for (l, d) in self.hits_of(3, among) {
-                let remoteness = prediction.remoteness(d, d.norm2());
+                let remoteness = self.remoteness(&prediction, d);
                 if remoteness < least && self.hit_time_cut([i, j, k], l).is_none() {
                     (nearest, least) = (Some(l), remoteness);
                 }
@@ -308,8 +354,13 @@ impl<'a, F: Formulas> Search<'a, F> {
     }
 
     /// The tracks are in the order of their hits, and so are the positrons of each triple.
-    fn combine_tracks(&mut self, own: &[Track], near: &[Track]) -> Result<Vec<[Track; 3]>, Reason> {
-        let (settings, mut triples) = (self.settings, Vec::new());
+    fn combine_tracks(
+        &mut self,
+        own: &[Track],
+        near: &[Track],
+        triples: &mut Vec<[Track; 3]>,
+    ) -> Result<(), Reason> {
+        let settings = self.settings;
         let is_electron = |track: &&Track| track.helix.is_electron(&settings.detector);
         for electron in own.iter().filter(is_electron) {
             let mut pairs = Vec::new();
@@ -332,22 +383,27 @@ impl<'a, F: Formulas> Search<'a, F> {
                     let triple = [**first, **second, *electron];
                     let (_, cut) = attempt(|cuts| F::triple(one, other, settings, cuts));
                     if self.passes(Step::Triple(&triple), self.track_time_cut(first, second).or(cut)) {
-                        triples.push(triple);
-                        within(triples.len(), settings.limits.candidates, Reason::TooManyCandidates)?;
-                        let affords = self.budget.affords_vertex_fits(1, settings.selection.method);
-                        require(affords, Reason::TooManyCandidates)?;
+                        self.take_triple(triple, triples)?;
                     }
                 }
             }
         }
-        Ok(triples)
+        Ok(())
+    }
+
+    pub fn take_triple(&mut self, triple: [Track; 3], triples: &mut Vec<[Track; 3]>) -> Result<(), Reason> {
+        triples.push(triple);
+        within(triples.len(), self.settings.limits.candidates, Reason::TooManyCandidates)?;
+        require(self.budget.affords_vertex_fits(1, self.settings.selection.method), Reason::TooManyCandidates)
     }
 
     fn fit_vertices(&mut self, triples: &[[Track; 3]], summary: &mut FrameSummary) -> Option<Candidate> {
         let (settings, mut best) = (self.settings, None);
         for tracks in triples {
             let (hits, helices) = (tracks.map(|track| track.hits), tracks.map(|track| track.helix));
-            let chords = hits.map(|hits| self.points(hits)).map(|[a, b, ..]| b - a);
+            let chords = hits
+                .map(|hits| first_two_layers(hits, NO_HIT).map(|layer| self.point(layer, hits[layer])))
+                .map(|[a, b]| b - a);
             let input = VertexInput { helices, chords, shared_hits: most_shared_hits(&hits) };
             let ((vertex, score), cut) = attempt(|cuts| F::vertex(&input, settings, cuts));
             let score = self

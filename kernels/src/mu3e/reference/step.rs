@@ -10,7 +10,7 @@ use crate::mu3e::formulas::vertex_fit::Vertex;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Track {
-    /// The place of each hit among the frame's hits in that layer.
+    /// The place of each hit among the frame's hits in that layer. One may be [`crate::mu3e::candidate::NO_HIT`].
     pub hits: [u32; LAYERS],
     pub helix: Helix<f32>,
     /// What its penalty is made of.
@@ -33,6 +33,10 @@ pub enum Step<'a> {
     Track(&'a Track),
     /// A positron and an electron.
     TrackPair([&'a Track; 2]),
+    /// A positron and another track, which may predict a third that lacks a hit.
+    Road([&'a Track; 2]),
+    /// Three hits on a road.
+    ShortTrack(&'a Track),
     /// Two positrons and an electron, before the vertex fit.
     Triple(&'a [Track; 3]),
     Vertex(&'a FittedTriple<'a>),

@@ -10,6 +10,6 @@ pub use crate::compute::schema::{Key, Section};
 pub use crate::selection::SettingsError;
 pub use keys::*;
 pub use lines::{Line, LineKind, line_counters};
-pub use pixel_keys::{MichelSettings, TargetSettings, TimeSettings};
+pub use pixel_keys::{MichelSettings, MissingHitSettings, TargetSettings, TimeSettings};
 pub use pixels::PixelSettings;
 pub use presets::Preset;

@@ -11,9 +11,9 @@ settings! {
         /// The step in which stamps count.
         step_ns: f32 = 8.0, in 1..=32;
         /// A hit lies within this many errors of the mean time of its track's inner hits.
-        hit_sigmas: f32 = 3.7, in 1..=10;
+        hit_sigmas: f32 = 3.5, in 1..=10;
         /// Two tracks meet, in a vertex or as halves of a looper, only if their times agree within this many errors.
-        track_sigmas: f32 = 3.8, in 1..=20;
+        track_sigmas: f32 = 3.5, in 1..=20;
         /// The frames within this many errors of a candidate's time are stored.
         margin_sigmas: f32 = 3.0, in 0..=20;
         /// The margin reaches this much further after the candidate, for its hits in the outer detectors.
@@ -22,6 +22,28 @@ settings! {
         track_weight: f32 = 1.0, in 0..=100;
         /// The weight of the chi2 for the three tracks' times being one.
         vertex_weight: f32 = 1.0, in 0..=100;
+    }
+
+    /// The search for a decay of which one track lacks one hit. Two whole tracks predict a road for the third.
+    missing_hit: MissingHitSettings {
+        /// What a missing hit adds to the score.
+        penalty: f32 = 5.0, in 0..=1e4;
+        /// The chi2 of the two whole tracks' fits, and of that of the three hits.
+        max_chi2: f32 = 40.0, in 0.01..=1e6;
+        /// The penalty of each whole track: for a positron, and for an electron.
+        max_track_penalty: [f32; 2] = [3.0, 10.5], in 0..=1e4;
+        /// The two must leave a massless particle, if their momenta are off by at most this share.
+        max_momentum_error: f32 = 0.13, in 0..=10;
+        /// The score of their vertex: the terms for its chi2, for the target, and for that mass.
+        max_pair_score: f32 = 4.5, in 0..=1e4;
+        /// Half the width of the road at the vertex.
+        road_mm: f32 = 2.5, in 0..=100;
+        /// The angle by which the road opens, times the transverse momentum of the third track.
+        road_mev: f32 = 6.0, in 0..=1000;
+        /// A road is followed if there are at most so many ways to choose three of its hits. 0 follows none.
+        max_choices: u32 = 128, in 0..=1024;
+        /// The chi2 for the three hits pointing at the vertex.
+        max_vertex_chi2: f32 = 30.0, in 0.01..=1e6;
     }
 
     /// Where the target really is. The histograms `vertex_x`, `vertex_y` and `target_z` show it.

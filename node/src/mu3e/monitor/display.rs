@@ -14,8 +14,10 @@ pub(super) struct Display {
     /// For each layer, in their places. `None` for a hit of an unknown sensor.
     hits: Vec<Vec<Option<DrawnHit>>>,
     candidate: Option<Candidate>,
-    /// For each of the candidate's tracks. A raw hit may be from a neighbouring frame.
-    track_hits: Vec<Vec<DrawnHit>>,
+    /// For each of the candidate's tracks. A raw hit may be from a neighbouring frame, or missing.
+    track_hits: Vec<Vec<Option<DrawnHit>>>,
+    /// The track that lacks a hit, and the layer.
+    missing_hit: Option<(usize, usize)>,
     timing: Option<Timing>,
     /// A bit for each trigger line that has kept it.
     lines: u32,
@@ -70,7 +72,7 @@ pub(super) fn of(frame: Frame, candidate: &[u32], shape: ChunkShape, sensors: Op
             }
             None => hit(layer, track.hits[layer] as usize),
         };
-        (0..LAYERS).filter_map(of_layer).collect()
+        (0..LAYERS).map(of_layer).collect()
     });
     let timing = timed.map(|(_, timed)| Timing {
         time_ns: timed.time_ns,
@@ -81,6 +83,7 @@ pub(super) fn of(frame: Frame, candidate: &[u32], shape: ChunkShape, sensors: Op
         hits: hits.collect(),
         candidate,
         track_hits: track_hits.collect(),
+        missing_hit: candidate.and_then(|found| found.missing_hit()),
         timing,
         lines: annotation.lines,
     }

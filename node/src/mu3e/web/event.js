@@ -60,9 +60,14 @@ function drawProjection(canvas, across, display, detector, target) {
   pen.lineWidth = 1.8;
   for (const [number, track] of display.candidate.tracks.entries()) {
     pen.strokeStyle = pen.fillStyle = trackColour(track);
-    path(helixPoints(display.candidate.position_mm, track, detector));
+    const points = helixPoints(display.candidate.position_mm, track, detector);
+    path(points);
     pen.stroke();
-    display.track_hits[number].forEach((hit) => dot(millimetres(hit), 3.6));
+    display.track_hits[number].filter(Boolean).forEach((hit) => dot(millimetres(hit), 3.6));
+    // A ring marks where the missing hit should be.
+    if (display.missing_hit?.[0] !== number) continue;
+    circle(points.find(([x, y]) => Math.hypot(x, y) >= radii[display.missing_hit[1]]) ?? points.at(-1), 6);
+    pen.stroke();
   }
   pen.fillStyle = colour("text");
   dot(display.candidate.position_mm, 4);
@@ -106,18 +111,19 @@ function drawTimeline(canvas, frame, frames) {
   if (!timing) return;
   trackTimes(frame, frames).forEach((times, number) => {
     pen.fillStyle = trackColour(candidate.tracks[number]);
-    trackHits[number].forEach((hit, layer) => dot([times[layer], height(layer, hit)], 3.6));
+    trackHits[number].forEach((hit, layer) => hit && dot([times[layer], height(layer, hit)], 3.6));
   });
   pen.fillStyle = colour("text");
   pen.fillRect(...box([timing.time_ns, -0.5], [timing.time_ns, 3.5]).with(2, 1));
 }
 
 function candidateRows(frame, frames) {
-  const { candidate: found, timing } = frame.display;
+  const { candidate: found, timing, missing_hit: missing } = frame.display;
   const momentum = (vector) => `${Math.hypot(...vector).toFixed(1)} MeV`;
-  const stamps = (number) => trackTimes(frame, frames)[number].map((time) => (Number.isNaN(time) ? "?" : time)).join(", ");
+  const stamps = (number) => trackTimes(frame, frames)[number].map((time, layer) => (`${missing}` === `${[number, layer]}` ? "none" : Number.isNaN(time) ? "?" : time)).join(", ");
   const trackRows = (track, number) => [
     [track.charge > 0 ? "e+ (orange)" : "e− (blue)", `${momentum(track.momentum_mev)}, chi2 ${track.chi2.toFixed(1)}`],
+    ...(missing?.[0] === number ? [["its missing hit", `in layer ${missing[1]}, at the ring`]] : []),
     ...(timing ? [["its hits' times", `${stamps(number)} ns`]] : []),
   ];
   return [

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use anyhow::Result;
+use thresher_kernels::mu3e::candidate::NO_HIT;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate};
 use thresher_kernels::mu3e::reference::{PlacedChunk, Step};
 use thresher_layout::{Chunk, FrameId, LAYERS};
@@ -31,8 +32,10 @@ pub fn trace(
     steps: &mut Steps,
 ) -> Result<Option<String>> {
     let annotation = Annotation::of(words);
-    // A candidate is found in the frame of its electron's first hit, and stored with that of its mean time.
-    let reach = annotation.candidate.map_or(1, |it| it.frames[2][0].unsigned_abs().max(1) as usize);
+    // A candidate is found in the frame of one of its tracks' first hit, and stored with that of its mean time.
+    let reach = annotation
+        .candidate
+        .map_or(1, |it| it.frames.iter().fold(1, |most, frames| frames[0].unsigned_abs().max(most)) as usize);
     let frames = index.saturating_sub(reach + plan.horizon())
         ..chunk.frame_count().min(index + reach + plan.horizon() + 1);
     let stretch = chunk.stretch(frames.clone());
@@ -50,7 +53,13 @@ pub fn trace(
     around.note_steps(reach, plan, steps);
     Ok(annotation.candidate.map(|best| {
         let tracks = [0, 1, 2].map(|track| name(&around.hits_of(&best, track))).join("  ");
-        format!("{tracks}, at {:.1} ns, with score {:.2}", best.time_ns, best.vertex.score)
+        let missing = best.vertex.missing_hit().map_or(String::new(), |(track, layer)| {
+            format!(
+                ". Its {} has no hit in layer {layer}",
+                ["first positron", "second positron", "electron"][track]
+            )
+        });
+        format!("{tracks}, at {:.1} ns, with score {:.2}{missing}", best.time_ns, best.vertex.score)
     }))
 }
 
@@ -66,9 +75,10 @@ impl Surroundings<'_> {
             for hit in placed.hits_in(self.within(reach), layer) {
                 let (point, id) = (placed.points[layer][hit], placed.raw[layer][hit].pixel_id);
                 let (x, y, z) = (point.x, point.y, point.z + plan.settings.target.centre_mm[2]);
-                let time = placed.times_ns[layer][hit] - self.own as i64 * i64::from(FRAME_NS);
+                let time = placed.times_ns[layer][hit].map(|ns| ns - self.own as i64 * i64::from(FRAME_NS));
+                let time = time.map_or("none".into(), |ns| ns.to_string());
                 let frame = self.first_number.wrapping_add(placed.frame_of(layer, hit as u32) as u64);
-                writeln!(text, "  {hit:3} {x:9.3} {y:9.3} {z:9.3} {time:5} {frame:9} {id:10}")?;
+                writeln!(text, "  {hit:3} {x:9.3} {y:9.3} {z:9.3} {time:>5} {frame:9} {id:10}")?;
             }
         }
         Ok(text)
@@ -84,7 +94,7 @@ impl Surroundings<'_> {
                 _ => self.within(reach).contains(&frame),
             };
             let times = || match step {
-                Step::Track(track) => {
+                Step::Track(track) | Step::ShortTrack(track) => {
                     format!("  at {:.1} ns, chi2 {:.1}", time_of(track.hits).mean, time_of(track.hits).chi2)
                 }
                 Step::Vertex(fitted) => {
@@ -104,6 +114,9 @@ impl Surroundings<'_> {
     /// The names of a candidate's track's hits. A pixel with two hits in one frame gives the first.
     fn hits_of(&self, candidate: &TimedCandidate, track: usize) -> [u32; LAYERS] {
         std::array::from_fn(|layer| {
+            if candidate.pixel_ids[track][layer] == NO_HIT {
+                return NO_HIT;
+            }
             let frame = self.own.wrapping_add_signed(candidate.frames[track][layer] as isize);
             let is_it =
                 |&hit: &usize| self.placed.raw[layer][hit].pixel_id == candidate.pixel_ids[track][layer];

@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
+use thresher_kernels::mu3e::candidate::NO_HIT;
 use thresher_kernels::mu3e::cut::Cut;
 use thresher_kernels::mu3e::formulas::score::VertexTerms;
 use thresher_kernels::mu3e::reference::{FittedTriple, Step, Track};
 use thresher_kernels::mu3e::settings::{Method, Settings};
 
-const TITLES: [&str; 6] = [
+const TITLES: [&str; 8] = [
     "Pairs of hits in layers 0 and 1",
     "Seeds",
     "Tracks",
     "Pairs of a positron and an electron",
+    "Pairs that may predict a third track, which lacks a hit",
+    "Three hits on their roads, with x for the missing one",
     "Triples",
     "Candidates",
 ];
@@ -47,12 +50,15 @@ impl Steps {
             Step::Seed(_) => 1,
             Step::Track(_) => 2,
             Step::TrackPair(_) => 3,
-            Step::Triple(_) => 4,
-            Step::Vertex(_) => 5,
+            Step::Road(_) => 4,
+            Step::ShortTrack(_) => 5,
+            Step::Triple(_) => 6,
+            Step::Vertex(_) => 7,
         }];
         *stage.outcomes.entry(ending).or_default() += 1;
         let is_quick =
-            matches!(ending, Some(Cut::HitTime | Cut::TrackTime | Cut::WindowAzimuth | Cut::WindowZ));
+            matches!(ending, Some(Cut::HitTime | Cut::TrackTime | Cut::WindowAzimuth | Cut::WindowZ))
+                || matches!((step, ending), (Step::Road(_), Some(Cut::ZOverlap)));
         if self.lists_all || !(is_quick || matches!(step, Step::Pair(_))) {
             stage.lines.push(format!("{}{}: {}", describe(step, settings), more(), outcome(ending)));
         }
@@ -76,7 +82,10 @@ fn outcome(cut: Option<Cut>) -> String {
 }
 
 pub fn name(hits: &[u32]) -> String {
-    hits.iter().map(u32::to_string).collect::<Vec<_>>().join("-")
+    hits.iter()
+        .map(|&hit| if hit == NO_HIT { "x".into() } else { hit.to_string() })
+        .collect::<Vec<_>>()
+        .join("-")
 }
 
 fn names<'t>(tracks: impl IntoIterator<Item = &'t Track>) -> String {
@@ -89,12 +98,12 @@ fn describe(step: Step, settings: &Settings) -> String {
     match step {
         Step::Pair(hits) => name(&hits),
         Step::Seed(hits) => name(&hits),
-        Step::Track(Track { hits, helix, .. }) => {
+        Step::Track(Track { hits, helix, .. }) | Step::ShortTrack(Track { hits, helix, .. }) => {
             let kind = if helix.is_electron(&settings.detector) { "e-" } else { "e+" };
             let (momentum, tan_dip, chi2) = (helix.momentum, helix.tan_dip, helix.chi2);
             format!("{:<12} {kind} {momentum:6.1} MeV  tan(dip) {tan_dip:+.2}  chi2 {chi2:.1}", name(hits))
         }
-        Step::TrackPair(tracks) => names(tracks),
+        Step::TrackPair(tracks) | Step::Road(tracks) => names(tracks),
         Step::Triple(tracks) => names(tracks),
         Step::Vertex(FittedTriple { tracks, input, vertex, score }) => {
             let mut text =

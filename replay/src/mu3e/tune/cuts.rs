@@ -14,7 +14,7 @@ const CLEARLY_WORSE: f64 = 0.001;
 
 /// What a row that leaves each stage costs in the stages after it, in ns, from `thresher profile` with AVX-512.
 /// Counting rows gives the same settings on every machine, where timing would not.
-const ROW_NS: [(Stage, f64); 10] = [
+const ROW_NS: [(Stage, f64); 11] = [
     (Stage::Pairs, 3.0),
     (Stage::Windows, 5.0),
     (Stage::Triplets, 2.3),
@@ -23,6 +23,7 @@ const ROW_NS: [(Stage, f64); 10] = [
     (Stage::TrackFit, 2.0),
     (Stage::Rivals, 7.0),
     (Stage::Penalties, 45.0),
+    (Stage::MissingHits, 25.0),
     (Stage::Couples, 5.5),
     (Stage::Triples, 55.0),
 ];
@@ -97,6 +98,8 @@ impl Tunable {
 /// For a beam frame, in the stages that cuts shorten.
 fn nanoseconds(settings: &Configuration, frames: &Frames) -> f64 {
     let (profile, count) = frames.beam.profile(settings, COSTED_CHUNKS);
-    let cost = |&(stage, ns): &(Stage, f64)| ns * profile[stage as usize].rows.unwrap_or(0) as f64;
+    let cost = |&(stage, ns): &(Stage, f64)| {
+        ns * profile.iter().filter(|it| it.stage == stage.name()).filter_map(|it| it.rows).sum::<u64>() as f64
+    };
     ROW_NS.iter().map(cost).sum::<f64>() / count as f64
 }

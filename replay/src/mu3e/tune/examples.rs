@@ -1,5 +1,6 @@
 //! The terms of the score, for each candidate of a frame.
 
+use thresher_kernels::mu3e::candidate::NO_HIT;
 use thresher_kernels::mu3e::cut::Cut;
 use thresher_kernels::mu3e::formulas::score::{TERMS, VertexTerms};
 use thresher_kernels::mu3e::formulas::timing::time_term;
@@ -12,8 +13,8 @@ use thresher_layout::Chunk;
 
 use super::frames::Set;
 
-/// In the order of the terms. Points lack the last two.
-pub const WEIGHTS: [&str; TERMS + 2] = [
+/// In the order of the terms. Points lack the last three.
+pub const WEIGHTS: [&str; TERMS + 3] = [
     "score.positron_chi2",
     "score.positron_looper",
     "score.electron_chi2",
@@ -27,6 +28,7 @@ pub const WEIGHTS: [&str; TERMS + 2] = [
     "score.shared_hit",
     "time.track_weight",
     "time.vertex_weight",
+    "missing_hit.penalty",
 ];
 
 /// The places among them of those that make up the tracks' penalties.
@@ -56,9 +58,9 @@ pub fn collect(set: &Set, configuration: &Configuration, is_beam: bool) -> Vec<E
     })
 }
 
-fn vector(fitted: &FittedTriple, times: [f32; 2], settings: &Settings) -> Vector {
+fn vector(fitted: &FittedTriple, of_raw_hits: [f32; 3], settings: &Settings) -> Vector {
     let terms = VertexTerms::of(&fitted.input, &fitted.vertex, &settings.detector);
-    let mut terms = terms.with_tracks(fitted.tracks.map(|track| track.terms)).into_iter().chain(times);
+    let mut terms = terms.with_tracks(fitted.tracks.map(|track| track.terms)).into_iter().chain(of_raw_hits);
     std::array::from_fn(|_| terms.next().map_or(-1.0, f64::from))
 }
 
@@ -70,7 +72,7 @@ fn of_points(chunk: &Chunk, frame: usize, settings: &Settings) -> Vec<Vector> {
         &mut Tally::default(),
         |step: Step, cut: Option<Cut>| {
             if let (Step::Vertex(fitted), None) = (step, cut) {
-                candidates.push(vector(fitted, [0.0; 2], settings));
+                candidates.push(vector(fitted, [0.0; 3], settings));
             }
         },
     );
@@ -89,7 +91,8 @@ fn of_raw_hits(chunk: &Chunk, frame: usize, plan: &Plan) -> Vec<Vector> {
             let times = fitted.tracks.map(|track| placed.time_of(track.hits, found_in));
             let of_tracks = times.iter().map(|time| time_term(time.chi2)).sum();
             let of_vertex = time_term(plan.timing().vertex_chi2(times.map(|time| time.mean)));
-            candidates.push(vector(fitted, [of_tracks, of_vertex], &plan.space));
+            let lacks_a_hit = fitted.tracks.iter().any(|track| track.hits.contains(&NO_HIT));
+            candidates.push(vector(fitted, [of_tracks, of_vertex, lacks_a_hit.into()], &plan.space));
         }
     });
     candidates

@@ -23,7 +23,8 @@ pub struct Decay {
     pub frames: RangeInclusive<u64>,
     /// Its two positrons and its electron.
     pub particles: Option<[Particle; 3]>,
-    pub has_every_hit: Option<bool>,
+    /// Only points say so here.
+    pub lacks_a_hit: bool,
     /// From the start of its frame. Only raw hits have this and the next.
     pub time_ns: Option<f32>,
     pub hits: Option<Vec<DecayHit>>,
@@ -40,8 +41,20 @@ pub struct DecayHit {
 impl Decay {
     pub fn of_points(frame: u64, truth: &Truth) -> Option<Self> {
         let signal = truth.signal()?;
-        let (particles, has_every_hit) = (Some(signal.particles), Some(signal.has_every_hit()));
-        Some(Self { frame, frames: frame..=frame, particles, has_every_hit, time_ns: None, hits: None })
+        let (particles, lacks_a_hit) = (Some(signal.particles), !signal.has_every_hit());
+        Some(Self { frame, frames: frame..=frame, particles, lacks_a_hit, time_ns: None, hits: None })
+    }
+
+    /// Each track and layer without a hit, if the truth lists the hits.
+    pub fn missing_hits(&self) -> Option<Vec<(usize, usize)>> {
+        let (hits, all) =
+            (self.hits.as_ref()?, (0..3).flat_map(|track| (0..LAYERS).map(move |layer| (track, layer))));
+        Some(
+            all.filter(|&(track, layer)| {
+                !hits.iter().any(|it| it.track == track && it.hit.layer() == Some(layer))
+            })
+            .collect(),
+        )
     }
 
     /// The track that made a hit.
@@ -105,11 +118,6 @@ impl DecayReader {
     }
 }
 
-fn has_every_hit(hits: &[DecayHit]) -> bool {
-    let has = |track, layer| hits.iter().any(|it| it.track == track && it.hit.layer() == Some(layer));
-    (0..3).all(|track| (0..LAYERS).all(|layer| has(track, layer)))
-}
-
 fn read_decays(path: &Path, hits: Option<&Path>) -> Result<VecDeque<Decay>> {
     let mut rows = Rows::open(path, ["frame", "first_frame", "last_frame"])?;
     let mut hits = hits
@@ -129,8 +137,7 @@ fn read_decays(path: &Path, hits: Option<&Path>) -> Result<VecDeque<Decay>> {
         let kinematics = kinematics.as_ref().map(|columns| read_kinematics(&rows, columns)).transpose()?;
         let (time_ns, particles) = kinematics.unzip();
         let hits = hits.as_mut().map(|rows| read_hits(rows, frame)).transpose()?;
-        let has_every_hit = hits.as_deref().map(has_every_hit);
-        decays.push_back(Decay { frame, frames, particles, has_every_hit, time_ns, hits });
+        decays.push_back(Decay { frame, frames, particles, lacks_a_hit: false, time_ns, hits });
         rows.advance()?;
     }
     if let Some(Rows { table, frame: Some(frame), .. }) = hits {

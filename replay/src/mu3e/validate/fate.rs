@@ -13,10 +13,13 @@ const ELECTRON: usize = 2;
 pub enum Fate {
     Unknown,
     LacksHit,
+    LacksHits,
     CrossesChunks,
     Unseen,
     Ended(Cut),
     WrongCharge,
+    /// It lacks one hit, and this ended the search for the track that does.
+    EndedShort(Cut),
     Passed,
     OutsideMargin,
 }
@@ -26,9 +29,11 @@ impl fmt::Display for Fate {
         f.write_str(match self {
             Self::Unknown => "unknown, as the truth lists no hits",
             Self::LacksHit => "a track has no hit in some layer",
+            Self::LacksHits => "two hits or more are missing",
             Self::CrossesChunks => "it lies across the edge of a chunk",
             Self::Unseen => "a hit is missing, or no fit is made",
             Self::Ended(cut) => return cut.fmt(f),
+            Self::EndedShort(cut) => return write!(f, "lacks a hit: {cut}"),
             Self::WrongCharge => "a track has the wrong charge",
             Self::Passed => "the backend disagrees with the reference",
             Self::OutsideMargin => "found, and not all its frames are stored",
@@ -53,6 +58,8 @@ pub struct Follower<'a> {
     tracks: [Fate; 3],
     track_pairs: [Fate; 2],
     whole: Fate,
+    /// For each track: the road that the other two give it, and three of its hits on that.
+    roads: [[Fate; 2]; 3],
 }
 
 impl<'a> Follower<'a> {
@@ -63,6 +70,7 @@ impl<'a> Follower<'a> {
             tracks: [Fate::Unseen; 3],
             track_pairs: [Fate::Unseen; 2],
             whole: Fate::Unseen,
+            roads: [[Fate::Unseen; 2]; 3],
         }
     }
 
@@ -83,6 +91,11 @@ impl<'a> Follower<'a> {
             Step::TrackPair([positron, electron]) if part(&electron.hits) == Some(ELECTRON) => {
                 (part(&positron.hits).and_then(|part| self.track_pairs.get_mut(part)), fate)
             }
+            Step::Road([one, other]) => {
+                let parts = part(&one.hits).zip(part(&other.hits)).filter(|(one, other)| one != other);
+                (parts.map(|(one, other)| &mut self.roads[3 - one - other][0]), fate)
+            }
+            Step::ShortTrack(track) => (part(&track.hits).map(|part| &mut self.roads[part][1]), fate),
             Step::Triple(tracks) if cut.is_some() && is_whole(tracks) => (Some(&mut self.whole), fate),
             Step::Vertex(fitted) if is_whole(fitted.tracks) => (Some(&mut self.whole), fate),
             _ => return,
@@ -92,10 +105,23 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// Each part got as far as its best combination did, and the decay as far as its worst part.
     pub fn fate(&self) -> Fate {
-        let stages: [&[Fate]; 3] = [&self.tracks, &self.track_pairs, &[self.whole]];
-        let mut worst = stages.into_iter().filter_map(|parts| parts.iter().copied().min());
-        worst.find(|&fate| fate != Fate::Passed).unwrap_or(Fate::Passed)
+        first_to_fail(&[&self.tracks, &self.track_pairs, &[self.whole]])
     }
+
+    pub fn fate_without_a_hit_of(&self, track: usize) -> Fate {
+        let (others, [road, hits]) = ([1, 2].map(|step| self.tracks[(track + step) % 3]), self.roads[track]);
+        // Tracks that are not clean make no pair, and hits that are off the road no track.
+        let seen = |fate, unseen| if fate == Fate::Unseen { Fate::Ended(unseen) } else { fate };
+        match first_to_fail(&[&others, &[seen(road, Cut::Clean)], &[seen(hits, Cut::Road)], &[self.whole]]) {
+            Fate::Ended(cut) => Fate::EndedShort(cut),
+            fate => fate,
+        }
+    }
+}
+
+/// Each part got as far as its best combination did, and the decay as far as its worst part.
+fn first_to_fail(stages: &[&[Fate]]) -> Fate {
+    let mut worst = stages.iter().filter_map(|parts| parts.iter().copied().min());
+    worst.find(|&fate| fate != Fate::Passed).unwrap_or(Fate::Passed)
 }

@@ -37,6 +37,9 @@ impl Display for Report {
         if let Some(raw) = raw {
             share(f, "with hits in more than one frame", raw.across_frames)?;
             share(f, "with a hit of each track in each layer", raw.with_every_hit)?;
+            for (layer, &kept) in raw.kept_without_a_hit.iter().enumerate().filter(|(_, it)| it.of > 0) {
+                share(f, format_args!("stored, of those that lack one hit in layer {layer}"), kept)?;
+            }
             raw.time_resolution_ns
                 .into_iter()
                 .try_for_each(|ns| writeln!(f, "  {:<50} {ns:8.1} ns", "time resolution of their hits"))?;

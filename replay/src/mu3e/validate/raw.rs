@@ -1,6 +1,6 @@
 //! Holds the search on raw hits against truth that lists only the signal's hits.
 
-use thresher_kernels::mu3e::candidate::Candidate;
+use thresher_kernels::mu3e::candidate::{Candidate, NO_HIT};
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE};
 use thresher_kernels::mu3e::reference::{PlacedChunk, Step, Track};
 use thresher_layout::Chunk;
@@ -34,7 +34,8 @@ impl Parts for PlacedDecay<'_> {
             let frame = self.first_frame + self.hits.frame_of(layer, hit) as u64;
             self.decay.track_of(frame, self.hits.raw[layer][hit as usize].pixel_id)
         };
-        majority(hits.iter().enumerate().map(track_of)).map(|(track, _)| track)
+        majority(hits.iter().enumerate().filter(|(_, hit)| **hit != NO_HIT).map(track_of))
+            .map(|(track, _)| track)
     }
 }
 
@@ -82,7 +83,11 @@ impl RawMatcher {
         for (track, particle) in best.iter().zip(decay.particles.iter().flatten()) {
             self.momentum_residuals.extend(track.map(|track| track.helix.momentum - particle.momentum_mev()));
         }
-        follower.fate()
+        match decay.missing_hits().as_deref() {
+            Some(&[(track, _)]) => follower.fate_without_a_hit_of(track),
+            Some([_, _, ..]) => Fate::LacksHits,
+            _ => follower.fate(),
+        }
     }
 }
 
@@ -106,7 +111,10 @@ impl Matcher for RawMatcher {
     fn true_candidate(&self, _: &TrueChunk, decay: &Decay, frame: u64, words: &[u32]) -> Option<Candidate> {
         let candidate = Annotation::of(words).candidate?;
         let part = |track: usize| {
-            let hits = candidate.frames[track].into_iter().zip(candidate.pixel_ids[track]);
+            let hits = candidate.frames[track]
+                .into_iter()
+                .zip(candidate.pixel_ids[track])
+                .filter(|&(_, id)| id != NO_HIT);
             majority(hits.map(|(offset, id)| decay.track_of(frame.wrapping_add_signed(offset.into()), id)))
                 .map(|(part, _)| part)
         };

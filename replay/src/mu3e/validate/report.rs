@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use thresher_layout::Reason;
+use thresher_layout::{LAYERS, Reason};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -31,6 +31,8 @@ pub struct RawFigures {
     pub across_frames: Share,
     /// The decays whose three tracks each have a hit in all four layers.
     pub with_every_hit: Share,
+    /// For each layer: of the decays that lack just one hit, and lack it there, those that are stored whole.
+    pub kept_without_a_hit: [Share; LAYERS],
     /// The error of a stamp, as the signal's hits show it. The setting is `time.resolution_ns`.
     pub time_resolution_ns: Option<f32>,
 }

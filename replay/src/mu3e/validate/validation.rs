@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use thresher_kernels::mu3e::pixels::{FRAME_NS, Plan};
 use thresher_kernels::selection::{Configuration, SelectionOutput, Selector};
-use thresher_layout::{ChunkShape, Histogram, KeepReason, Reason, histogram};
+use thresher_layout::{ChunkShape, Histogram, KeepReason, LAYERS, Reason, histogram};
 
 use super::decays::Decay;
 use super::efficiency::Efficiencies;
@@ -43,6 +43,7 @@ struct Counts {
     efficiencies: Efficiencies,
     across_frames: Tries,
     with_every_hit: Tries,
+    lacking_a_hit: [Tries; LAYERS],
     by_time: [Tries; TIME_BINS],
 }
 
@@ -123,7 +124,12 @@ impl Validation {
         let reason = near.clone().filter_map(|(_, (reason, _))| reason.as_common()).min();
         counts.signal.add(1, is_kept, reason.map(Into::into));
         counts.across_frames.add(decay.frames.start() != decay.frames.end());
-        decay.has_every_hit.inspect(|&has_them| counts.with_every_hit.add(has_them));
+        if let Some(missing) = decay.missing_hits() {
+            counts.with_every_hit.add(missing.is_empty());
+            if let [(_, layer)] = missing[..] {
+                counts.lacking_a_hit[layer].add(is_kept);
+            }
+        }
         if let Some(time_ns) = decay.time_ns {
             counts.by_time[((time_ns / FRAME_NS as f32 * TIME_BINS as f32) as usize).min(TIME_BINS - 1)]
                 .add(is_kept);
@@ -138,7 +144,7 @@ impl Validation {
             counts.true_vertices.extend(found.filter(|_| is_kept).map(miss));
         }
         if !is_kept {
-            let fate = if decay.has_every_hit == Some(false) { Fate::LacksHit } else { fate };
+            let fate = if decay.lacks_a_hit { Fate::LacksHit } else { fate };
             *counts.lost_at.entry(fate).or_default() += 1;
         }
     }
@@ -185,6 +191,7 @@ impl Validation {
                     .collect(),
                 across_frames: counts.across_frames.share(),
                 with_every_hit: counts.with_every_hit.share(),
+                kept_without_a_hit: counts.lacking_a_hit.map(Tries::share),
                 time_resolution_ns: self.matcher.time_resolution_ns(),
             }),
         }

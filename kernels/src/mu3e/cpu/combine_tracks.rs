@@ -1,25 +1,22 @@
-//! From tracks to each frame's best candidate.
+//! From tracks to pairs and triples.
 //!
 //! These lists grow with the square and the cube of a frame's tracks, so each is drained when it is full.
 
 use std::ops::Range;
 
-use thresher_layout::{LAYERS, Reason};
+use thresher_layout::Reason;
 use zerocopy::FromZeros;
 
 use super::batch::Batch;
+use super::fit_vertices::VertexFitter;
 use super::tracks::Tracks;
-use crate::compute::queue::{CAPACITY, Columns, MAX_FRAMES, high, low};
-use crate::compute::simd::{MAX_LANES, Register};
-use crate::mu3e::candidate::Candidate;
+use crate::compute::queue::{CAPACITY, Columns, high, low};
+use crate::compute::simd::Register;
 use crate::mu3e::cut::Passed;
-use crate::mu3e::formulas::combine::{TrackPair, VertexInput, most_shared_hits};
-use crate::mu3e::formulas::geometry::Point;
+use crate::mu3e::formulas::combine::TrackPair;
 use crate::mu3e::formulas::helix::Helix;
-use crate::mu3e::formulas::lines::PartialDecay;
 use crate::mu3e::formulas::method::Formulas;
 use crate::mu3e::formulas::timing::TrackTime;
-use crate::mu3e::formulas::vertex_fit::Vertex;
 use crate::mu3e::settings::Settings;
 
 /// A list is drained at this length. One electron or one vector adds much less than the rest.
@@ -58,59 +55,6 @@ impl TrackPairs {
             }
         }
     }
-}
-
-/// A frame's best triple so far.
-#[derive(Clone, Copy)]
-pub struct Best {
-    score: f32,
-    hits: [[u16; LAYERS]; 3],
-    rows: [u16; 3],
-    pub point: Point<f32>,
-    chi2: f32,
-}
-
-impl Best {
-    #[inline(always)]
-    pub fn candidate<const TIMED: bool>(
-        &self,
-        batch: &Batch<TIMED>,
-        tracks: &Tracks,
-        frame: usize,
-        settings: &Settings,
-    ) -> Candidate {
-        let (mut hits, mut helices) = ([[0; LAYERS]; 3], [Helix::default(); 3]);
-        for track in 0..3 {
-            helices[track] = Helix::from_row(tracks.helices.row(self.rows[track].into()));
-            hits[track] = self.hits[track].map(u32::from);
-        }
-        Candidate::new(hits, &helices, (self.point, self.chi2), self.score, &settings.detector)
-            .with_hits_counted_from(std::array::from_fn(|layer| batch.layer(frame, layer).start))
-    }
-
-    pub fn times(&self, tracks: &Tracks) -> [f32; 3] {
-        self.rows.map(|row| TrackTime::from_row(tracks.times.row(row.into())).mean)
-    }
-}
-
-/// Each frame's best triple so far, and how many it has had.
-pub struct BestTriples {
-    pub best: [Option<Best>; MAX_FRAMES],
-    pub triples: [u32; MAX_FRAMES],
-}
-
-impl Default for BestTriples {
-    fn default() -> Self {
-        Self { best: [None; MAX_FRAMES], triples: [0; MAX_FRAMES] }
-    }
-}
-
-/// Triples that wait for the vertex fit, a lane each.
-#[derive(FromZeros)]
-struct PendingTriples {
-    rows: [[u16; MAX_LANES]; 3],
-    hits: [[[u16; LAYERS]; 3]; MAX_LANES],
-    count: usize,
 }
 
 /// A batch and its tracks.
@@ -240,100 +184,12 @@ pub fn fit_vertices<R: Register, F: Formulas, const TIMED: bool>(
     settings: &Settings,
     found: &mut BatchTracks<TIMED>,
     triples: &TrackTriples,
-    best_triples: &mut BestTriples,
+    fitter: &mut VertexFitter,
 ) {
-    let mut pending = PendingTriples::new_zeroed();
     for place in 0..triples.count {
         let (one, other) = (triples.ids.word(0, place), triples.ids.word(1, place));
-        let frame = found.frame_of(high(one));
-        best_triples.triples[frame] += 1;
-        if best_triples.triples[frame] > settings.limits.candidates
-            || !found.batch.budgets[frame].affords_vertex_fits(1, settings.selection.method)
-        {
-            found.batch.keep(frame, Reason::TooManyCandidates);
-        } else {
-            let mut rows = [low(one), low(other), high(one)];
-            let mut hits =
-                [found.tracks.hits_of(rows[0]), found.tracks.hits_of(rows[1]), found.tracks.hits_of(rows[2])];
-            if hits[1] < hits[0] {
-                rows.swap(0, 1);
-                hits.swap(0, 1);
-            }
-            for (lanes, row) in pending.rows.iter_mut().zip(rows) {
-                lanes[pending.count] = row;
-            }
-            pending.hits[pending.count] = hits;
-            pending.count += 1;
-        }
-        if pending.count == R::LANES || (pending.count > 0 && place + 1 == triples.count) {
-            fit_lanes::<R, F, _>(simd, settings, found, &pending, best_triples);
-            pending.count = 0;
-        }
-    }
-}
-
-#[inline(always)]
-fn fit_lanes<R: Register, F: Formulas, const TIMED: bool>(
-    simd: R::Simd,
-    settings: &Settings,
-    found: &mut BatchTracks<TIMED>,
-    pending: &PendingTriples,
-    best_triples: &mut BestTriples,
-) {
-    let zero = R::splat(simd, 0.0);
-    let mut input = VertexInput {
-        helices: [Helix::from_row([zero; _]); 3],
-        chords: [Point::new(zero, zero, zero); 3],
-        shared_hits: R::from_fn(
-            simd,
-            #[inline(always)]
-            |lane| most_shared_hits(&pending.hits[lane]).to_bits(),
-        ),
-    };
-    let mut times = [zero; 3];
-    for (track, rows) in pending.rows.iter().enumerate() {
-        if TIMED {
-            times[track] = TrackTime::from_row(found.tracks.times.gather(simd, rows)).mean;
-        }
-        input.helices[track] = Helix::from_row(found.tracks.helices.gather(simd, rows));
-        let (a, _) = found.batch.gather(
-            simd,
-            #[inline(always)]
-            |lane| pending.hits[lane][track][0],
-        );
-        let (b, _) = found.batch.gather(
-            simd,
-            #[inline(always)]
-            |lane| pending.hits[lane][track][1],
-        );
-        input.chords[track] = b - a;
-    }
-    let mut passed = Passed(R::first(simd, pending.count));
-    let (vertex @ Vertex { point, chi2, .. }, mut scores) = F::vertex(&input, settings, &mut passed);
-    if TIMED {
-        let params = found.batch.params;
-        scores = params.timing.penalise_vertex(scores, times);
-        let decay = PartialDecay::of(&input, &vertex, times, settings, &params.timing);
-        for (flag, window) in params.lines.of_vertices() {
-            let fired = R::bits(passed.0 & window.holds(&decay));
-            for lane in (0..pending.count).take_while(|lane| fired >> lane != 0) {
-                found.batch.summaries[found.frame_of(pending.rows[2][lane])]
-                    .raise(flag, fired >> lane & 1 != 0);
-            }
-        }
-    }
-
-    let mut lanes = R::bits(passed.0);
-    while lanes != 0 {
-        let lane = lanes.trailing_zeros() as usize;
-        lanes &= lanes - 1;
-        let (frame, score) = (found.frame_of(pending.rows[2][lane]), scores.lane(lane));
-        let hits = pending.hits[lane];
-        // Ties go by hit index, so the order of finding does not matter.
-        if best_triples.best[frame].is_none_or(|best| (score, hits) < (best.score, best.hits)) {
-            let point = Point::new(point.xy.x.lane(lane), point.xy.y.lane(lane), point.z.lane(lane));
-            let rows = [pending.rows[0][lane], pending.rows[1][lane], pending.rows[2][lane]];
-            best_triples.best[frame] = Some(Best { score, hits, rows, point, chi2: chi2.lane(lane) });
-        }
+        let (frame, tracks) = (found.frame_of(high(one)), found.tracks);
+        let triple = [tracks.get(low(one)), tracks.get(low(other)), tracks.get(high(one))];
+        fitter.push::<R, F, _>(simd, settings, (found.batch, frame), triple);
     }
 }
