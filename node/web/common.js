@@ -48,11 +48,30 @@ function caption(figure, title, note, alarm = false) {
 
 const footnote = (figure, text) => fill(figure.querySelector("small"), [text]);
 
+/** Each entry is a CSS background, and what it stands for. */
+function legend(figure, entries) {
+  const entry = ([background, text]) => {
+    const swatch = element("i");
+    swatch.style.background = background;
+    return element("span", swatch, text);
+  };
+  fill(figure.querySelector(".legend") ?? figure.appendChild(element("div.legend")), entries.map(entry));
+}
+
+/** Keeps the figure's footnote at `describe(x, y)` while the pointer is over `area`, and otherwise at `note`. */
+function readout(figure, area, note, describe) {
+  const show = () => footnote(figure, (figure.pointer && describe(...figure.pointer)) || note);
+  area.onpointermove = area.onclick = ({ offsetX, offsetY }) => show((figure.pointer = [offsetX, offsetY]));
+  area.onmouseleave = () => show((figure.pointer = null));
+  show();
+}
+
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const PLAIN = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const compact = (number) => (Number.isFinite(number) ? COMPACT.format(number).replace("K", "k").replace("B", "G") : "–");
 const percent = (part, whole) => (whole ? `${PLAIN.format((100 * part) / whole)} %` : "–");
 const exact = (number) => number.toLocaleString("en");
+const counted = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
 const clock = (unixSeconds) => new Date(1000 * unixSeconds).toLocaleTimeString("en-GB");
 const dated = (unixSeconds) => new Date(1000 * unixSeconds).toISOString().replace(/T(.*)\..*/, " $1 UTC");
 

@@ -48,6 +48,7 @@ function on(id, event, act) {
 on("older", "click", () => browse(-1));
 on("newer", "click", () => browse(1));
 on("pick", "submit", () => pick(byId("number").value));
+on("number", "input", () => pause());
 on("follow", "change", () => byId("follow").checked || pause());
 on("reason", "change", () => pause().then(() => showBest(latest)));
 on("recent", "change", () => {});

@@ -30,16 +30,16 @@ function drawTiles(view, answers) {
   const isCurrent = job || !view.idle;
   const tiles = [
     ["Frames a second", compact(rate("frames")), `${exact(view.frames)} in all`, hasProblem(view, "no_frames", "stalled")],
-    ["Bytes a second", compact(rate("bytes")), `${exact(view.chunks)} chunks in all`],
+    ["Bytes a second", compact(rate("bytes")), `${counted(view.chunks, "chunk")} in all`],
     [
       "Frames kept",
       percent(sum(Object.values(recent.kept)), isCurrent && recent.frames),
       isCurrent ? `${percent(recent.kept_bytes, recent.bytes)} of bytes, ${recentSpan(view)}; ${exact(view.kept_frames)} in all` : `none are arriving; ${exact(view.kept_frames)} in all`,
       hasProblem(view, "kept_bytes_high"),
     ],
-    view.role === "node" && ["Ring fill", percent(view.pending_chunks, view.ring_slots), `of ${view.ring_slots} slots`, hasProblem(view, "ring_filling")],
+    view.role === "node" && ["Ring fill", percent(view.pending_chunks, view.ring_slots), `of ${counted(view.ring_slots, "slot")}`, hasProblem(view, "ring_filling")],
     view.role === "collector" && ["Nodes", `${view.connected_peers}`, `connected, of ${Math.max(view.nodes.length, view.connected_peers)}`, hasProblem(view, "node_down")],
-    max > 0 && ["Chunk judged in", `${median.toFixed(1)} ms`, `99 % of all within ${p99.toFixed(1)} ms`],
+    max > 0 && ["Chunk judged in", `${PLAIN.format(median)} ms`, `99 % of all within ${PLAIN.format(p99)} ms`],
     ["Chunks lost", compact(job ? view.lost_chunks : view.lately_lost_chunks), job ? "" : `in 10 minutes; ${exact(view.lost_chunks)} in all`, hasProblem(view, "data_lost")],
     ...(scriptOf(view).tiles?.(view) ?? []),
   ];

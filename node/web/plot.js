@@ -15,10 +15,11 @@ function plot(figure, data, { series, height = 150, x = {}, y = {}, xValues, ban
       bands,
       legend: { show: false },
       cursor: { show: false },
-      padding: [8, 10, 0, 0],
+      // The last tick's label reaches past the axis.
+      padding: [8, 24, 0, 0],
       scales: { x: { time: false, ...x }, y: { range: (_, __, most) => [0, 1.08 * most || 1], ...y } },
       axes: [
-        { ...axis, size: 22, space: 44, ...(xValues && { values: (_, ticks) => ticks.map(xValues) }) },
+        { ...axis, size: 22, space: 52, ...(xValues && { values: (_, ticks) => ticks.map(xValues) }) },
         { ...axis, size: 42, space: 24, values: (_, ticks) => ticks.map(compact) },
       ],
       series: [{}, ...series.map((one) => ({ width: 1.5, points: { show: false }, ...one }))],
@@ -55,7 +56,7 @@ function plane({ pen, width, height }, [x, y], right = 10) {
   const at = ([u, v]) => [left + (u - x.low) * across, bottom - (v - y.low) * up];
   [pen.fillStyle, pen.textBaseline, pen.textAlign] = [colour("faint"), "middle", "center"];
   for (const tick of x.ticks) {
-    pen.fillText(tick, at([tick, 0])[0], bottom + 11);
+    pen.fillText(tick, Math.min(at([tick, 0])[0], width - pen.measureText(tick).width / 2), bottom + 11);
     pen.fillRect(at([tick, 0])[0] - 0.5, bottom, 1, 4);
   }
   pen.fillText(x.title, (left + width - right) / 2, height - 7);

@@ -21,10 +21,17 @@ function periodOf({ began, ended }, view) {
   return ended ? `${start} to ${clock(ended.unix_seconds)}${run}` : `since ${start}${run}`;
 }
 
+/** To the histograms that a problem has figures of. */
+function linksOf({ kind, figures }, view) {
+  const named = view.histograms.filter(({ name }) => kind === "unlike_reference" && name in figures);
+  const links = named.map((one) => Object.assign(element("a", histogramTitle(one)), { href: `#histogram-${one.name}` }));
+  return links.length ? [element("span", "See ", ...links.flatMap((link) => ["; ", link]).slice(1))] : [];
+}
+
 function problemItem(problem, view) {
   const { kind, severity, node, text, advice, held } = problem;
   const facts = [severity, kind, node && `on ${node}`, periodOf(problem, view), held && "held until there is evidence that it has ended"].filter(Boolean).join("  ·  ");
-  return element(`li.${severity}`, element("strong", text), element("span", advice), element("small", facts));
+  return element(`li.${severity}`, element("strong", text), element("span", advice), ...linksOf(problem, view), element("small", facts));
 }
 
 function drawProblems(view) {

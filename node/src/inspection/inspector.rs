@@ -117,8 +117,14 @@ pub fn unlike_reference(recent: &Recent, matters: impl Fn(&str) -> bool) -> Opti
         .iter()
         .filter(|&(name, &distance)| distance > MAX_DISTANCE && matters(name))
         .collect();
-    let list: Vec<_> = departed.iter().map(|(name, distance)| format!("{name} (by {distance:.2})")).collect();
-    let symptom = UNLIKE_REFERENCE.symptom(format!("unlike the reference: {}", list.join(", ")));
+    // As the page has it.
+    let title = |name: &str| {
+        let axes = recent.histogram(name).into_iter().flat_map(|histogram| &histogram.axes);
+        Vec::from_iter(axes.map(|axis| &*axis.label)).join(", for any ")
+    };
+    let list =
+        Vec::from_iter(departed.iter().map(|(name, distance)| format!("{} (by {distance:.2})", title(name))));
+    let symptom = UNLIKE_REFERENCE.symptom(format!("unlike the reference: {}", list.join("; ")));
     (!departed.is_empty())
         .then(|| departed.iter().fold(symptom, |symptom, (name, distance)| symptom.figure(name, distance)))
 }

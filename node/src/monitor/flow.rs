@@ -395,7 +395,11 @@ pub(super) fn damage(then: &FlowSample, now: &FlowSample) -> Option<Symptom> {
     let (chunks, of_chunks) = (grown(|at| at.damaged_chunks), grown(|at| at.stored_chunks));
     let (frames, of_frames) = (grown(|at| at.damaged_frames), grown(|at| at.frames));
     let symptom = DAMAGED_DATA
-        .symptom(format!("{chunks} of {of_chunks} chunks and {frames} of {of_frames} frames are damaged"))
+        .symptom(format!(
+            "{chunks} of {} and {frames} of {} are damaged",
+            counted(of_chunks, "chunk"),
+            counted(of_frames, "frame")
+        ))
         .figure("damaged_chunks", chunks)
         .figure("damaged_frames", frames);
     if chunks > of_chunks / SUSPECT_ONE_IN || frames > of_frames / SUSPECT_ONE_IN {

@@ -138,9 +138,7 @@ fn a_missing_file_of_a_run_is_named() {
     let bench = Bench::new();
     (0..3).for_each(|index| record(&bench, &format!("--shard {index}/3"), &format!("{index}.mid")));
     for command in ["dump", "replay --compare"] {
-        bench
-            .run(&format!("{command} 0.mid 2.mid"))
-            .expect(0, &["run 0 is incomplete", "chunks are missing"]);
+        bench.run(&format!("{command} 0.mid 2.mid")).expect(0, &["run 0 is incomplete", " missing ("]);
         assert!(!bench.run(&format!("{command} 0.mid 1.mid 2.mid")).ok().log.contains("incomplete"));
     }
 }

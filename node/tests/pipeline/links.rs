@@ -179,7 +179,7 @@ fn the_totals_name_the_chunks_that_went_elsewhere_until_the_folders_are_merged()
     bench.run("feed beam.chunks beam.chunks --ring ring").ok();
     head.stop().ok();
     last.stop().ok();
-    collector.stop().expect(0, &["run 0 is incomplete", "chunks are missing (0"]);
+    collector.stop().expect(0, &["run 0 is incomplete", " missing (0"]);
     assert!(
         !bench.run("merge live collected --out all.mid --summary all.json").ok().log.contains("incomplete")
     );

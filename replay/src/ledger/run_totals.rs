@@ -53,7 +53,8 @@ impl RunTotals {
         let mut gaps: Vec<_> = self.missing.iter().take(NAMED_GAPS).map(name).collect();
         gaps.extend((self.missing.len() > NAMED_GAPS).then(|| "...".into()));
         let count: u64 = self.missing.iter().map(|gap| gap.end - gap.start).sum();
-        let missing = (count > 0).then(|| format!("{count} chunks are missing ({})", gaps.join(", ")));
+        let chunks_are = if count == 1 { "chunk is" } else { "chunks are" };
+        let missing = (count > 0).then(|| format!("{count} {chunks_are} missing ({})", gaps.join(", ")));
         let open = self.announced_chunks.is_none().then(|| "its end is unknown".into());
         let lacks: Vec<String> = missing.into_iter().chain(open).collect();
         (!lacks.is_empty()).then(|| format!("run {} is incomplete: {}", self.run, lacks.join(", and ")))

@@ -5,7 +5,12 @@ const MARGIN_MM = 8;
 const FRAME_NS = 64;
 
 const millimetres = (hit) => hit.at.map((tenths) => tenths / 10);
-const trackColour = (track) => colour(track.charge > 0 ? "positron" : "electron");
+
+/** The colour and the name of one of a candidate's tracks. */
+function trackStyle({ tracks }, number) {
+  if (tracks[number].charge < 0) return [colour("electron"), "e−"];
+  return tracks.slice(0, number).some(({ charge }) => charge > 0) ? [colour("second-positron"), "second e+"] : [colour("positron"), "first e+"];
+}
 
 /** Points on a track's helix, from the vertex until it has left the outer layer or made half a turn. */
 function helixPoints([x, y, z], { charge, momentum_mev: [px, py, pz] }, detector) {
@@ -59,7 +64,7 @@ function drawProjection(canvas, across, display, detector, target) {
 
   pen.lineWidth = 1.8;
   for (const [number, track] of display.candidate.tracks.entries()) {
-    pen.strokeStyle = pen.fillStyle = trackColour(track);
+    pen.strokeStyle = pen.fillStyle = trackStyle(display.candidate, number)[0];
     const points = helixPoints(display.candidate.position_mm, track, detector);
     path(points);
     pen.stroke();
@@ -110,7 +115,7 @@ function drawTimeline(canvas, frame, frames) {
   const { candidate, timing, track_hits: trackHits } = frame.display;
   if (!timing) return;
   trackTimes(frame, frames).forEach((times, number) => {
-    pen.fillStyle = trackColour(candidate.tracks[number]);
+    pen.fillStyle = trackStyle(candidate, number)[0];
     trackHits[number].forEach((hit, layer) => hit && dot([times[layer], height(layer, hit)], 3.6));
   });
   pen.fillStyle = colour("text");
@@ -122,7 +127,7 @@ function candidateRows(frame, frames) {
   const momentum = (vector) => `${Math.hypot(...vector).toFixed(1)} MeV`;
   const stamps = (number) => trackTimes(frame, frames)[number].map((time, layer) => (`${missing}` === `${[number, layer]}` ? "none" : Number.isNaN(time) ? "?" : time)).join(", ");
   const trackRows = (track, number) => [
-    [track.charge > 0 ? "e+ (orange)" : "e− (blue)", `${momentum(track.momentum_mev)}, chi2 ${track.chi2.toFixed(1)}`],
+    [trackStyle(found, number)[1], `${momentum(track.momentum_mev)}, chi2 ${track.chi2.toFixed(1)}`],
     ...(missing?.[0] === number ? [["its missing hit", `in layer ${missing[1]}, at the ring`]] : []),
     ...(timing ? [["its hits' times", `${stamps(number)} ns`]] : []),
   ];
@@ -145,6 +150,9 @@ function drawEvent(frame, view, frames) {
     <figure><figcaption>From the side: z and y</figcaption><canvas id="side"></canvas></figure>`;
   drawProjection(byId("transverse"), 0, frame?.display, detector, target);
   drawProjection(byId("side"), 2, frame?.display, detector, target);
+  const found = frame?.display?.candidate;
+  const ofCandidate = found ? [...found.tracks.map((_, number) => trackStyle(found, number)), [colour("text"), "vertex"]] : [];
+  legend(byId("side").parentNode, [...ofCandidate, [colour("faint"), "other hits"], [`${colour("faint")}40`, "target"]]);
   if (view.inspection.has_times) {
     if (!byId("timeline")) byId("display").insertAdjacentHTML("beforeend", `<figure><canvas id="timeline"></canvas></figure>`);
     if (frame?.display) drawTimeline(byId("timeline"), frame, frames);

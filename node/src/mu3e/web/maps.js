@@ -23,7 +23,7 @@ function describeCell(map, { cornerOf, sensorOf }, cell) {
   const [[phi, z], name] = [cornerOf(cell, 0.5), map.names[sensorOf(cell)]];
   const state = map.dead.includes(cell) ? ", dead" : map.hot.includes(cell) ? ", hot" : "";
   const where = `phi ${phi.toFixed(0)}°, z ${z.toFixed(0)} mm`;
-  return name ? `ladder ${name[0]}, sensor ${name[1]}; ${where}; ${exact(map.counts[cell])} frames${state}` : `no sensor, or a masked one; ${where}`;
+  return name ? `ladder ${name[0]}, sensor ${name[1]}; ${where}; ${counted(map.counts[cell], "frame")}${state}` : `no sensor, or a masked one; ${where}`;
 }
 
 function drawMap(figure) {
@@ -48,7 +48,7 @@ function drawMap(figure) {
   map.hot.forEach((cell) => paint(cell, "white"));
   canvas.pen.strokeStyle = colour("reference");
   if (cursor in map.counts) canvas.pen.strokeRect(...boxOf(cursor));
-  footnote(figure, cursor in map.counts ? describeCell(map, layout, cursor) : `from 0 (dark) to ${exact(top)} frames a cell`);
+  footnote(figure, cursor in map.counts ? describeCell(map, layout, cursor) : `from 0 (dark) to ${counted(top, "frame")} a cell`);
   figure.cellAt = (x, y) => {
     const holds = (cell) => valuesAt(x, y).every((value, axis) => cornerOf(cell, 0)[axis] <= value && value < cornerOf(cell, 1)[axis]);
     return map.counts.findIndex((_, cell) => holds(cell));

@@ -59,11 +59,14 @@ SCRIPTS.tracking = (() => {
       ? { project: ([x, y, z]) => [z, Math.hypot(x, y)], titles: ["z / mm", "radius / mm"] }
       : { project: ([x, , z]) => [z, x], titles: ["z / mm", "x / mm"] };
     drawProjection(byId("side"), display, { ...side, showsHits: true, showsLeads: true });
+    const kinds = ofShowers
+      ? [["entering", "live"], ["from a photon", "positron"], ["from a track", "good"]]
+      : [["forward", "live"], ["backward", "positron"]];
+    const dashes = `repeating-linear-gradient(90deg, ${colour("faint")} 0 3px, transparent 3px 6px)`;
+    const leads = ofShowers ? [dashes, "dashed: the link to where a track comes from"] : [`${colour("live")}50`, "faint: from the beam to the first hit"];
+    legend(byId("side").parentNode, [[colour("text"), "hits"], ...kinds.map(([kind, name]) => [colour(name), kind]), leads]);
     if (!frame?.display) return [];
     const coloured = (name) => exact(display.tracks.filter((track) => colourOf(track) === name).length);
-    const kinds = ofShowers
-      ? [["entering (blue)", "live"], ["from a photon (orange)", "positron"], ["from a track (green)", "good"]]
-      : [["forward (blue)", "live"], ["backward (orange)", "positron"]];
     const drawn = display.tracks.length < display.track_count ? `, of which ${display.tracks.length} are drawn` : "";
     return [["tracks", exact(display.track_count) + drawn], ...kinds.map(([kind, name]) => [kind, coloured(name)])];
   }

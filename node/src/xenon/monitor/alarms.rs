@@ -14,7 +14,7 @@ use super::channel::{ChannelWatch, Clock, Fault, Rows};
 use super::trend::{Moments, Trend};
 use crate::inspection::inspector::Follower;
 use crate::inspection::recent::Recent;
-use crate::problem::{Kind, Part, Severity, Symptom};
+use crate::problem::{Kind, Part, Severity, Symptom, counted};
 
 const DEAD_CHANNEL: Kind = Kind {
     name: "dead_channel",
@@ -100,8 +100,11 @@ impl Alarms {
             );
             let others = Vec::from_iter(own.map(|(channel, _)| channel));
             if !others.is_empty() {
-                let text =
-                    format!("{} more channels have this fault: {:.200}", others.len(), format!("{others:?}"));
+                let text = format!(
+                    "the same in {}: {:.200}",
+                    counted(others.len() as u64, "more channel"),
+                    format!("{others:?}")
+                );
                 symptoms.push(kind.symptom(text).figure("channels", others));
             }
         }

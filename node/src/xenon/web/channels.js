@@ -1,6 +1,7 @@
 // The xenon monitor's events and channels.
 
 const CHANNEL_FAULTS = ["dead_channel", "noisy_channel", "gain_drift"];
+const RED_REACH_PIXELS = 8;
 const faultyChannels = (view) => problemsOf(view, ...CHANNEL_FAULTS).flatMap(({ figures }) => figures.channels);
 
 /** A dot for each channel that is on. Those with a problem are red, and a click chooses one. */
@@ -9,7 +10,7 @@ function drawByChannel(figure, view, title, valueOf, chosen) {
   const channels = view.inspection.channels.filter(({ is_on: isOn }) => isOn);
   const known = channels.filter((channel) => Number.isFinite(valueOf(channel)));
   const [low, high] = [Math.min(0, ...known.map(valueOf)), Math.max(0, ...known.map(valueOf))];
-  const { at, valuesAt } = plane(canvas, [axisOver("channel", channels[0].id - 1, channels.at(-1).id + 1), axisOver("", 1.1 * low, 1.1 * high || 1)]);
+  const { at } = plane(canvas, [axisOver("channel", channels[0].id - 1, channels.at(-1).id + 1), axisOver("", 1.1 * low, 1.1 * high || 1)]);
   canvas.pen.fillStyle = colour("line");
   canvas.pen.fillRect(at([chosen.id, 0])[0] - 1, 6, 2, canvas.height - 38);
   for (const channel of known) {
@@ -18,10 +19,15 @@ function drawByChannel(figure, view, title, valueOf, chosen) {
     canvas.pen.fillRect(x - size / 2, y - size / 2, size, size);
   }
   caption(figure, title, `channel ${chosen.id}: ${compact(valueOf(chosen) ?? NaN)}`);
-  footnote(figure, known.length < channels.length ? `${channels.length - known.length} channels have too few PODs as yet` : "");
-  canvasIn(figure).onclick = ({ offsetX }) => {
-    const distance = ({ id }) => Math.abs(id - valuesAt(offsetX, 0)[0]);
-    byId("channel").value = channels.reduce((best, other) => (distance(other) < distance(best) ? other : best)).id;
+  footnote(figure, known.length < channels.length ? `too few PODs as yet in ${counted(channels.length - known.length, "channel")}` : "");
+  canvasIn(figure).onclick = ({ offsetX, offsetY }) => {
+    if (!known.length) return;
+    const distance = (channel) => {
+      const [x, y] = at([channel.id, valueOf(channel)]);
+      // Channels lie closer than pixels, so a red one takes every click near it.
+      return Math.hypot(x - offsetX, y - offsetY) - (faulty.includes(channel.id) ? RED_REACH_PIXELS : 0);
+    };
+    byId("channel").value = known.reduce((best, other) => (distance(other) < distance(best) ? other : best)).id;
     draw();
   };
 }
@@ -53,8 +59,7 @@ function drawLifetime(figure, { recent, inspection: { lifetime } }) {
   const histogram = recent.histograms.find(({ name }) => name === "s2_against_drift");
   figure.hidden = !histogram;
   if (!histogram) return;
-  const { at, pen } = drawDensity(figure, "S2 against drift time", histogram, false);
-  footnote(figure, `electron lifetime: ${lifetimeText(lifetime)}`);
+  const { at, pen } = drawDensity(figure, "S2 against drift time", histogram, false, `electron lifetime: ${lifetimeText(lifetime)}`);
   if (!lifetime?.us) return;
   pen.beginPath();
   [0, histogram.axes[0].high].forEach((us) => pen.lineTo(...at([us, lifetime.line[0] + lifetime.line[1] * us])));

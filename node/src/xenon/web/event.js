@@ -2,6 +2,8 @@
 
 const pulseColour = (kind) => colour({ s1: "good", s2: "reference", single_electron: "reference", veto: "bad" }[kind] ?? "faint");
 
+const positionText = (pulse) => pulse?.position_mm?.map((mm) => mm.toFixed(1)).join(", ").concat(" mm");
+
 function drawWaveform(figure, { us: [from, until], heights }, pulses, isLogarithmic) {
   const canvas = surface(canvasIn(figure));
   const scaled = (height) => (isLogarithmic ? Math.log10(1 + height) : height);
@@ -29,22 +31,26 @@ function drawXenonEvent(grid, display, inspection, periodsUs = 0) {
   const closeUps = ["s1", "s2"].filter((kind) => display?.[kind]);
   const [whole, ...others] = figuresIn(grid, display ? 1 + 2 * closeUps.length : 0);
   if (!display) return [];
-  caption(whole, "Summed waveform of the TPC", `${exact(display.pulse_count)} pulses`);
+  caption(whole, "Summed waveform of the TPC", counted(display.pulse_count, "pulse"));
   drawWaveform(whole, display.waveform, display.pulses, true);
   closeUps.forEach((kind, place) => {
     const [own, name] = [display[kind], kind.toUpperCase()];
     caption(others[2 * place], name, `${compact(own.pulse.area_phe)} phe`);
-    footnote(others[2 * place], `${own.pulse.saturated_channels} channels saturate`);
+    footnote(others[2 * place], counted(own.pulse.saturated_channels, "saturated channel"));
     drawWaveform(others[2 * place], own.waveform, [own.pulse], false);
-    caption(others[2 * place + 1], `${name} on the top array`, own.pulse.position_mm?.map((mm) => mm.toFixed(1)).join(", ").concat(" mm") ?? "");
+    caption(others[2 * place + 1], `${name} on the top array`, positionText(own.pulse) ?? "");
     drawPattern(others[2 * place + 1], inspection, own);
   });
   const pulseRow = ({ kind, detector, us, area_phe: area }) => [`${kind} in the ${detector} at ${us[0].toFixed(2)} µs`, `${exact(Math.round(area))} phe`];
+  // The event's own S1 may be smaller than many others.
+  const own = closeUps.map((kind) => display[kind].pulse);
+  const listed = [...own, ...display.pulses.filter(({ detector, us }) => !own.some((one) => one.detector === detector && one.us[0] === us[0]))];
   return [
     ["class", display.class + (display.is_vetoed ? ", vetoed" : "")],
+    ["position", positionText(display.s2?.pulse) ?? "–"],
     ["time in the run", display.time_ns === null ? "–" : `${(display.time_ns / 1e9 + periodsUs / 1e6).toFixed(6)} s`],
     ["drift time", display.drift_ns === null ? "–" : `${(display.drift_ns / 1000).toFixed(2)} µs`],
     ["depth", display.depth_mm === null ? "–" : `${display.depth_mm.toFixed(1)} mm`],
-    ...display.pulses.slice(0, 14).sort((one, other) => one.us[0] - other.us[0]).map(pulseRow),
+    ...listed.slice(0, 14).sort((one, other) => one.us[0] - other.us[0]).map(pulseRow),
   ];
 }

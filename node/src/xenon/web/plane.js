@@ -13,10 +13,10 @@ function axisOver(title, low, high) {
 const roomForSquare = ({ width, height }, aspect) => Math.max(10, width - 48 - (height - 38) * aspect);
 
 /** A histogram of two axes, on a logarithmic scale of colours. Returns the means to draw on it. */
-function drawDensity(figure, title, { axes, counts }, isMap) {
+function drawDensity(figure, title, { axes, counts }, isMap, note) {
   const [canvas, [x, y]] = [surface(canvasIn(figure)), axes];
   const right = isMap ? roomForSquare(canvas, (x.high - x.low) / (y.high - y.low)) : 10;
-  const { at, box } = plane(canvas, axes.map(({ label, low, high }) => axisOver(label, low, high)), right);
+  const { at, box, valuesAt } = plane(canvas, axes.map(({ label, low, high }) => axisOver(label, low, high)), right);
   const corner = (column, row) => [x.low + (column * (x.high - x.low)) / x.bins, y.low + (row * (y.high - y.low)) / y.bins];
   const most = Math.max(...counts);
   let inside = 0;
@@ -29,7 +29,13 @@ function drawDensity(figure, title, { axes, counts }, isMap) {
     }
   }
   caption(figure, title, `${exact(sum(counts))} in all`);
-  footnote(figure, `up to ${exact(most)} in a bin; ${exact(sum(counts) - inside)} outside`);
+  legend(figure, [[heat(0), "empty"], [`linear-gradient(90deg, ${heat(0.35)}, ${heat(1)})`, `1 to ${exact(Math.max(most, 1))} in a bin, logarithmic`]]);
+  readout(figure, canvasIn(figure), note ?? `${exact(sum(counts) - inside)} outside`, (...pixel) => {
+    const values = valuesAt(...pixel);
+    const [column, row] = axes.map(({ low, high, bins }, axis) => Math.floor((bins * (values[axis] - low)) / (high - low)));
+    const isInside = column >= 0 && column < x.bins && row >= 0 && row < y.bins;
+    return isInside && `at ${values.map(compact).join(", ")}: ${exact(counts[(column + 1) * (y.bins + 2) + row + 1])}`;
+  });
   return { at, pen: canvas.pen };
 }
 
