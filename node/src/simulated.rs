@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{ArgMatches, FromArgMatches};
 use thresher_layout::ring::{Descriptor, SlotContent};
 use thresher_layout::{Chunk, ChunkShape, ChunkWriter, Label};
@@ -22,6 +22,44 @@ impl OccupancyFlag {
         let Self { occupancy } = Self::from_arg_matches(flags)?;
         ensure!((0.0..=100.0).contains(&occupancy), "--occupancy must be from 0 to 100");
         Ok(occupancy)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct DeadFlag {
+    /// A part that gives nothing, counted from 0; may be repeated. Of Mu3e LAYER[:LADDER[:SENSOR]], or a share of
+    /// all sensors such as 0.02. Otherwise a module, sensor, plane or channel
+    #[arg(long, value_name = "PART")]
+    pub dead: Vec<String>,
+}
+
+/// For a detector whose parts have plain numbers.
+#[derive(clap::Args)]
+pub struct FaultFlags {
+    #[command(flatten)]
+    dead: DeadFlag,
+
+    /// A module, sensor, plane or channel that fires far too often; may be repeated
+    #[arg(long, value_name = "PART")]
+    noisy: Vec<String>,
+}
+
+impl FaultFlags {
+    /// The dead and the noisy ones.
+    pub fn parts_in(
+        flags: &ArgMatches,
+        exists: impl Fn(usize) -> bool,
+        which: &str,
+    ) -> Result<[Vec<usize>; 2]> {
+        let Self { dead, noisy } = Self::from_arg_matches(flags)?;
+        let [dead, noisy] = [("dead", dead.dead), ("noisy", noisy)].map(|(flag, parts)| {
+            let number = |part: &String| {
+                let number = part.trim().parse().ok().filter(|&number| exists(number));
+                number.with_context(|| format!("--{flag} {part}: give {which}"))
+            };
+            parts.iter().map(number).collect::<Result<_>>()
+        });
+        Ok([dead?, noisy?])
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::FromArgMatches;
 use thresher_kernels::selection::{Configuration, SelectionOutput};
 use thresher_layout::{FrameId, Reason};
@@ -11,7 +11,7 @@ use thresher_replay::mu3e::simulate::{Conditions, Dead, Faults, RawSample, Sampl
 use crate::filter::Filter;
 use crate::progress::Progress;
 use crate::selection::{SampleFiles, SimulationOptions, TableFile};
-use crate::simulated::SimulatedChunks;
+use crate::simulated::{DeadFlag, SimulatedChunks};
 
 const DEMO_SIGNAL_SHARE: f64 = 1e-3;
 
@@ -97,19 +97,18 @@ pub struct BeamFlags {
     #[arg(long)]
     mirror: bool,
 
-    /// A layer, ladder or sensor that gives no hits, each counted from 0; or a share of all sensors, such as 0.02. May be repeated
-    #[arg(long, value_name = "LAYER[:LADDER[:SENSOR]]|SHARE", value_parser = dead)]
-    dead: Vec<DeadFlag>,
+    #[command(flatten)]
+    dead: DeadFlag,
 }
 
 #[derive(Clone)]
-enum DeadFlag {
+enum DeadPart {
     Part(Dead),
     Share(f64),
 }
 
-fn dead(text: &str) -> Result<DeadFlag, String> {
-    if text.contains('.') { share(text).map(DeadFlag::Share) } else { text.parse().map(DeadFlag::Part) }
+fn dead(text: &str) -> Result<DeadPart, String> {
+    if text.contains('.') { share(text).map(DeadPart::Share) } else { text.parse().map(DeadPart::Part) }
 }
 
 fn share(text: &str) -> Result<f64, String> {
@@ -128,6 +127,8 @@ fn numbers<const N: usize>(text: &str) -> Result<[f64; N], String> {
 fn simulation(options: &SimulationOptions) -> Result<Simulation> {
     let flags = BeamFlags::from_arg_matches(options.flags)?;
     let default_share = if options.is_demo { DEMO_SIGNAL_SHARE } else { 0.0 };
+    let parts = flags.dead.dead.iter().map(|part| dead(part).map_err(|why| anyhow!("--dead {part}: {why}")));
+    let dead = parts.collect::<Result<Vec<_>>>()?;
     Simulation::new(Conditions {
         rate: flags.rate,
         signal_share: if flags.signal { 1.0 } else { flags.signal_share.unwrap_or(default_share) },
@@ -141,19 +142,17 @@ fn simulation(options: &SimulationOptions) -> Result<Simulation> {
             misalign_ladders: flags.misalign_ladders,
             turned_layers: flags.turn_layer,
             shifted_layers: flags.shift_layer,
-            dead_share: flags
-                .dead
+            dead_share: dead
                 .iter()
-                .map(|dead| if let DeadFlag::Share(share) = dead { *share } else { 0.0 })
+                .map(|dead| if let DeadPart::Share(share) = dead { *share } else { 0.0 })
                 .sum(),
             hot: flags.hot,
         },
         detector: flags.detector,
         mirror: flags.mirror,
-        dead: flags
-            .dead
+        dead: dead
             .into_iter()
-            .filter_map(|dead| if let DeadFlag::Part(part) = dead { Some(part) } else { None })
+            .filter_map(|dead| if let DeadPart::Part(part) = dead { Some(part) } else { None })
             .collect(),
         resolution_ns: flags.resolution,
         hit_efficiency: flags.missing.map_or(flags.hit_efficiency, |missing| 1.0 - missing),

@@ -1,5 +1,6 @@
 //! The selections that find straight tracks, in the commands and the monitor.
 
+mod layers;
 mod monitor;
 mod symptoms;
 
@@ -26,7 +27,7 @@ use crate::selection::{
     FRAMES, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, TableFile, TableFormat, Tables,
     ValidationResult, dump_kept_frames, flags_of, listing,
 };
-use crate::simulated::{OccupancyFlag, SimulatedChunks};
+use crate::simulated::{FaultFlags, OccupancyFlag, SimulatedChunks};
 
 pub static VELO: Tracking = Tracking(Detector::Pixels);
 pub static VELO_STRIPS: Tracking = Tracking(Detector::Strips);
@@ -66,7 +67,11 @@ impl Tracking {
         options: &SimulationOptions,
     ) -> Result<impl Iterator<Item = Event> + use<>> {
         let occupancy = OccupancyFlag::value_in(options.flags)?;
-        Ok(simulate::events(self.0, configuration, options.seed, occupancy).take(options.frames as usize))
+        let layers = self.description().shape.groups();
+        let which = format!("a number from 0 to {}", layers - 1);
+        let faults = FaultFlags::parts_in(options.flags, |layer| layer < layers, &which)?;
+        Ok(simulate::events_with_faults(self.0, configuration, options.seed, occupancy, faults)
+            .take(options.frames as usize))
     }
 }
 
@@ -82,7 +87,7 @@ impl Selection for Tracking {
                 listing("tracks", "A row for each track"),
                 listing("track-hits", "A row for each hit of each straight track: run,frame,track,layer,hit"),
             ],
-            FlagsFor::Simulation => flags_of::<OccupancyFlag>(),
+            FlagsFor::Simulation => [flags_of::<OccupancyFlag>(), flags_of::<FaultFlags>()].concat(),
             FlagsFor::Tune => Vec::new(),
         }
     }
@@ -104,7 +109,7 @@ impl Selection for Tracking {
     }
 
     fn script(&self) -> &'static str {
-        include_str!("web/event.js")
+        concat!(include_str!("web/event.js"), include_str!("web/layers.js"))
     }
 
     fn import(&self, job: &Import, configuration: &Configuration, _: &Tables) -> Result<Imported> {

@@ -12,6 +12,7 @@ use thresher_layout::{Chunk, ChunkShape, Frame, FrameId};
 use thresher_replay::tracking::Detector;
 use zerocopy::IntoBytes;
 
+use super::layers::{self, LayerWatch};
 use super::symptoms::{CAUSES_OF_DAMAGE, Checks, OTHERS};
 use crate::inspection::inspector::{Inspector, UNLIKE_REFERENCE, unlike_reference};
 use crate::inspection::recent::Recent;
@@ -26,6 +27,7 @@ struct TrackInspector {
     shape: ChunkShape,
     strips: Option<Box<Geometry>>,
     checks: Checks,
+    layers: LayerWatch,
     search: Mutex<(Box<dyn Selector>, SelectionOutput)>,
 }
 
@@ -62,6 +64,7 @@ pub(crate) fn inspector(detector: Detector, selection: &Configuration) -> Arc<dy
         shape: description.shape,
         strips,
         checks: Checks::new(selection),
+        layers: LayerWatch::new(detector),
         search: Mutex::new((selector, SelectionOutput::new(selection))),
     })
 }
@@ -102,7 +105,7 @@ impl TrackInspector {
 
 impl Inspector for TrackInspector {
     fn kinds(&self) -> Vec<&'static Kind> {
-        [&CAUSES_OF_DAMAGE[..], &OTHERS, &[&UNLIKE_REFERENCE]].concat()
+        [&CAUSES_OF_DAMAGE[..], &OTHERS, &layers::KINDS, &[&UNLIKE_REFERENCE]].concat()
     }
 
     fn causes_of_damage(&self) -> Vec<&'static Kind> {
@@ -110,7 +113,12 @@ impl Inspector for TrackInspector {
     }
 
     fn symptoms(&self, recent: &Recent) -> Vec<Symptom> {
-        self.checks.symptoms(recent).into_iter().chain(unlike_reference(recent, |_| true)).collect()
+        self.checks
+            .symptoms(recent)
+            .into_iter()
+            .chain(self.layers.judge(recent).symptoms())
+            .chain(unlike_reference(recent, |_| true))
+            .collect()
     }
 
     fn measure(&self, frame: Frame, _: &mut [u64]) {
@@ -121,8 +129,13 @@ impl Inspector for TrackInspector {
         matches!(histogram, "hits_by_layer" | "track_hits")
     }
 
-    fn view(&self, _: &Recent) -> Value {
-        json!({ "script": "tracking", "of_showers": self.detector == Detector::Calorimeter, "of_strips": self.strips.is_some() })
+    fn view(&self, recent: &Recent) -> Value {
+        json!({
+            "script": "tracking",
+            "of_showers": self.detector == Detector::Calorimeter,
+            "of_strips": self.strips.is_some(),
+            "layers": self.layers.judge(recent),
+        })
     }
 
     fn display(&self, frame: Frame, _: &[u32]) -> Value {

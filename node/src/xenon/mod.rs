@@ -24,7 +24,7 @@ use crate::selection::{
     FRAMES, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, TableFile, TableFormat, Tables,
     ValidationResult, dump_kept_frames, flags_of, listing,
 };
-use crate::simulated::{OccupancyFlag, SimulatedChunks};
+use crate::simulated::{FaultFlags, OccupancyFlag, SimulatedChunks};
 
 /// They are held in memory.
 const MAX_SIMULATED_BYTES: usize = 4 << 30;
@@ -66,7 +66,7 @@ impl Selection for Xenon {
                     "Of xenon: the summed waveforms of the kept frames, and of imported ones",
                 ),
             ],
-            FlagsFor::Simulation => flags_of::<OccupancyFlag>(),
+            FlagsFor::Simulation => [flags_of::<OccupancyFlag>(), flags_of::<FaultFlags>()].concat(),
             FlagsFor::Tune => Vec::new(),
         }
     }
@@ -228,5 +228,9 @@ fn channels_of(selection: &Configuration) -> Result<Channels> {
 
 fn simulation(channels: &Channels, options: &SimulationOptions) -> Result<Simulation> {
     let occupancy = OccupancyFlag::value_in(options.flags)?;
-    Simulation::new(channels, Conditions { seed: options.seed, occupancy, ..Conditions::default() })
+    let mut simulation =
+        Simulation::new(channels, Conditions { seed: options.seed, occupancy, ..Conditions::default() })?;
+    let is_on = |id| channels.iter().any(|channel| usize::from(channel.id) == id && channel.gain > 0.0);
+    [simulation.dead, simulation.noisy] = FaultFlags::parts_in(options.flags, is_on, "a channel that is on")?;
+    Ok(simulation)
 }

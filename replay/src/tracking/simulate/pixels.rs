@@ -23,7 +23,7 @@ const PARTICLES_A_COLLISION: f64 = 58.0;
 const NOISE_A_MODULE: f64 = 5.0;
 
 pub fn fill(readout: &mut Readout, occupancy: f64, random: &mut Random) {
-    let modules = Vec::from_iter(STATION_Z_MM.iter().flat_map(|&z| [z, z + ODD_OFFSET_MM]));
+    let modules = Vec::from_iter((0..2 * STATION_Z_MM.len()).map(z_of));
     for flight in collide(FURTHER_COLLISIONS, occupancy * PARTICLES_A_COLLISION, random) {
         flight.fly(
             &modules,
@@ -37,14 +37,21 @@ pub fn fill(readout: &mut Readout, occupancy: f64, random: &mut Random) {
             |layers| layers.len() >= 3,
         );
     }
-    for (module, &z) in modules.iter().enumerate() {
+    for module in 0..modules.len() {
         for _ in 0..poisson(occupancy * NOISE_A_MODULE, random) {
-            let radius = random.random_range(HALF_WIDTHS_MM);
-            let azimuth = PI * (random.random::<f64>() + 0.75 + module as f64);
-            let hit = pixel_at([radius * azimuth.cos(), radius * azimuth.sin(), z], module);
-            readout.fired.extend(hit.map(|words| (module, words, None)));
+            readout.fired.extend(noise(module, random).map(|words| (module, words, None)));
         }
     }
+}
+
+pub fn noise(module: usize, random: &mut Random) -> Option<[u32; 3]> {
+    let radius = random.random_range(HALF_WIDTHS_MM);
+    let azimuth = PI * (random.random::<f64>() + 0.75 + module as f64);
+    pixel_at([radius * azimuth.cos(), radius * azimuth.sin(), z_of(module)], module)
+}
+
+fn z_of(module: usize) -> f64 {
+    STATION_Z_MM[module / 2] + (module % 2) as f64 * ODD_OFFSET_MM
 }
 
 /// The middle of the pixel there, if the module has one.

@@ -72,16 +72,20 @@ pub fn fill(readout: &mut Readout, occupancy: f64, random: &mut Random) {
         let renumber = |number| if number == 0 { 0 } else { shower * NUMBERS_A_SHOWER + number };
         for (particle, crossings) in LIBRARY.choose(random).expect("it has showers") {
             for &Crossing { layer, at: [x, y], .. } in crossings {
-                let [x, y] = [x0 + cos * x - sin * y, y0 + sin * x + cos * y]
-                    .map(|mm| ((mm / PIXEL_MM).floor() + 0.5) * PIXEL_MM);
-                readout.fired.push((
-                    layer,
-                    point_words([x, y, SPACING_MM * layer as f64]),
-                    Some(readout.particles.len()),
-                ));
+                let words = pixel_at([x0 + cos * x - sin * y, y0 + sin * x + cos * y], layer);
+                readout.fired.push((layer, words, Some(readout.particles.len())));
             }
             let [number, parent, photon] = [particle.number, particle.parent, particle.photon].map(renumber);
             readout.particles.push(Particle { number, parent, photon, ..particle.clone() });
         }
     }
+}
+
+pub fn noise(layer: usize, random: &mut Random) -> [u32; 3] {
+    pixel_at([(); 2].map(|()| random.random_range(-HALF_WIDTH_MM..HALF_WIDTH_MM)), layer)
+}
+
+fn pixel_at(place: [f64; 2], layer: usize) -> [u32; 3] {
+    let [x, y] = place.map(|mm| ((mm / PIXEL_MM).floor() + 0.5) * PIXEL_MM);
+    point_words([x, y, SPACING_MM * layer as f64])
 }

@@ -54,7 +54,7 @@ impl Strips {
         }
         for sensor in 0..SENSORS {
             for _ in 0..poisson(occupancy * NOISE_A_SENSOR, random) {
-                readout.fired.push((sensor, [random.random_range(0..STRIPS as u32), 0, 0], None));
+                readout.fired.push((sensor, noise(random), None));
             }
         }
     }
@@ -79,6 +79,10 @@ impl Strips {
         let at_boundary = y.atan2(x) - (stereo / radius).asin() + (stereo / boundary).asin();
         Some(first + (share_of_half(at_boundary, module)? * count as f64) as usize)
     }
+}
+
+pub fn noise(random: &mut Random) -> [u32; 3] {
+    [random.random_range(0..STRIPS as u32), 0, 0]
 }
 
 /// How far round the module's half circle an azimuth lies, from 0 to 1, if it lies on it.

@@ -37,6 +37,8 @@ const TOP_SHARES: [f64; 2] = [0.3, 0.55];
 /// The r.m.s. of a photoelectron's area, and of the sensors' efficiencies.
 const SPE_SPREAD: f32 = 0.33;
 const EFFICIENCY_SPREAD: f64 = 0.08;
+/// The dark counts of a noisy channel.
+const NOISY_HZ: f64 = 2e4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Conditions {
@@ -79,6 +81,9 @@ pub struct Simulation {
     pitch_mm: f64,
     radius_mm: f64,
     amplifiers: [Amplifier; 2],
+    /// The ids of the channels that send nothing, and of those that fire far too often.
+    pub dead: Vec<usize>,
+    pub noisy: Vec<usize>,
 }
 
 impl Simulation {
@@ -96,6 +101,8 @@ impl Simulation {
             pitch_mm: table.pitch_mm().into(),
             radius_mm: table.top().map(|channel| channel.x.hypot(channel.y).into()).fold(0.0, f64::max),
             amplifiers: [Amplifier::high_gain(), Amplifier::low_gain()],
+            dead: Vec::new(),
+            noisy: Vec::new(),
         })
     }
 
@@ -113,6 +120,17 @@ impl Simulation {
             let (channel, time_ns) =
                 (maker.random.random_range(..self.channels.len()), maker.random.random_range(FRAME_NS));
             maker.detect(channel, time_ns);
+        }
+        for (place, (channel, _)) in self.channels.iter().enumerate() {
+            if self.noisy.contains(&channel.id.into()) {
+                for _ in 0..poisson(NOISY_HZ * FRAME_NS.end / 1e9, &mut maker.random) {
+                    let time_ns = maker.random.random_range(FRAME_NS);
+                    maker.detect(place, time_ns);
+                }
+            }
+            if self.dead.contains(&channel.id.into()) {
+                maker.light[place].clear();
+            }
         }
         append_frame_time(number.wrapping_mul(FRAME_NS.end as u64), &mut maker.frame.words);
         maker.digitise()
