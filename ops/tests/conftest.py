@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from browser import WATCH_LABELS
 from harness import SAMPLE_FRAMES, THRESHER, Processes, run
 from playwright.sync_api import Page, expect, sync_playwright
 
@@ -43,6 +44,7 @@ def page() -> Iterator[Page]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1500, "height": 1000})
+        page.add_init_script(WATCH_LABELS)
         complaints: list[str] = []
         requests: list[str] = []
         page.on("console", lambda message: complaints.append(message.text) if message.type == "error" else None)

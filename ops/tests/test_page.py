@@ -1,11 +1,15 @@
 """The live page, used as on shift."""
 
+import os
+import pty
 import re
 import signal
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
-from browser import assert_drawn, assert_fits
+from browser import assert_drawn, assert_fits, assert_fits_every_screen
 from harness import SAMPLE_FRAMES, THRESHER, Processes, Stand, free_address, run, wait_until
 from playwright.sync_api import Page, expect
 
@@ -73,9 +77,14 @@ def test_the_page_draws_moves_and_can_be_used_by_keyboard(
     layer.locator("canvas").hover(position={"x": 50, "y": 10})
     expect(layer).to_contain_text("sensor 5;")
 
-    page.set_viewport_size({"width": 390, "height": 800})
-    expect(frames).not_to_have_text(frames.inner_text())
-    assert_fits(page)
+    for name in ("first e+", "second e+", "e−", "vertex"):
+        expect(page.locator("#display .legend")).to_contain_text(name)
+    swatches = page.eval_on_selector_all("#display .legend i", "all => all.map(one => one.style.background)")
+    assert len(set(swatches)) == len(swatches)
+    page.check("#follow")
+    page.locator("#number").press("1")
+    expect(page.locator("#follow")).not_to_be_checked()
+    assert_fits_every_screen(page)
 
 
 @pytest.mark.parametrize("preset", ["default", "pixels"])
@@ -170,10 +179,46 @@ def test_the_page_draws_an_event_with_its_straight_tracks(
     demo = processes.serve(tmp_path, "demo", "--preset", preset, "--seconds", 120, "--threads", 1, "--frames", 200)
     page.goto(f"http://{demo.address}/")
     expect(page.locator("#candidate")).to_contain_text("from a photon" if preset == "calorimeter" else "backward")
+    expect(page.locator("#display .legend")).to_contain_text("dashed" if preset == "calorimeter" else "faint")
+    expect(page.locator("main")).not_to_contain_text("vertex")
     expect(page.locator("#tiles")).to_contain_text("Tracks an event")
     assert_drawn(page, {"#events": 2})
-    assert_fits(page)
+    assert_fits_every_screen(page)
     assert_healthy(page)
+
+
+@pytest.mark.parametrize(
+    ("preset", "texts"),
+    [
+        ("velo", ["module 7 is dead", "module 4 is noisy"]),
+        ("velo-strips", ["sensor 7 is dead", "sensor 4 is noisy"]),
+        ("calorimeter", ["plane 7 is dead", "plane 4 is noisy"]),
+        ("xenon", ["channel 7 has sent nothing", "channel 4 sends"]),
+    ],
+)
+def test_the_demo_stages_dead_and_noisy_parts_and_the_page_names_them(
+    processes: Processes, tmp_path: Path, page: Page, preset: str, texts: list[str]
+) -> None:
+    flags = ("--seconds", 120, "--threads", 1, "--frames", 100, "--dead", 7, "--noisy", 4)
+    page.goto(f"http://{processes.serve(tmp_path, 'demo', '--preset', preset, *flags).address}/")
+    assert_shows(page, *texts)
+    if preset != "xenon":
+        expect(page.locator("#layers .dead")).to_have_text("7")
+        expect(page.locator("#layers .noisy")).to_have_text("4")
+    assert_fits_every_screen(page)
+
+
+def test_the_demo_runs_until_ctrl_c_at_a_terminal_and_for_30_s_elsewhere(processes: Processes) -> None:
+    terminal, demo = pty.openpty(), ["nice", THRESHER, "demo", "--frames=1000", "--threads=1"]
+    attended = processes.enter_context(subprocess.Popen(demo, stdout=terminal[1]))
+    processes.callback(attended.kill)
+    began = time.monotonic()
+    run(*demo)
+    assert time.monotonic() - began > 30
+    with pytest.raises(subprocess.TimeoutExpired):
+        attended.wait(3)
+    attended.send_signal(signal.SIGINT)
+    assert attended.wait() == 0 and b"frames" in os.read(terminal[0], 4096)
 
 
 def test_beyond_loopback_the_page_works_with_the_token_in_the_log(

@@ -10,6 +10,11 @@ from playwright.sync_api import Page, expect
 from pymodbus.client import ModbusTcpClient
 
 DEAD, DRIFTING = 3, 5
+LAST_RED_PIXEL = """canvas => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const pixel = data.findLastIndex((red, at) => at % 4 === 0 && red === 255 && data[at + 1] < 100) / 4;
+    return [pixel % canvas.width, Math.floor(pixel / canvas.width)];
+}"""
 
 
 @pytest.mark.parametrize(("width", "prescale", "event"), [(390, 10, "#display"), (1500, 0, "#specimen")])
@@ -25,8 +30,32 @@ def test_a_report_shows_an_event_and_the_channels(
     expect(page.locator("#state")).to_have_text("healthy")
     assert_drawn(page, {event: 5, "#planes": 3})
     assert_fits(page)
+    expect(page.locator("#planes .legend").first).to_contain_text("in a bin")
     page.select_option("#channel", "300")
     expect(page.locator("#one-channel")).to_contain_text("Channel 300: noise power")
+
+
+def test_a_click_picks_the_red_channel_and_every_event_lists_its_s1(tmp_path: Path, page: Page) -> None:
+    run(THRESHER, "simulate", tmp_path / "lz", "--preset", "xenon", "--frames", 300, "--dead", 7, "--dead", 200)
+    flags = ["--preset=xenon", f"--channels={tmp_path}/lz.channels.csv", f"--report={tmp_path}/report.html"]
+    run(THRESHER, "replay", tmp_path / "lz.chunks", *flags, "--set=selection.prescale=10")
+    page.goto((tmp_path / "report.html").as_uri())
+    canvas = page.locator("#channels canvas").first
+    for x_offset in (-2, 2):
+        page.select_option("#channel", "300")
+        x, y = canvas.evaluate(LAST_RED_PIXEL)
+        canvas.click(position={"x": x - 2 + x_offset, "y": y - 2})
+        expect(page.locator("#channel")).to_have_value("200")
+
+    with_both = page.evaluate("latest.recent_frames.filter(({ display }) => display.s1 && display.s2)")
+    assert len(with_both) > 10
+    for frame in with_both:
+        page.fill("#number", frame["frame"])
+        page.keyboard.press("Enter")
+        expect(page.locator("#candidate")).to_contain_text(
+            f"s1 in the tpc at {frame['display']['s1']['pulse']['us'][0]:.2f}"
+        )
+        expect(page.locator("#candidate tr", has_text="position")).to_contain_text("mm")
 
 
 def dark_counts(path: Path, frames: int) -> None:
