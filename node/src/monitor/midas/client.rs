@@ -15,7 +15,7 @@ use crate::secret::read_private;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(in crate::monitor) struct Client {
+pub struct Client {
     agent: Agent,
     uri: Uri,
     /// The user and the password.

@@ -184,6 +184,7 @@ fn alarm_name(Symptom { kind, part, node, .. }: &Symptom) -> String {
 /// MIDAS puts an alarm's text into shell commands and into HTML as it is, and a text may quote a user's file.
 fn plain(text: &str, max_bytes: usize) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ".,:-_=+%/".contains(letter);
+    let text = text.replace('\'', "");
     let words = text.split(|letter| !is_plain(letter)).filter(|word| !word.is_empty());
     let mut text = Vec::from_iter(words).join(" ");
     if text.len() > max_bytes {
