@@ -1,12 +1,12 @@
 //! What the monitor keeps through a restart, which mends nothing.
 
+use std::fs::{File, Permissions};
 use std::io::{ErrorKind, Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 use thresher_replay::paths::folder_of;
 
 use super::flow::Losses;
@@ -44,10 +44,13 @@ impl HealthFile {
         if json == self.json {
             return;
         }
-        let written = NamedTempFile::new_in(folder_of(&self.path)).and_then(|mut draft| {
-            draft.write_all(&json)?;
-            Ok(draft.persist(&self.path)?)
-        });
+        let written = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o660))
+            .tempfile_in(folder_of(&self.path))
+            .and_then(|mut draft| {
+                draft.write_all(&json)?;
+                Ok(draft.persist(&self.path)?)
+            });
         match written {
             Ok(_) => self.json = json,
             Err(_) if std::mem::replace(&mut self.has_failed, true) => {}
@@ -58,8 +61,7 @@ impl HealthFile {
 
 /// It may lie in /dev/shm, where anyone can put a link or a pipe.
 fn read(path: &Path) -> Result<SavedHealth> {
-    let opened =
-        std::fs::File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path);
+    let opened = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path);
     let mut file = match opened {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(SavedHealth::default()),
         file => file?,
