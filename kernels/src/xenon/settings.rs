@@ -84,7 +84,7 @@ mod keys {
             /// A flash of this size, as short as an S1, is split from its neighbours.
             min_flash_phe: f32 = 5.0, in 0.1..=1e9;
             /// For that a gap of this length on both sides is enough.
-            flash_gap_ns: u32 = 200, in 10..=10000;
+            flash_gap_ns: u32 = 280, in 10..=10000;
             /// Or a natural break: a cut that leaves no more than this share of the variance of the light's times.
             break_variance: f32 = 0.15, in 0..=1;
             /// A pulse is split at a valley that is this many times lower than the peaks on both sides.
