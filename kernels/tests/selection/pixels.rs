@@ -180,19 +180,35 @@ fn where_frames_are_cut_does_not_matter_to_a_candidate() {
 }
 
 #[test]
-fn the_sensors_time_offsets_are_taken_out() {
-    let (frames, offset) =
-        (&stream()[..400], |sensor: u16| i64::from(sensor % 9 + sensor / 1024 * 2) % 9 * 8 - 32);
-    let late = delayed(frames, |hit| offset(hit.sensor()));
+fn offsets_of_several_frames_and_time_walk_are_taken_out() {
+    let offset =
+        |sensor: u16| i64::from(sensor % 7) * 9 - 27 + [0, 200, -130][usize::from(sensor >> 5) % 11 % 3];
+    let (walk, margin) = (|tot: usize| 60 / (tot as i64 + 1) - 7, vec![RawFrame::default(); 6]);
+    let mut frames = [&margin, &stream()[..400], &margin].concat();
+    frames.iter_mut().flatten().flatten().for_each(|hit| hit.word = hit.time_ns() | (hit.pixel_id % 32) << 8);
+    let late = delayed(&frames, |hit| offset(hit.sensor()) + walk(hit.time_over_threshold()));
     let mut table = sensors();
     table.iter_mut().for_each(|sensor| sensor.time_offset_ns = offset(sensor.id) as f32);
-    // Offsets lengthen a track's reach, which changes the budgets.
-    let ample = ["limits.candidates=65536"];
-    let expected = on_cpu(frames, &configured(&ample));
-    let (corrected, uncorrected) =
-        (agreed(&late, &with_sensors(table, &ample)), on_cpu(&late, &configured(&[])));
-    assert!(corrected.count("vertex").abs_diff(expected.count("vertex")) <= 1);
-    assert!(3 * uncorrected.count("vertex") < 2 * expected.count("vertex"));
+    let walk_ns = format!("time.walk_ns={:?}", Vec::from_iter((0..32).map(walk)));
+    let configuration = with_sensors(table, &[&walk_ns]);
+
+    let candidates = |found: &Found| {
+        Vec::from_iter(found.stored.iter().filter_map(|(&frame, it)| Some((frame, it.candidate()?))))
+    };
+    let (expected, corrected) =
+        (candidates(&on_cpu(&frames, &configured(&[]))), agreed(&late, &configuration));
+    let essence = |(frame, it): &(usize, TimedCandidate)| (*frame, it.pixel_ids, it.vertex.score, it.time_ns);
+    assert!(
+        expected.len() > 20 && expected.iter().map(essence).eq(candidates(&corrected).iter().map(essence))
+    );
+    for (frame, candidate) in candidates(&corrected) {
+        for ((frame, layer, place), pixel_id) in
+            hits_of(frame, &candidate).into_iter().zip(pixel_ids(&candidate))
+        {
+            assert!(corrected.stored.contains_key(&frame) && late[frame][layer][place].pixel_id == pixel_id);
+        }
+    }
+    assert!(replayed(&late, &corrected, &configuration) == corrected.stored);
 }
 
 #[test]
@@ -256,7 +272,7 @@ fn a_sensor_table_that_cannot_be_right_is_refused_with_the_cause() {
     };
     let usual = "time.step_ns=8";
     assert!(refusal(|table| table[3].corner = table[3].corner.map(|it| it / 10.0), usual).contains("in mm"));
-    assert!(refusal(|table| table[3].time_offset_ns = 40.0, usual).contains("time offset of 40 ns"));
+    assert!(refusal(|table| table[3].time_offset_ns = 4e3, usual).contains("time offset of 4000 ns"));
     assert!(refusal(|table| table[3].id = table[4].id, usual).contains("stands twice"));
     assert!(refusal(|table| table.clear(), usual).contains("no sensor"));
     assert!(refusal(|_| {}, "selection.method=thesis").contains("knows no times"));
@@ -298,17 +314,16 @@ fn masked_hits_count_for_nothing_and_a_candidate_still_names_its_own() {
 }
 
 #[test]
-fn a_detector_that_is_off_its_target_finds_the_same_decays_once_it_is_told() {
+fn a_detector_that_is_off_the_axis_finds_the_same_decays_unless_it_is_told_of_a_wrong_target() {
     let (frames, offset) = (&stream()[..400], [2.0, -2.5, 3.0]);
     let mut table = sensors();
     table
         .iter_mut()
         .for_each(|sensor| sensor.corner = [0, 1, 2].map(|axis| sensor.corner[axis] + offset[axis]));
-    let loose = "detector.hit_tolerance_mm=8";
-    let told =
-        agreed(frames, &with_sensors(table.clone(), &[loose, &format!("target.centre_mm={offset:?}")]));
+    let told = agreed(frames, &with_sensors(table.clone(), &[&format!("target.centre_mm={offset:?}")]));
     let (expected, untold) =
-        (on_cpu(frames, &configured(&[])), on_cpu(frames, &with_sensors(table, &[loose])));
+        (on_cpu(frames, &configured(&[])), on_cpu(frames, &with_sensors(table.clone(), &[])));
+    let misled = on_cpu(frames, &with_sensors(table, &["target.centre_mm=[-3,2.5,0]"]));
     let is_moved = |(frame, stored): &(&usize, &crate::raw_frames::Stored)| {
         let both = stored.candidate().zip(told.stored.get(frame).and_then(|it| it.candidate()));
         both.is_some_and(|(centred, moved)| {
@@ -318,7 +333,10 @@ fn a_detector_that_is_off_its_target_finds_the_same_decays_once_it_is_told() {
         })
     };
     assert!(expected.stored.iter().filter(is_moved).count() + 4 >= expected.count("vertex"));
-    assert!(untold.count("vertex") + 4 < told.count("vertex"));
+    assert!(
+        untold.count("vertex") + 2 >= told.count("vertex")
+            && misled.count("vertex") + 4 < told.count("vertex")
+    );
 }
 
 #[test]

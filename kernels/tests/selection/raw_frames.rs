@@ -84,7 +84,8 @@ pub fn delayed(frames: &[RawFrame], delay: impl Fn(RawHit) -> i64) -> Vec<RawFra
             for &hit in hits {
                 let time = 64 * frame + i64::from(hit.time_ns()) + delay(hit);
                 if let Some(frame) = later.get_mut(time.div_euclid(64) as usize) {
-                    frame[group].push(RawHit { word: time.rem_euclid(64) as u32, ..hit });
+                    frame[group]
+                        .push(RawHit { word: hit.carried() << 8 | time.rem_euclid(64) as u32, ..hit });
                 }
             }
         }

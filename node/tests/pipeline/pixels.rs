@@ -135,13 +135,13 @@ fn the_sensor_table_travels_with_the_recording_and_another_may_be_given() {
     bench.run(&format!("replay beam.chunks {flags} --sensors beam.sensors.csv --out kept.mid")).ok();
     bench.write("same.csv", with_offsets(&bench, |_| 0));
     bench.write("late.csv", with_offsets(&bench, |sensor| sensor >> 10 << 3));
-    bench.write("wild.csv", with_offsets(&bench, |_| 500));
+    bench.write("wild.csv", with_offsets(&bench, |_| 5000));
     std::fs::remove_file(bench.path("beam.sensors.csv")).unwrap();
     for more in ["", "--preset pixels", "--sensors same.csv"] {
         bench.run(&format!("replay kept.mid --compare {more}")).ok();
     }
     bench.run("replay kept.mid --compare --sensors late.csv").expect(1, &["late.csv", "verdicts differ"]);
-    bench.run("replay kept.mid --sensors wild.csv").expect(1, &["wild.csv", "time offset of 500 ns"]);
+    bench.run("replay kept.mid --sensors wild.csv").expect(1, &["wild.csv", "time offset of 5000 ns"]);
 }
 
 #[test]

@@ -86,11 +86,8 @@ impl<const TIMED: bool> Batch<TIMED> {
     /// The raw hits of a layer in the frames that can hold these times.
     #[inline(always)]
     pub fn stamped_between(&self, layer: usize, [earliest, latest]: [i16; 2]) -> Range<usize> {
-        let frame_at = |time: i16, offset: f32| {
-            (((i32::from(time) + offset as i32).max(0) as u32 / FRAME_NS) as usize).min(self.loaded - 1)
-        };
-        let [least, greatest] = self.params.offsets;
-        self.layer(frame_at(earliest, least), layer).start..self.layer(frame_at(latest, greatest), layer).end
+        let frame_at = |time: i16| ((time.max(0) as u32 / FRAME_NS) as usize).min(self.loaded - 1);
+        self.layer(frame_at(earliest), layer).start..self.layer(frame_at(latest), layer).end
     }
 
     /// Orders the hits of a layer as the reference does. For raw hits, that is not the order in which they came.

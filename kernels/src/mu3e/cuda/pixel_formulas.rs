@@ -27,8 +27,7 @@ traced_structs! {
 }
 
 fn program(settings: &PixelSettings) -> Program {
-    let (mut program, params) =
-        (Program::default(), PixelParams::of(settings, [0.0; 2], LineCuts::default()));
+    let (mut program, params) = (Program::default(), PixelParams::of(settings, LineCuts::default()));
     program.text(struct_declarations());
     for_hits(&mut program, &params);
     on_grid(&mut program, &settings.space);

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use thresher_layout::{Chunk, FrameId, KeepReason, Reason};
+use thresher_layout::{FrameId, KeepReason, Reason};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::locate::{LocatedCandidate, distinct};
+use super::locate::{Frames, LocatedCandidate, distinct};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::raw::{Fault, FrameSummary, Plan, SearchOutput, hit_counts};
 use crate::mu3e::settings::Method;
@@ -57,7 +57,8 @@ pub(super) struct Decisions {
 
 impl Decisions {
     /// `first` is the chunk's first frame.
-    pub fn of(mut searched: SearchOutput, chunk: &Chunk, first: FrameId, plan: &Plan) -> Self {
+    pub fn of(mut searched: SearchOutput, both: Frames, first: FrameId, plan: &Plan) -> Self {
+        let chunk = both.corrected;
         let (mut frames, mut faults) = (vec![Decision::default(); chunk.frame_count()], Vec::new());
         for &(frame, reason) in &searched.unjudged {
             let fault = plan.fault_of(chunk, frame);
@@ -80,13 +81,13 @@ impl Decisions {
             frame_lines: 0,
             faults,
         };
-        decisions.run_lines(&searched, chunk, first, plan);
+        decisions.run_lines(&searched, both, first, plan);
         Self { summaries: searched.summaries, ..decisions }
     }
 
-    fn run_lines(&mut self, searched: &SearchOutput, chunk: &Chunk, first: FrameId, plan: &Plan) {
+    fn run_lines(&mut self, searched: &SearchOutput, both: Frames, first: FrameId, plan: &Plan) {
         let located: Vec<_> =
-            searched.candidates.iter().map(|found| LocatedCandidate::of(found, chunk, plan)).collect();
+            searched.candidates.iter().map(|found| LocatedCandidate::of(found, both, plan)).collect();
         let candidates: Vec<_> = distinct(&located).collect();
         for (place, (line, flag)) in plan.lines.iter().enumerate() {
             let (bit, mut counts) = (1 << place, [0; 2]);
@@ -115,7 +116,7 @@ impl Decisions {
                 for (frame, summary) in searched.summaries.iter().enumerate() {
                     let fires = match line.kind {
                         LineKind::Random => true,
-                        LineKind::Hits => has_the_hits(hit_counts(chunk, frame)),
+                        LineKind::Hits => has_the_hits(hit_counts(both.corrected, frame)),
                         _ => summary.has(*flag),
                     };
                     take(&mut self.frames, frame, fires);
@@ -127,11 +128,12 @@ impl Decisions {
     }
 
     /// The frames that must be stored for the reasons, or for the lines too.
-    pub fn needed(&self, of: Agreement, reach: usize) -> impl Iterator<Item = Range<usize>> {
+    pub fn needed(&self, of: Agreement, plan: &Plan) -> impl Iterator<Item = Range<usize>> {
+        let (reach, all) = (plan.params.reach, self.frames.len());
         let lines = if of == Agreement::OnLinesToo { self.frame_lines } else { 0 };
         let kept = self.frames.iter().enumerate().filter(|(_, it)| it.reason.is_some() || it.lines != 0);
         kept.flat_map(move |(frame, decision)| {
-            let around = frame.saturating_sub(reach)..self.frames.len().min(frame + reach + 1);
+            let around = plan.corrections.sources(frame.saturating_sub(reach)..frame + reach + 1, all);
             let around = (decision.brings_neighbours || decision.lines & lines != 0).then_some(around);
             around.into_iter().chain(self.candidates.get(&frame).map(|located| located.frames.clone()))
         })

@@ -90,13 +90,13 @@ fn check(configuration: &Configuration) -> Result<(), SettingsError> {
     configuration.table::<Mask>(MASK)?;
     let Some(sensors) = configuration.table::<Sensors>(SENSORS)? else { return Ok(()) };
     if Plan::new(settings.clone(), &sensors, Mask::default()).params.reach > MAX_REACH {
-        let why = format!(
-            "with this resolution and the sensors' offsets, a track could reach past {MAX_REACH} frames"
-        );
+        let why = format!("with this resolution, a track could reach past {MAX_REACH} frames");
         return configuration.refuse("time.hit_sigmas", &why);
     }
+    let [axis_x, axis_y] = sensors.axis(settings.space.detector.layer_radius_mm);
     for sensor in sensors.iter() {
         let ([x, y, z], layer) = (sensor.position(0x8080), sensor.layer());
+        let [x, y] = [x - axis_x, y - axis_y];
         if !Shell::of(layer, &settings.space.detector).holds(Point::new(x, y, z)) {
             let (id, radius) = (sensor.id, x.hypot(y));
             let why = format!(

@@ -7,10 +7,17 @@ use thresher_layout::{Chunk, LAYERS};
 
 use super::candidate::TimedCandidate;
 use crate::mu3e::candidate::{Candidate, NO_HIT};
-use crate::mu3e::raw::{FRAME_NS, MAX_REACH, Plan, SortKey, hits_of};
+use crate::mu3e::raw::{FRAME_NS, MAX_REACH, Plan, RawHit, SortKey, hits_of};
 
 /// Two candidates that share a hit belong to frames no further apart than this.
 const SHARING_FRAMES: usize = 2 * (1 + MAX_REACH);
+
+/// The same frames as the search has seen them, and as they came and are stored.
+#[derive(Clone, Copy)]
+pub(super) struct Frames<'a> {
+    pub corrected: &'a Chunk<'a>,
+    pub stamped: &'a Chunk<'a>,
+}
 
 /// A candidate with its place in the chunk.
 #[derive(Clone)]
@@ -25,9 +32,14 @@ pub(super) struct LocatedCandidate {
 }
 
 impl LocatedCandidate {
-    pub fn of(&(found_in, mut vertex): &(usize, Candidate), chunk: &Chunk, plan: &Plan) -> Self {
+    pub fn of(
+        &(found_in, mut vertex): &(usize, Candidate),
+        Frames { corrected: chunk, stamped }: Frames,
+        plan: &Plan,
+    ) -> Self {
         let params = &plan.params;
-        vertex.position_mm = array::from_fn(|axis| vertex.position_mm[axis] + params.target[axis]);
+        let target = [params.target[0] + plan.axis[0], params.target[1] + plan.axis[1], params.target[2]];
+        vertex.position_mm = array::from_fn(|axis| vertex.position_mm[axis] + target[axis]);
         let (mut frames, mut pixel_ids, mut times) =
             ([[0; LAYERS]; 3], [[NO_HIT; LAYERS]; 3], [[None; LAYERS]; 3]);
         for (track, layer) in (0..3).flat_map(|track| (0..LAYERS).map(move |layer| (track, layer))) {
@@ -38,8 +50,16 @@ impl LocatedCandidate {
             let (frame, place) = find_hit(chunk, plan, found_in, layer, *hit as i32);
             let raw = hits_of(chunk.frame(frame).group(layer))[place];
             let offset = frame as i32 - found_in as i32;
-            (*hit, frames[track][layer], pixel_ids[track][layer]) = (place as u32, offset, raw.pixel_id);
-            times[track][layer] = Some(plan.place(layer, raw)[3] + (offset * FRAME_NS as i32) as f32);
+            times[track][layer] = Some((raw.time_ns() as i32 + offset * FRAME_NS as i32) as f32);
+            let (raw, later) = plan.corrections.as_stamped(raw);
+            let source =
+                Some(frame.wrapping_add_signed(later)).filter(|&source| source < stamped.frame_count());
+            // Only a producer that changes a chunk while it is judged could leave none.
+            let place = source.and_then(|source| {
+                hits_of(stamped.frame(source).group(layer)).iter().position(|&hit| hit == raw)
+            });
+            (*hit, frames[track][layer], pixel_ids[track][layer]) =
+                (place.unwrap_or(0) as u32, offset + later as i32, raw.pixel_id);
         }
         let means = times.map(|times| params.timing.time_of_hits(times).mean);
         let time = means.iter().sum::<f32>() / 3.0;
@@ -47,13 +67,23 @@ impl LocatedCandidate {
         // A stamp is the start of its step, and the hit may be anywhere in that.
         let settings = &plan.settings.time;
         let (middle, margin) = (time + settings.step_ns / 2.0, settings.margin_sigmas * params.timing.error);
-        let ends =
-            [middle - margin + params.offsets[0], middle + margin + settings.flight_ns + params.offsets[1]];
+        let ends = [middle - margin, middle + margin + settings.flight_ns];
         let frame_at = |time: f32| (time / FRAME_NS as f32).floor() as i32;
         let in_chunk =
             |offset: i32| found_in.saturating_add_signed(offset as isize).min(chunk.frame_count() - 1);
         let frame = in_chunk(frame_at(middle));
-        let needed = ends.map(frame_at).into_iter().chain(frames.into_iter().flatten()).map(in_chunk);
+        // Any hit of those times may be the decay's, whatever frame it was stamped in.
+        let in_time = (in_chunk(frame_at(ends[0]))..=in_chunk(frame_at(ends[1]))).flat_map(|frame| {
+            let offset = frame as i32 - found_in as i32;
+            let time_of = move |hit: RawHit| {
+                (offset * FRAME_NS as i32 + hit.time_ns() as i32) as f32 + settings.step_ns / 2.0
+            };
+            let hits = chunk.frame(frame).groups().take(LAYERS).flat_map(hits_of);
+            let hits = hits.filter(move |&&hit| (ends[0]..ends[1]).contains(&time_of(hit)));
+            hits.map(move |&hit| offset + plan.corrections.as_stamped(hit).1 as i32)
+        });
+        let needed =
+            ends.map(frame_at).into_iter().chain(frames.into_iter().flatten()).chain(in_time).map(in_chunk);
         let needed = needed.fold(frame..frame + 1, |all, frame| all.start.min(frame)..all.end.max(frame + 1));
 
         let shift = frame as i32 - found_in as i32;

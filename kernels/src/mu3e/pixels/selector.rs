@@ -1,20 +1,19 @@
-//! Takes a chunk of raw hits through the mask, a backend, the lines and the choice of frames to store.
+//! Takes a chunk of raw hits through its corrections, a backend, the lines and the choice of frames to store.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use thresher_layout::{Chunk, ChunkWriter, FrameId, KeepReason, Reason, chunk};
-use zerocopy::IntoBytes;
 
-use super::candidate::{Annotation, TimedCandidate};
+use super::candidate::Annotation;
 use super::decisions::{Agreement, Decisions, LINE};
+use super::locate::Frames;
 use super::storage::self_contained_runs;
 use crate::compute::profile::StageProfile;
 use crate::mu3e::budget::Budget;
-use crate::mu3e::candidate::NO_HIT;
 use crate::mu3e::cpu::CpuSelector;
 use crate::mu3e::cuda::{OnGpu, PixelLauncher};
-use crate::mu3e::raw::{GROUPS, Plan, SHAPE, SearchOutput, hit_counts, hits_of};
+use crate::mu3e::raw::{GROUPS, Plan, SHAPE, SearchOutput, hit_counts};
 use crate::mu3e::reference::PlacedChunk;
 use crate::mu3e::settings::Method;
 use crate::mu3e::tally::Tally;
@@ -33,6 +32,8 @@ pub(super) struct PixelSelector {
     cpu: Option<CpuSelector<true>>,
     /// It searches whole chunks. The few frames that are judged again are not worth a launch.
     gpu: Option<OnGpu<PixelLauncher>>,
+    /// For the corrected hits of each stretch.
+    rooms: Vec<ChunkWriter>,
 }
 
 impl PixelSelector {
@@ -44,19 +45,19 @@ impl PixelSelector {
             }
             Device::Cpu(simd) | Device::Cuda(_, simd) => (Some(simd), None),
         };
-        Self { plan, cpu: simd.map(CpuSelector::new), gpu }
+        Self { plan, cpu: simd.map(CpuSelector::new), gpu, rooms: Vec::new() }
     }
 
     /// Searches all at once, with enough empty frames between them that none sees another.
-    fn search_each(&mut self, chunk: &Chunk, stretches: &[Stretch], tally: &mut Tally) -> Vec<SearchOutput> {
-        if stretches.len() == 1 {
+    fn search_each(&mut self, stretches: &[Chunk], tally: &mut Tally) -> Vec<SearchOutput> {
+        if let [chunk] = stretches {
             return vec![self.search(chunk, tally)];
         }
         let (mut spaced, mut gaps) = (ChunkWriter::new(SHAPE), ChunkWriter::new(SHAPE));
         let mut places = Vec::new();
         for stretch in stretches {
-            places.push(spaced.frame_count()..spaced.frame_count() + stretch.places.len());
-            stretch.places.clone().for_each(|frame| spaced.push(chunk.frame(frame).groups()));
+            places.push(spaced.frame_count()..spaced.frame_count() + stretch.frame_count());
+            stretch.frames().for_each(|frame| spaced.push(frame.groups()));
             for _ in 0..self.plan.horizon() {
                 spaced.push([&[][..]; GROUPS]);
                 gaps.push([&[][..]; GROUPS]);
@@ -93,7 +94,7 @@ impl PixelSelector {
         }
     }
 
-    /// The reasons are settled first, so that no line takes a frame away from them. `tally` is of no further use.
+    /// `chunk` is as it came. The reasons are settled first, so that no line takes a frame away from them. `tally` is of no further use.
     fn runs_to_store(
         &mut self,
         chunk: &Chunk,
@@ -101,18 +102,24 @@ impl PixelSelector {
         decisions: &Decisions,
         tally: &mut Tally,
     ) -> Vec<Range<usize>> {
-        let (mut runs, mut agreements, reach) = (Vec::new(), HashMap::new(), self.plan.params.reach);
+        let (mut runs, mut agreements, mut room) = (Vec::new(), HashMap::new(), ChunkWriter::new(SHAPE));
         let mut work_left = Budget::of(HITS_TO_JUDGE_AGAIN, &self.plan.space.limits).granted()
             * chunk.words().len().div_ceil(USUAL_WORDS) as u64;
         for wanted in [Agreement::OnReasons, Agreement::OnLinesToo] {
-            let needed = runs.into_iter().chain(decisions.needed(wanted, reach));
-            runs = self_contained_runs(chunk.frame_count(), needed, |run| {
+            let needed = Vec::from_iter(runs.into_iter().chain(decisions.needed(wanted, &self.plan)));
+            runs = self_contained_runs(chunk.frame_count(), needed.into_iter(), |run| {
                 if !agreements.contains_key(&run) {
                     work_left = work_left.checked_sub(decisions.work(run.clone()))?;
-                    let (alone, frame) =
-                        (chunk.stretch(run.clone()), first.frame.wrapping_add(run.start as u64));
-                    let searched = self.search_on_host(&alone, tally);
-                    let alone = Decisions::of(searched, &alone, FrameId { frame, ..first }, &self.plan);
+                    let (stamped, frame) =
+                        (&chunk.stretch(run.clone()), first.frame.wrapping_add(run.start as u64));
+                    let corrected = &self.plan.corrections.apply(stamped, 0..run.len(), &mut room);
+                    let searched = self.search_on_host(corrected, tally);
+                    let alone = Decisions::of(
+                        searched,
+                        Frames { corrected, stamped },
+                        FrameId { frame, ..first },
+                        &self.plan,
+                    );
                     agreements.insert(run.clone(), decisions.agreement(run.start, &alone));
                 }
                 Some(agreements[&run] >= wanted)
@@ -120,49 +127,37 @@ impl PixelSelector {
         }
         runs
     }
-
-    /// Counts the candidate's hits among all that its frames hold, the masked ones too.
-    fn among_all_hits(&self, mut candidate: TimedCandidate, chunk: &Chunk, frame: usize) -> TimedCandidate {
-        for (track, frames) in candidate.vertex.tracks.iter_mut().zip(candidate.frames) {
-            for (layer, offset) in frames.into_iter().enumerate() {
-                if track.hits[layer] == NO_HIT {
-                    continue;
-                }
-                let hits = hits_of(chunk.frame(frame.wrapping_add_signed(offset as isize)).group(layer));
-                let mut seen = (0..).zip(hits).filter(|(_, hit)| self.plan.mask.lets_through(**hit));
-                // Only a producer that changes a chunk while it is judged could leave none.
-                track.hits[layer] = seen.nth(track.hits[layer] as usize).map_or(0, |(place, _)| place);
-            }
-        }
-        candidate
-    }
 }
 
 impl Selector for PixelSelector {
     fn select(&mut self, whole: &Chunk, _: FrameId, output: &mut SelectionOutput) {
-        let words = self.plan.unmasked(whole);
-        let unmasked =
-            words.as_ref().map(|words| Chunk::parse(words.as_bytes(), SHAPE).expect("it was written here"));
-        let (chunk, mut tally) = (unmasked.as_ref().unwrap_or(whole), Tally::default());
-        let stretches = output.stretches().to_vec();
-        let searched = self.search_each(chunk, &stretches, &mut tally);
+        let (stretches, mut tally) = (output.stretches().to_vec(), Tally::default());
+        let stamped = Vec::from_iter(stretches.iter().map(|stretch| whole.stretch(stretch.places.clone())));
+        let mut rooms = std::mem::take(&mut self.rooms);
+        rooms.resize_with(stamped.len(), || ChunkWriter::new(SHAPE));
+        let corrected = stamped.iter().zip(&mut rooms);
+        let corrected = Vec::from_iter(
+            corrected.map(|(chunk, room)| self.plan.corrections.apply(chunk, 0..chunk.frame_count(), room)),
+        );
+        let searched = self.search_each(&corrected, &mut tally);
         tally.copy_to(&mut output.histograms);
 
-        for (Stretch { first, places }, searched) in stretches.into_iter().zip(searched) {
-            let (start, stretch) = (places.start, chunk.stretch(places));
-            let decisions = Decisions::of(searched, &stretch, first, &self.plan);
+        let both = corrected.iter().zip(&stamped).map(|(corrected, stamped)| Frames { corrected, stamped });
+        for ((Stretch { first, places }, searched), both) in stretches.into_iter().zip(searched).zip(both) {
+            let (start, decisions) = (places.start, Decisions::of(searched, both, first, &self.plan));
             decisions.count(&self.plan, |counter, more| output.count(counter, more));
-            for frame in self.runs_to_store(&stretch, first, &decisions, &mut tally).into_iter().flatten() {
+            for frame in self.runs_to_store(both.stamped, first, &decisions, &mut tally).into_iter().flatten()
+            {
                 let (decision, place) = (decisions.frames[frame], start + frame);
                 let own_reason = if decision.lines == 0 { NEIGHBOUR } else { LINE };
                 output.keep(place, decision.reason.map_or(own_reason, KeepReason::from));
                 if decision.lines != 0 {
-                    let located = decisions.candidates.get(&frame);
-                    let candidate = located.map(|it| self.among_all_hits(it.candidate, whole, place));
+                    let candidate = decisions.candidates.get(&frame).map(|located| located.candidate);
                     output.describe(place, &Annotation { candidate, lines: decision.lines }.words());
                 }
             }
         }
+        self.rooms = rooms;
     }
 
     fn take_profile(&mut self) -> Vec<StageProfile> {

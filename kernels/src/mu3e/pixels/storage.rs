@@ -25,8 +25,8 @@ pub(super) fn self_contained_runs(
             };
             run.is_settled = is_settled;
             if !run.is_settled {
-                // In proportion, so that all rounds together cost no more than twice the last.
-                let more = (run.frames.len() / 2).max(1);
+                // In proportion, so that all rounds together cost no more than three times the last.
+                let more = (run.frames.len() / 3).max(1);
                 run.frames = run.frames.start.saturating_sub(more)..frames.min(run.frames.end + more);
             }
             join(&mut runs, run);

@@ -9,6 +9,8 @@ use thresher_layout::{Chunk, ChunkShape, LAYERS};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 pub const FRAME_NS: u32 = 64;
+/// A time over threshold has five bits.
+pub const TOT_VALUES: usize = 32;
 
 /// Follows the four central layers. It may hold any words, which are stored with their frame and never read.
 pub const UNJUDGED_GROUP: usize = LAYERS;
@@ -19,7 +21,7 @@ pub const SHAPE: ChunkShape = ChunkShape::new(GROUPS as u16, 2);
 #[repr(C)]
 pub struct RawHit {
     pub pixel_id: u32,
-    /// The time in its low 8 bits. The others are carried along.
+    /// The time in its low 8 bits, and the time over threshold in the next 5. The others are carried along.
     pub word: u32,
 }
 
@@ -38,6 +40,10 @@ impl RawHit {
     /// Time over threshold and flags.
     pub fn carried(self) -> u32 {
         self.word >> 8
+    }
+
+    pub fn time_over_threshold(self) -> usize {
+        self.carried() as usize % TOT_VALUES
     }
 
     pub fn sensor(self) -> u16 {

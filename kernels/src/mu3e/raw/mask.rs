@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use thresher_layout::{Chunk, ChunkWriter, LAYERS};
 
-use super::hit::{RawHit, SHAPE, hits_of};
+use super::hit::RawHit;
 
 /// The name of the table that holds the [`Mask`].
 pub const MASK: &str = "mask";
@@ -29,39 +28,36 @@ impl Mask {
 }
 
 /// A mask in a form that is quick to ask.
-pub(crate) struct MaskIndex {
+pub(super) struct MaskIndex {
     mask: Mask,
-    /// By sensor id: whether the mask hides any of its pixels.
-    is_touched: Vec<bool>,
+    /// A bit for each sensor id, and one for each hash of a pixel id. Only where one is set need the mask be asked.
+    sensors: Vec<u64>,
+    pixels: Vec<u64>,
+}
+
+const HASH_BITS: u32 = 18;
+
+fn hash(pixel_id: u32) -> usize {
+    (pixel_id.wrapping_mul(0x9e37_79b9) >> (32 - HASH_BITS)) as usize
 }
 
 impl MaskIndex {
     pub fn of(mask: Mask) -> Self {
-        let mut is_touched = vec![false; 1 << 16];
-        let sensors = mask.sensors.iter().copied().chain(mask.pixels.iter().map(|id| (id >> 16) as u16));
-        sensors.for_each(|sensor| is_touched[usize::from(sensor)] = true);
-        Self { mask, is_touched }
+        let (mut sensors, mut pixels) = (vec![0; (1 << u16::BITS) / 64], vec![0; (1 << HASH_BITS) / 64]);
+        let set = |bits: &mut [u64], bit: usize| bits[bit / 64] |= 1 << (bit % 64);
+        mask.sensors.iter().for_each(|&id| set(&mut sensors, id.into()));
+        mask.pixels.iter().for_each(|&id| set(&mut pixels, hash(id)));
+        Self { mask, sensors, pixels }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.mask.is_empty()
     }
 
     #[inline]
     pub fn lets_through(&self, hit: RawHit) -> bool {
-        !self.is_touched[usize::from(hit.sensor())] || !self.mask.hides(hit.pixel_id)
-    }
-
-    /// The chunk with only the hits that are judged, or `None` if the mask is empty.
-    pub fn apply(&self, chunk: &Chunk) -> Option<Vec<u32>> {
-        (!self.mask.is_empty()).then(|| {
-            let (mut writer, mut groups) = (ChunkWriter::new(SHAPE), [const { Vec::new() }; LAYERS + 1]);
-            for frame in chunk.frames() {
-                for (seen, words) in groups[..LAYERS].iter_mut().zip(frame.groups()) {
-                    seen.clear();
-                    for &hit in hits_of(words).iter().filter(|&&hit| self.lets_through(hit)) {
-                        seen.extend([hit.pixel_id, hit.word]);
-                    }
-                }
-                writer.push(groups.iter().map(Vec::as_slice));
-            }
-            writer.packed()
-        })
+        let has = |bits: &[u64], bit: usize| bits[bit / 64] >> (bit % 64) & 1 == 1;
+        !(has(&self.sensors, hit.sensor().into()) | has(&self.pixels, hash(hit.pixel_id)))
+            || !self.mask.hides(hit.pixel_id)
     }
 }

@@ -1,5 +1,6 @@
 //! Raw hits: their format, the tables that place them, and what every backend is given and gives back.
 
+mod corrections;
 mod hit;
 mod line_cuts;
 mod mask;
@@ -8,7 +9,7 @@ mod plan;
 pub(crate) mod plots;
 mod sensors;
 
-pub use hit::{FRAME_NS, GROUPS, RawHit, SHAPE, UNJUDGED_GROUP, hits_of};
+pub use hit::{FRAME_NS, GROUPS, RawHit, SHAPE, TOT_VALUES, UNJUDGED_GROUP, hits_of};
 pub(crate) use hit::{SortKey, hit_counts};
 pub(crate) use line_cuts::LineCuts;
 pub use mask::{MASK, Mask};

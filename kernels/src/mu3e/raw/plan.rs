@@ -3,9 +3,10 @@
 use thresher_layout::{Chunk, LAYERS};
 use zerocopy::FromZeros;
 
+use super::corrections::Corrections;
 use super::hit::{FRAME_NS, RawHit, hit_counts, hits_of};
 use super::line_cuts::LineCuts;
-use super::mask::{Mask, MaskIndex};
+use super::mask::Mask;
 use super::output::FrameSummary;
 use super::sensors::{Placement, SENSOR_IDS, Sensors};
 use crate::compute::lane::Lane;
@@ -19,13 +20,16 @@ pub(crate) const MAX_REACH: usize = 4;
 const MISS_MEV_PER_MM: f32 = 6.0;
 
 pub struct Plan {
+    /// Its target counts from `axis`.
     pub settings: PixelSettings,
+    /// The x and y of the layers' own axis. The search needs them to lie around it, so hits are placed from there.
+    pub axis: [f32; 2],
     /// What the stages go by. Their seeds allow for a target off the axis, and their threshold for every line.
     pub space: Settings,
     pub(crate) params: PixelParams,
     /// Each with its flag in a frame's summary.
     pub(crate) lines: Vec<(Line, FrameSummary)>,
-    pub(crate) mask: MaskIndex,
+    pub corrections: Corrections,
     /// By sensor id. That of an unknown sensor is NaN.
     pub(crate) placements: Box<[Placement<[f32; 4]>; SENSOR_IDS]>,
 }
@@ -36,8 +40,6 @@ pub(crate) struct PixelParams {
     pub timing: TimeCuts,
     /// A track's hits lie within so many frames of its hit in layer 0.
     pub reach: usize,
-    /// The least and the greatest of the sensors' time offsets.
-    pub offsets: [f32; 2],
     /// Hits are placed with its z taken off. Its x and y are taken off for the track fit, as the search for seeds
     /// needs the layers to lie around the axis.
     pub target: [f32; 3],
@@ -45,16 +47,16 @@ pub(crate) struct PixelParams {
 }
 
 impl PixelParams {
-    pub fn of(settings: &PixelSettings, offsets: [f32; 2], lines: LineCuts) -> Self {
+    pub fn of(settings: &PixelSettings, lines: LineCuts) -> Self {
         let timing = TimeCuts::of(&settings.time);
-        let reach = ((timing.hit_gaps[0] + offsets[1] - offsets[0]) / FRAME_NS as f32).ceil() as usize;
-        Self { timing, reach, offsets, target: settings.target.centre_mm, lines }
+        let reach = (timing.hit_gaps[0] / FRAME_NS as f32).ceil() as usize;
+        Self { timing, reach, target: settings.target.centre_mm, lines }
     }
 
     /// When the hits of a frame's tracks may be, from its start.
     pub fn span_of_frame(&self) -> Span<f32> {
-        let ([least, greatest], gap) = (self.offsets, self.timing.hit_gaps[0]);
-        Span { earliest: -greatest - gap, latest: (FRAME_NS - 1) as f32 - least + gap }
+        let gap = self.timing.hit_gaps[0];
+        Span { earliest: -gap, latest: (FRAME_NS - 1) as f32 + gap }
     }
 
     /// A placed hit, as the track fit takes it.
@@ -77,18 +79,21 @@ pub(crate) enum Fault {
 
 impl Plan {
     /// The settings must have passed their checks.
-    pub fn new(settings: PixelSettings, sensors: &Sensors, mask: Mask) -> Self {
-        let [x, y, z] = settings.target.centre_mm;
+    pub fn new(mut settings: PixelSettings, sensors: &Sensors, mask: Mask) -> Self {
+        let ([x, y, z], axis) =
+            (settings.target.centre_mm, sensors.axis(settings.space.detector.layer_radius_mm));
+        // A target that nobody has measured is where it was mounted: in the middle of the layers.
+        let [x, y] = if [x, y] == [0.0; 2] { [x, y] } else { [x - axis[0], y - axis[1]] };
+        settings.target.centre_mm = [x, y, z];
         let unknown = Placement { origin: [f32::NAN; 4], row: [0.0; 4], column: [0.0; 4] };
         let mut placements: Box<[_; SENSOR_IDS]> =
             vec![unknown; SENSOR_IDS].try_into().ok().expect("it has that length");
         for sensor in sensors.iter() {
             let placement = &mut placements[usize::from(sensor.id)];
             *placement = sensor.placement();
-            placement.origin[2] -= z;
+            placement.origin.iter_mut().zip([axis[0], axis[1], z]).for_each(|(part, middle)| *part -= middle);
         }
-        let offsets = sensors.iter().map(|sensor| sensor.time_offset_ns.round());
-        let offsets = [offsets.clone().fold(f32::MAX, f32::min), offsets.fold(f32::MIN, f32::max)];
+        let corrections = Corrections::new(sensors, settings.time.walk_ns, mask);
 
         let lines = lines::with_signal(&settings.line);
         let (cuts, flags) = LineCuts::of(&settings, &lines);
@@ -102,14 +107,8 @@ impl Plan {
         let thresholds = of_signal.map(|line| line.max_score.unwrap_or(settings.space.score.threshold));
         space.score.threshold = thresholds.fold(0.0, f32::max);
 
-        let (params, lines) =
-            (PixelParams::of(&settings, offsets, cuts), lines.into_iter().zip(flags).collect());
-        Self { settings, space, params, lines, mask: MaskIndex::of(mask), placements }
-    }
-
-    /// The words of the chunk without its masked hits, or `None` if there is no mask.
-    pub fn unmasked(&self, chunk: &Chunk) -> Option<Vec<u32>> {
-        self.mask.apply(chunk)
+        let (params, lines) = (PixelParams::of(&settings, cuts), lines.into_iter().zip(flags).collect());
+        Self { settings, axis, space, params, lines, corrections, placements }
     }
 
     pub fn timing(&self) -> &TimeCuts {
@@ -121,7 +120,7 @@ impl Plan {
         self.params.reach + 2
     }
 
-    /// x, y, z, and the corrected time from the start of its frame.
+    /// x, y, z, and the time from the start of its frame.
     pub(crate) fn place(&self, layer: usize, hit: RawHit) -> [f32; 4] {
         let placements = self.placements_of(layer);
         placements[usize::from(hit.sensor()) % placements.len()].place(hit)

@@ -9,8 +9,8 @@ use crate::compute::lane::Lane;
 /// The sensors of the central station have ids under this.
 pub(crate) const SENSOR_IDS: usize = LAYERS << 10;
 
-/// Every search reaches further by the spread of the offsets, so they must stay under a frame.
-const MAX_OFFSET_NS: f32 = 32.0;
+/// More is surely in other units.
+const MAX_OFFSET_NS: f32 = 1000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -50,7 +50,7 @@ impl Sensor {
         let centre =
             std::array::from_fn(|axis| self.corner[axis] + 0.5 * (self.row[axis] + self.column[axis]));
         Placement {
-            origin: with(centre, -self.time_offset_ns.round()),
+            origin: with(centre, 0.0),
             row: with(self.row, 1.0),
             column: with(self.column, FRAME_NS as f32),
         }
@@ -75,7 +75,7 @@ impl<L: Lane> Placement<L> {
 }
 
 impl Placement<[f32; 4]> {
-    /// A hit's position, and its corrected time from the start of its frame.
+    /// A hit's position, and its time from the start of its frame.
     pub fn place(&self, hit: RawHit) -> [f32; 4] {
         let [rows, columns] = hit.steps(0).map(|steps| steps.to_le_bytes().map(f32::from));
         let Self { origin, row, column } = self;
@@ -124,6 +124,22 @@ impl Sensors {
 
     pub fn get(&self, id: u16) -> Option<&Sensor> {
         self.0.binary_search_by_key(&id, |sensor| sensor.id).ok().map(|place| &self.0[place])
+    }
+
+    /// The x and y around which layers of these radii lie, to a quarter of a mm. It is zero unless that fits them
+    /// better, so a table that lacks one side is not taken for a shifted one.
+    pub(crate) fn axis(&self, radii: [f32; LAYERS]) -> [f32; 2] {
+        let middles = self.iter().map(|sensor| (sensor.position(0x8080), radii[sensor.layer()]));
+        let mean =
+            [0, 1].map(|axis| middles.clone().map(|(at, _)| at[axis]).sum::<f32>() / self.0.len() as f32);
+        let misfit = |[x, y]: [f32; 2]| -> f32 {
+            middles
+                .clone()
+                .map(|(at, radius)| (((at[0] - x).powi(2) + (at[1] - y).powi(2)).sqrt() - radius).powi(2))
+                .sum()
+        };
+        let mean = mean.map(|mm| (4.0 * mm).round() / 4.0);
+        if misfit(mean) < misfit([0.0; 2]) { mean } else { [0.0; 2] }
     }
 
     /// The pixel's centre, in mm.

@@ -10,6 +10,9 @@ settings! {
         resolution_ns: f32 = 8.0, in 0..=32;
         /// The step in which stamps count.
         step_ns: f32 = 8.0, in 1..=32;
+        /// The time-walk: how late a hit is stamped, for each time over threshold from 0 to 31. `thresher calibrate`
+        /// measures it.
+        walk_ns: [f32; 32] = [0.0; 32], in -500..=500;
         /// A hit lies within this many errors of the mean time of its track's inner hits.
         hit_sigmas: f32 = 3.5, in 1..=10;
         /// Two tracks meet, in a vertex or as halves of a looper, only if their times agree within this many errors.
@@ -46,9 +49,9 @@ settings! {
         max_vertex_chi2: f32 = 30.0, in 0.01..=1e6;
     }
 
-    /// Where the target really is. The histograms `vertex_x`, `vertex_y` and `target_z` show it.
+    /// Where the target really is. `thresher calibrate` measures it.
     target: TargetSettings {
-        /// The position of its centre: x, y and z.
+        /// The position of its centre: x, y and z. While x and y are both 0, it is taken to be on the layers' own axis.
         centre_mm: [f32; 3] = [0.0, 0.0, 0.0], in -10..=10;
     }
 

@@ -7,8 +7,7 @@ use anyhow::Result;
 use thresher_kernels::mu3e::candidate::NO_HIT;
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate};
 use thresher_kernels::mu3e::reference::{PlacedChunk, Step};
-use thresher_layout::{Chunk, FrameId, LAYERS};
-use zerocopy::IntoBytes;
+use thresher_layout::{Chunk, ChunkWriter, FrameId, LAYERS};
 
 use super::steps::{Steps, name};
 
@@ -36,11 +35,11 @@ pub fn trace(
     let reach = annotation
         .candidate
         .map_or(1, |it| it.frames.iter().fold(1, |most, frames| frames[0].unsigned_abs().max(most)) as usize);
+    let reach = reach + plan.corrections.reach();
     let frames = index.saturating_sub(reach + plan.horizon())
         ..chunk.frame_count().min(index + reach + plan.horizon() + 1);
-    let stretch = chunk.stretch(frames.clone());
-    let words = plan.unmasked(&stretch);
-    let stretch = words.as_ref().map_or(Ok(stretch), |words| Chunk::parse(words.as_bytes(), SHAPE))?;
+    let mut room = ChunkWriter::new(SHAPE);
+    let stretch = plan.corrections.apply(chunk, frames.clone(), &mut room);
     let around = Surroundings {
         placed: PlacedChunk::new(&stretch, plan),
         own: index - frames.start,
@@ -52,7 +51,7 @@ pub fn trace(
     *text += &around.list_hits(reach + plan.horizon() - 1, plan)?;
     around.note_steps(reach, plan, steps);
     Ok(annotation.candidate.map(|best| {
-        let tracks = [0, 1, 2].map(|track| name(&around.hits_of(&best, track))).join("  ");
+        let tracks = [0, 1, 2].map(|track| name(&around.hits_of(&best, track, plan))).join("  ");
         let missing = best.vertex.missing_hit().map_or(String::new(), |(track, layer)| {
             format!(
                 ". Its {} has no hit in layer {layer}",
@@ -68,16 +67,26 @@ impl Surroundings<'_> {
         self.own.saturating_sub(reach)..self.frames.min(self.own + reach + 1)
     }
 
+    /// The frame that a hit came in.
+    fn stamped_in(&self, layer: usize, hit: usize, plan: &Plan) -> isize {
+        self.placed.frame_of(layer, hit as u32) as isize
+            + plan.corrections.as_stamped(self.placed.raw[layer][hit]).1
+    }
+
     fn list_hits(&self, reach: usize, plan: &Plan) -> Result<String> {
         let (mut text, placed) = (String::new(), &self.placed);
         for layer in 0..LAYERS {
             writeln!(text, "\nHits in layer {layer}: name, x, y and z in mm, time in ns, frame, pixel id")?;
             for hit in placed.hits_in(self.within(reach), layer) {
                 let (point, id) = (placed.points[layer][hit], placed.raw[layer][hit].pixel_id);
-                let (x, y, z) = (point.x, point.y, point.z + plan.settings.target.centre_mm[2]);
+                let (x, y, z) = (
+                    point.x + plan.axis[0],
+                    point.y + plan.axis[1],
+                    point.z + plan.settings.target.centre_mm[2],
+                );
                 let time = placed.times_ns[layer][hit].map(|ns| ns - self.own as i64 * i64::from(FRAME_NS));
                 let time = time.map_or("none".into(), |ns| ns.to_string());
-                let frame = self.first_number.wrapping_add(placed.frame_of(layer, hit as u32) as u64);
+                let frame = self.first_number.wrapping_add(self.stamped_in(layer, hit, plan) as u64);
                 writeln!(text, "  {hit:3} {x:9.3} {y:9.3} {z:9.3} {time:>5} {frame:9} {id:10}")?;
             }
         }
@@ -112,16 +121,18 @@ impl Surroundings<'_> {
     }
 
     /// The names of a candidate's track's hits. A pixel with two hits in one frame gives the first.
-    fn hits_of(&self, candidate: &TimedCandidate, track: usize) -> [u32; LAYERS] {
+    fn hits_of(&self, candidate: &TimedCandidate, track: usize, plan: &Plan) -> [u32; LAYERS] {
         std::array::from_fn(|layer| {
             if candidate.pixel_ids[track][layer] == NO_HIT {
                 return NO_HIT;
             }
-            let frame = self.own.wrapping_add_signed(candidate.frames[track][layer] as isize);
-            let is_it =
-                |&hit: &usize| self.placed.raw[layer][hit].pixel_id == candidate.pixel_ids[track][layer];
+            let frame = self.own as isize + candidate.frames[track][layer] as isize;
+            let is_it = |&hit: &usize| {
+                self.placed.raw[layer][hit].pixel_id == candidate.pixel_ids[track][layer]
+                    && self.stamped_in(layer, hit, plan) == frame
+            };
             self.placed
-                .hits_in(frame..frame + 1, layer)
+                .hits_in(0..self.frames, layer)
                 .find(is_it)
                 .expect("a candidate's hits are in its frames") as u32
         })

@@ -9,7 +9,7 @@ use thresher_kernels::mu3e::reference::{self, FittedTriple, PlacedChunk, Step};
 use thresher_kernels::mu3e::settings::Settings;
 use thresher_kernels::mu3e::tally::Tally;
 use thresher_kernels::selection::Configuration;
-use thresher_layout::Chunk;
+use thresher_layout::{Chunk, ChunkWriter};
 
 use super::frames::Set;
 
@@ -80,12 +80,10 @@ fn of_points(chunk: &Chunk, frame: usize, settings: &Settings) -> Vec<Vector> {
 }
 
 fn of_raw_hits(chunk: &Chunk, frame: usize, plan: &Plan) -> Vec<Vector> {
-    let stretch = chunk.stretch(frame.saturating_sub(2)..chunk.frame_count().min(frame + 3));
-    let words = plan.unmasked(&stretch);
-    let unmasked =
-        words.as_deref().map(|words| Chunk::parse(zerocopy::IntoBytes::as_bytes(words), chunk.shape()));
+    let (frames, mut room) =
+        (frame.saturating_sub(2)..chunk.frame_count().min(frame + 3), ChunkWriter::new(chunk.shape()));
     let (mut candidates, placed) =
-        (Vec::new(), PlacedChunk::new(&unmasked.and_then(Result::ok).unwrap_or(stretch), plan));
+        (Vec::new(), PlacedChunk::new(&plan.corrections.apply(chunk, frames, &mut room), plan));
     placed.observe(|found_in, step, ending| {
         if let (Step::Vertex(fitted), None, 0..=1) = (step, ending, found_in.abs_diff(frame.min(2))) {
             let times = fitted.tracks.map(|track| placed.time_of(track.hits, found_in));

@@ -3,8 +3,7 @@
 use thresher_kernels::mu3e::candidate::{Candidate, NO_HIT};
 use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE};
 use thresher_kernels::mu3e::reference::{PlacedChunk, Step, Track};
-use thresher_layout::Chunk;
-use zerocopy::IntoBytes;
+use thresher_layout::{Chunk, ChunkWriter};
 
 use super::decays::Decay;
 use super::fate::{Fate, Follower, Parts};
@@ -26,13 +25,15 @@ struct PlacedDecay<'a> {
     decay: &'a Decay,
     hits: PlacedChunk<'a>,
     first_frame: u64,
+    plan: &'a Plan,
 }
 
 impl Parts for PlacedDecay<'_> {
     fn part_of(&self, hits: &[u32]) -> Option<usize> {
         let track_of = |(layer, &hit): (usize, &u32)| {
-            let frame = self.first_frame + self.hits.frame_of(layer, hit) as u64;
-            self.decay.track_of(frame, self.hits.raw[layer][hit as usize].pixel_id)
+            let (raw, later) = self.plan.corrections.as_stamped(self.hits.raw[layer][hit as usize]);
+            let frame = self.hits.frame_of(layer, hit).wrapping_add_signed(later) as u64;
+            self.decay.track_of(self.first_frame.wrapping_add(frame), raw.pixel_id)
         };
         majority(hits.iter().enumerate().filter(|(_, hit)| **hit != NO_HIT).map(track_of))
             .map(|(track, _)| track)
@@ -49,6 +50,7 @@ impl RawMatcher {
             let hits = decay.hits.iter().flatten().filter(|it| it.track == track);
             let times = hits.map(|it| {
                 (it.frame as f64 - decay.frame as f64) * f64::from(FRAME_NS) + f64::from(it.hit.time_ns())
+                    - f64::from(self.plan.corrections.delay_ns(it.hit))
             });
             let count = times.clone().count() as f64;
             let mean = times.clone().sum::<f64>() / count;
@@ -59,13 +61,16 @@ impl RawMatcher {
 
     /// Counts the decay's tracks that are found. Its fate needs the frames around it too, so is only for a lost one.
     fn follow_decay(&mut self, decay: &Decay, chunk: &Chunk, first_frame: u64, is_kept: bool) -> Fate {
-        let around = if is_kept { 0 } else { self.plan.horizon() as u64 };
+        let around = (self.plan.corrections.reach() + if is_kept { 0 } else { self.plan.horizon() }) as u64;
         let start = decay.frames.start().saturating_sub(first_frame + around) as usize;
         let end =
             ((decay.frames.end() + 1 + around).saturating_sub(first_frame) as usize).min(chunk.frame_count());
-        let hits = PlacedChunk::new(&chunk.stretch(start..end), &self.plan);
-        let (placed, detector) =
-            (PlacedDecay { decay, hits, first_frame: first_frame + start as u64 }, &self.plan.space.detector);
+        let mut room = ChunkWriter::new(SHAPE);
+        let hits = PlacedChunk::new(&self.plan.corrections.apply(chunk, start..end, &mut room), &self.plan);
+        let (placed, detector) = (
+            PlacedDecay { decay, hits, first_frame: first_frame + start as u64, plan: &self.plan },
+            &self.plan.space.detector,
+        );
         let (mut follower, mut best) = (Follower::new(&placed, detector), [None::<Track>; 3]);
         placed.hits.observe(|_, step, ending| {
             if !is_kept {
@@ -93,10 +98,7 @@ impl RawMatcher {
 
 impl Matcher for RawMatcher {
     fn follow(&mut self, it: &TrueChunk, is_kept: &dyn Fn(&Decay) -> bool) -> Vec<Fate> {
-        let words = self.plan.unmasked(it.chunk);
-        let unmasked =
-            words.as_ref().map(|words| Chunk::parse(words.as_bytes(), SHAPE).expect("it is a chunk"));
-        let (chunk, first_frame) = (unmasked.as_ref().unwrap_or(it.chunk), it.first.frame);
+        let (chunk, first_frame) = (it.chunk, it.first.frame);
         let fate_of = |decay: &Decay| {
             self.add_times(decay);
             match decay.hits.is_some().then(|| self.follow_decay(decay, chunk, first_frame, is_kept(decay))) {
