@@ -2,12 +2,13 @@
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use thresher_kernels::mu3e::candidate::Candidate;
+use thresher_kernels::mu3e::candidate::{Candidate, CandidateTrack};
 use thresher_kernels::mu3e::pixels::{
-    self, Annotation, PIXELS, RawHit, SENSORS, Sensors, TimedCandidate, UNJUDGED_GROUP, hits_of, line_names,
+    self, Annotation, LineTrack, PIXELS, Plan, RawHit, SENSORS, Sensors, TimedCandidate, UNJUDGED_GROUP,
+    hits_of, line_names,
 };
 use thresher_kernels::selection::Configuration;
-use thresher_layout::{KeptFrame, LAYERS};
+use thresher_layout::{ChunkWriter, KeptFrame, LAYERS};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::columns::Schema;
@@ -71,37 +72,68 @@ pub fn vertices(job: DumpJob) -> Result<InputFaults> {
 
 struct TrackRow {
     frame: u64,
-    candidate: TimedCandidate,
-    track: usize,
+    number: usize,
+    track: CandidateTrack,
+    frames: [i32; LAYERS],
+    pixel_ids: [u32; LAYERS],
+    /// Those that it has fired, unless it is a candidate's.
+    lines: String,
 }
 
 pub fn tracks(job: DumpJob) -> Result<InputFaults> {
-    let (is_raw, of) =
-        (job.shape() == pixels::SHAPE, |row: &TrackRow| row.candidate.vertex.tracks[row.track]);
+    let (is_raw, mut legend) = (job.shape() == pixels::SHAPE, Legend::default());
     let by_layer = |name: &'static str| (0..LAYERS).map(move |layer| format!("{name}{layer}"));
-    let has_hit = move |row: &TrackRow, layer| of(row).missing_layer() != Some(layer);
+    let has_hit = |row: &TrackRow, layer| row.track.missing_layer() != Some(layer);
     let mut schema = Schema::<TrackRow>::default()
-        .column("track", |row| row.track)
-        .column("charge", move |row| of(row).charge)
-        .columns(["px_mev", "py_mev", "pz_mev"], move |row, axis| of(row).momentum_mev[axis])
-        .column("chi2", move |row| of(row).chi2)
-        .columns(by_layer("hit"), move |row, layer| has_hit(row, layer).then(|| of(row).hits[layer]));
+        .column("track", |row| row.number)
+        .column("charge", |row| row.track.charge)
+        .columns(["px_mev", "py_mev", "pz_mev"], |row, axis| row.track.momentum_mev[axis])
+        .column("chi2", |row| row.track.chi2)
+        .columns(by_layer("hit"), move |row, layer| has_hit(row, layer).then(|| row.track.hits[layer]));
     if is_raw {
         schema = schema
             .columns(by_layer("frame"), move |row, layer| {
-                let offset = row.candidate.frames[row.track][layer];
-                has_hit(row, layer).then(|| row.frame.wrapping_add_signed(offset.into()))
+                has_hit(row, layer).then(|| row.frame.wrapping_add_signed(row.frames[layer].into()))
             })
             .columns(by_layer("pixel_id"), move |row, layer| {
-                has_hit(row, layer).then(|| row.candidate.pixel_ids[row.track][layer])
+                has_hit(row, layer).then(|| row.pixel_ids[layer])
             })
-            .column("missing_layer", move |row| of(row).missing_layer());
+            .column("missing_layer", |row| row.track.missing_layer())
+            .column("lines", |row| row.lines.clone());
     }
-    job.table(schema, |record, _, out| {
-        kept_in(record).try_for_each(|kept| {
-            let Some(candidate) = candidate_in(kept, is_raw) else { return Ok(()) };
-            out.extend(kept.id, (0..3).map(|track| TrackRow { frame: kept.id.frame, candidate, track }))
-        })
+    job.table(schema, |record, header, out| {
+        legend.update(header.filter(|_| is_raw))?;
+        for run in Vec::from_iter(kept_in(record))
+            .chunk_by(|one, next| one.id.frame.wrapping_add(1) == next.id.frame)
+        {
+            let of_lines = legend.line_tracks(run)?;
+            for (place, &kept) in run.iter().enumerate() {
+                let (frame, kept_by) = (kept.id.frame, Annotation::of(kept.candidate).lines);
+                let of_candidate = candidate_in(kept, is_raw).into_iter().flat_map(|it| {
+                    (0..3).map(move |number| {
+                        let (frames, pixel_ids) = (it.frames[number], it.pixel_ids[number]);
+                        TrackRow {
+                            frame,
+                            number,
+                            track: it.vertex.tracks[number],
+                            frames,
+                            pixel_ids,
+                            lines: String::new(),
+                        }
+                    })
+                });
+                let own = of_lines[of_lines.partition_point(|it| it.frame < place)..]
+                    .iter()
+                    .take_while(|it| it.frame == place);
+                let own = (3..).zip(own.filter(|it| it.lines & kept_by != 0)).map(|(number, it)| {
+                    let (&LineTrack { track, frames, pixel_ids, .. }, lines) =
+                        (it, legend.name_lines(it.lines & kept_by));
+                    TrackRow { frame, number, track, frames, pixel_ids, lines }
+                });
+                out.extend(kept.id, of_candidate.chain(own))?;
+            }
+        }
+        Ok(())
     })
 }
 
@@ -143,6 +175,8 @@ struct Legend {
     sensors: Option<Sensors>,
     /// In the order of their bits.
     lines: Vec<String>,
+    /// Only if this build would find the same tracks as the one that judged.
+    plan: Option<Plan>,
 }
 
 impl Legend {
@@ -168,7 +202,26 @@ impl Legend {
             header: Some(header.clone()),
             sensors,
             lines: settings.iter().flat_map(line_names).collect(),
+            plan: settings.filter(|_| header.revision() == Some(PIXELS.revision)).and_then(
+                |mut configuration| {
+                    configuration.tables.clone_from(&header.tables);
+                    configuration.check().ok().and_then(|()| Plan::of(&configuration))
+                },
+            ),
         })
+    }
+
+    /// In consecutive kept frames, if a line of kind `track` has kept any of them.
+    fn line_tracks(&self, run: &[KeptFrame]) -> Result<Vec<LineTrack>> {
+        let is_wanted = |plan: &&Plan| {
+            run.iter().any(|kept| Annotation::of(kept.candidate).lines & plan.track_lines() != 0)
+        };
+        let Some(plan) = self.plan.as_ref().filter(is_wanted) else { return Ok(Vec::new()) };
+        let mut frames = ChunkWriter::new(pixels::SHAPE);
+        for kept in run {
+            frames.push(kept.chunk(pixels::SHAPE)?.frame(0).groups());
+        }
+        Ok(plan.line_tracks(&frames.as_chunk()))
     }
 
     /// A line that a damaged header no longer names goes by its number.
