@@ -18,6 +18,9 @@ const OPEN_THRESHOLD: f32 = 1e4;
 /// With fewer frames than this on the rare side of the threshold, its place is mostly chance.
 const MIN_FRAMES: usize = 20;
 
+/// The part of the beam frames to keep that tuning may spend on those past a work limit.
+const MAX_UNJUDGED: f64 = 0.25;
+
 #[derive(Clone, Copy)]
 pub struct Targets {
     /// The share of beam frames to keep, all reasons together. Of the trigger lines, only the signal's counts.
@@ -65,14 +68,18 @@ pub fn tune(
     // A cut loses only what the score would keep, and the score is fitted to what the cuts pass.
     let fit_score = |settings: &mut Configuration| {
         place_threshold(settings, frames, targets, prescaled)?;
-        weights::fit(settings, frames, targets.price_of_time == 0.0)?;
+        within_limits(settings, frames, targets, |it| {
+            weights::fit(it, frames, targets.price_of_time == 0.0)
+        })?;
         place_threshold(settings, frames, targets, prescaled)
     };
     fit_score(&mut settings)?;
     step_done();
     for cut in cuts::of(&settings) {
         if targets.price_of_time > 0.0 {
-            cut.adjust(&mut settings, frames, targets.price_of_time / 100.0)?;
+            within_limits(&mut settings, frames, targets, |it| {
+                cut.adjust(it, frames, targets.price_of_time / 100.0)
+            })?;
         }
         step_done();
     }
@@ -92,6 +99,30 @@ pub fn tune(
         settings.tables = given.tables;
     }
     Ok(settings)
+}
+
+/// Makes a change, unless beam frames then pass the work limits. They would be kept unjudged, which looks to a cut or
+/// a weight like signal gained and time saved.
+fn within_limits(
+    settings: &mut Configuration,
+    frames: &Frames,
+    targets: Targets,
+    change: impl FnOnce(&mut Configuration) -> Result<()>,
+) -> Result<()> {
+    let unjudged = |settings: &Configuration| {
+        let mut closed = settings.clone();
+        closed.set("score.threshold=0")?;
+        anyhow::Ok(frames.beam.stored(&closed).len() as f64 / frames.beam.frames() as f64)
+    };
+    let mut changed = settings.clone();
+    change(&mut changed)?;
+    if changed != *settings {
+        let after = unjudged(&changed)?;
+        if after <= MAX_UNJUDGED * targets.beam_share || after <= unjudged(settings)? {
+            *settings = changed;
+        }
+    }
+    Ok(())
 }
 
 /// A candidate of raw hits brings its neighbours, so the place is found in two steps: the first tells how many.
