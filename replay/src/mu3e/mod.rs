@@ -1,5 +1,6 @@
 //! The offline work of the Mu3e selections.
 
+pub mod calibrate;
 pub mod dump;
 pub mod explain;
 pub mod export;
