@@ -61,6 +61,7 @@ FAULTS_OF_THE_FLOW = {
 CASES = {f"points-{fault}": kinds for fault, kinds in (FAULTS | FAULTS_OF_THE_FLOW).items()}
 CASES |= {f"pixels-{fault}": kinds for fault, kinds in FAULTS.items()}
 CASES["pixels-damage"] = FAULTS["damage"] | {"unknown_sensor", "wrong_layer", "late_stamp"}
+CASES["pixels-dead_layer"] = FAULTS["dead_layer"] | {"low_hit_efficiency"}
 CASES["pixels-flipped"] = {"wrong_geometry"}
 DEAD_LADDER = re.compile(r"layer 3 has \d+ dead sensors: ladder 5 \(phi 6\d°\), sensors")
 

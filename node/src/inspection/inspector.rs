@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use thresher_layout::{Frame, Histogram};
+use thresher_layout::{Chunk, Frame, Histogram};
 
 use super::exposition::Exposition;
 use super::recent::Recent;
@@ -63,6 +63,9 @@ pub trait Inspector: Send + Sync {
     }
 
     fn measure(&self, _frame: Frame, _sums: &mut [u64]) {}
+
+    /// For what needs consecutive frames. It is shown each sampled stretch, even one that comes again.
+    fn measure_stretch(&self, _stretch: &Chunk, _sums: &mut [u64]) {}
 
     /// Blank ones, if it has anything to note of each run.
     fn run_notes(&self) -> Option<Box<dyn RunNotes>> {

@@ -57,6 +57,7 @@ impl Counter {
         if self.counted.len() > MAX_REMEMBERED_FRAMES {
             self.counted.clear();
         }
+        inspector.measure_stretch(chunk, &mut self.sums.measures);
         let item_words = chunk.shape().item_words();
         for frame in chunk.frames() {
             self.frames += 1;

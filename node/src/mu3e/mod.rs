@@ -74,6 +74,7 @@ impl Selection for Mu3e {
     fn script(&self) -> &'static str {
         concat!(
             include_str!("web/lines.js"),
+            include_str!("web/quality.js"),
             include_str!("web/maps.js"),
             include_str!("web/event.js"),
             include_str!("web/validation.js")

@@ -7,6 +7,9 @@ use thresher_layout::{Chunk, Label};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
+/// A shorter stretch would cut most tracks off from their late hits, so a small share is taken from fewer chunks.
+const MIN_STRETCH_BYTES: usize = 8 << 10;
+
 /// It copies nothing until it is given a share and room.
 #[derive(Default)]
 pub(crate) struct Sampler {
@@ -39,7 +42,13 @@ impl Sampler {
         let hash = xxh3_64([label.run.into(), label.sequence, label.first_frame].as_bytes());
         let (all, dither) = (chunk.frame_count(), f64::from(hash as u16) / 65536.0);
         let share = f64::from_bits(self.share.load(Relaxed));
-        let frames = (share * all as f64 + dither) as usize;
+        let least = (MIN_STRETCH_BYTES * all / chunk.frame_bytes().max(1)).clamp(1, all.max(1));
+        let wanted = share * all as f64;
+        let frames = if wanted < least as f64 {
+            least * (wanted / least as f64 + dither) as usize
+        } else {
+            (wanted + dither) as usize
+        };
         if frames == 0 || self.waiting.lock().unwrap().room_bytes == 0 {
             return;
         }

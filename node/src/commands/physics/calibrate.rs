@@ -8,7 +8,7 @@ use thresher_replay::input;
 use thresher_replay::paths::Existing;
 
 use crate::commands::import::import_tables;
-use crate::config::{ChunkSizeFlag, SelectionFlags};
+use crate::config::{ChunkSizeFlag, SelectionFlags, thread_count};
 use crate::filter::ensure_tables;
 use crate::selections;
 use crate::summary::exit_status;
@@ -33,6 +33,10 @@ pub struct Calibrate {
     #[arg(long)]
     force: bool,
 
+    /// Worker threads [default: one a core]
+    #[arg(long, value_name = "N", value_parser = thread_count())]
+    threads: Option<usize>,
+
     #[command(flatten)]
     raw: ChunkSizeFlag,
 
@@ -52,6 +56,7 @@ impl Calibrate {
 
         let chunk_bytes = self.raw.bytes_for(&believed);
         let job = CalibrationJob::new(believed, input::survey(&inputs)?, chunk_bytes);
+        rayon_core::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build_global()?;
         let calibration = selection.calibrate(&job)?;
         calibration.configuration.check().context("the selection cannot apply what was measured")?;
         let beside = calibration.tables.iter().map(|&(table, _)| (table, table_file(table).into()));

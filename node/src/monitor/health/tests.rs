@@ -124,9 +124,13 @@ fn a_fault_in_the_data_is_raised_and_cleared_in_time_at_any_speed() {
     for beam in &*BEAMS {
         let words = beam.configuration.description().shape.item_words();
         let hot_pixel = &beam.frames[0][1][..words];
+        // Only raw hits are measured by tag and probe.
+        let lacks_hits = |kinds: BTreeSet<String>| {
+            &kinds | &beam.sensors.iter().map(|_| "low_hit_efficiency".into()).collect()
+        };
         let faults = [
             (beam.with_setting("detector.field_tesla=1").1, kinds(["field_sign"])),
-            (beam.without(2, |_, _| true), kinds(["silent_layer", "few_tracks"])),
+            (beam.without(2, |_, _| true), lacks_hits(kinds(["silent_layer", "few_tracks"]))),
             (beam.without(3, |phi, _| (58.0..71.0).contains(&phi)), kinds(["dead_region"])),
             (beam.without(3, |phi, z| phi.abs() < 6.5 && z > 165.0), kinds(["dead_region"])),
             (
@@ -143,7 +147,7 @@ fn a_fault_in_the_data_is_raised_and_cleared_in_time_at_any_speed() {
                 beam.changed(|number, frame| {
                     frame[2].clone_from(&beam.frames[(number + 100) % SAMPLE_FRAMES][2])
                 }),
-                kinds(["few_tracks"]),
+                lacks_hits(kinds(["few_tracks"])),
             ),
             (Beam::new(beam.sensors.is_some(), 0.0, SAMPLE_FRAMES).good, kinds(["beam_off"])),
         ];
@@ -299,6 +303,70 @@ fn a_sensor_table_that_does_not_fit_is_found_and_reversed_columns_are_named_by_l
         let blames_the_geometry = |symptom: &Symptom| symptom.to_string().contains("geometry");
         assert!(symptoms.iter().any(blames_the_geometry), "{layers:?}: {symptoms:#?}");
     }
+}
+
+#[test]
+fn a_late_ladder_and_an_inefficient_layer_are_named_in_time_with_no_reference() {
+    let beam = &BEAMS[1];
+    let late = beam.changed(|number, frame| {
+        let is_late = |hit: &[u32]| hit[0] >> 21 == 2 << 5 | 7;
+        let own = frame[2].chunks(2).filter(|hit| !is_late(hit));
+        let earlier = beam.frames[number.saturating_sub(2)][2].chunks(2).filter(|hit| is_late(hit));
+        frame[2] = own.chain(earlier).flatten().copied().collect();
+    });
+    let inefficient = beam.changed(|number, frame| {
+        let seen = frame[3].chunks(2).filter(|hit| (hit[0] as usize + number) % 5 < 3);
+        frame[3] = seen.flatten().copied().collect();
+    });
+    let mut stand = TestRig::new(&beam.configuration, false, None);
+    stand.play(Some(&beam.good), 12);
+    for (faulty, kind, text) in [
+        (late, "bad_timing", "layer 2 ladder 7 by +1"),
+        (inefficient, "low_hit_efficiency", "layer 3 has a hit for only"),
+    ] {
+        assert_eq!(stand.play(Some(&faulty), PROMISED_SECONDS), kinds([kind]));
+        let symptom = stand.health.symptoms[0].clone();
+        assert!(symptom.text.contains(text), "{symptom}");
+        assert!(
+            symptom.figures.get("efficiency").is_none_or(|it| (0.53..0.67).contains(&it.as_f64().unwrap()))
+        );
+        stand.play(Some(&beam.good), PROMISED_SECONDS);
+        assert_eq!(stand.lasting(), kinds([]));
+    }
+}
+
+#[test]
+fn a_layer_or_a_target_that_is_out_of_place_is_named() {
+    let shifted = with_spoilt_table(&BEAMS[1], &[3], |sensor| sensor.corner[2] += 0.6);
+    assert!(
+        matches!(&shifted[..], [only] if only.kind == "misalignment" && only.text.contains("layer 3")),
+        "{shifted:#?}"
+    );
+    let moved = with_spoilt_table(&BEAMS[1], &[0, 1, 2, 3], |sensor| sensor.corner[1] -= 2.5);
+    assert!(matches!(&moved[..], [only] if only.kind == "target_off_centre"), "{moved:#?}");
+    assert!((moved[0].figures["offset_mm"][1].as_f64().unwrap() + 2.5).abs() < 0.7, "{moved:#?}");
+}
+
+#[test]
+fn thousands_of_faint_hot_pixels_are_all_proposed_and_make_no_sensor_look_dead() {
+    let beam = &BEAMS[1];
+    let ids = Vec::from_iter(
+        beam.sensors.iter().flat_map(|sensors| sensors.iter().map(|sensor| u32::from(sensor.id))),
+    );
+    let pixel = |number: usize| {
+        ids[number * 7 % ids.len()] << 16 | (number as u32 % 251) << 8 | (number as u32 % 241)
+    };
+    // Each fires in one frame in 156, which is 100 kHz.
+    let faulty = beam.changed(|number, frame| {
+        for id in (number % 156..2000).step_by(156).map(pixel) {
+            frame[id as usize >> 26].extend([id, 0]);
+        }
+    });
+    let mut stand = TestRig::new(&beam.configuration, false, None);
+    stand.reading.when.run = Some(1);
+    assert_eq!(stand.play(Some(&faulty), 6), kinds(["hot_region"]));
+    let mask = serde_json::json!({ "sensors": [], "pixels": BTreeSet::from_iter((0..2000).map(pixel)) });
+    assert_eq!(stand.health.runs.all()[&1].members["proposed_mask"], mask);
 }
 
 #[test]

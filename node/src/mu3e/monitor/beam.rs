@@ -42,7 +42,7 @@ const SILENT_LAYER: Kind = Kind {
 const FEW_TRACKS: Kind = Kind {
     name: "few_tracks",
     severity: Severity::Critical,
-    advice: "Look for a silent layer, layers out of time with each other, a wrong geometry, or a magnet that is off.",
+    advice: "Look for a silent layer, a wrong geometry, or a magnet that is off. Layers out of time or place need `thresher calibrate`.",
 };
 const FIELD_SIGN: Kind = Kind {
     name: "field_sign",
@@ -136,9 +136,8 @@ impl HitsPerFrame {
     /// What the prescale and the prescaled lines keep is meant, and does not count.
     pub fn kept_bytes_high(&self, recent: &Recent, is_raw: bool) -> Option<Symptom> {
         let sums = &recent.sums;
-        let kept_for = |reason: KeepReason| sums.kept.get(reason.name()).copied().unwrap_or(0) as f64;
-        let meant = kept_for(KeepReason::PRESCALE) + kept_for(LINE);
-        let others = sums.kept.values().sum::<u64>() as f64 - meant - kept_for(NEIGHBOUR);
+        let meant = kept_for(recent, KeepReason::PRESCALE) + kept_for(recent, LINE);
+        let others = kept_for_cause(recent);
         // Chance candidates in raw hits rise steeply with the beam, which may have twice its nominal rate.
         let pile_up = (self.all / NOMINAL_HITS_A_FRAME).clamp(1.0, 2.0).powi(2);
         let (stored_for_one, pile_up) = if is_raw { (STORED_FOR_ONE, pile_up) } else { (1.0, 1.0) };
@@ -154,6 +153,16 @@ impl HitsPerFrame {
             KEPT_BYTES_HIGH.symptom(text).figure("share", share).figure("frames_kept", &sums.kept)
         })
     }
+}
+
+fn kept_for(recent: &Recent, reason: KeepReason) -> f64 {
+    recent.sums.kept.get(reason.name()).copied().unwrap_or(0) as f64
+}
+
+/// The frames that were kept for what they hold, and not by a prescale or for a neighbour's sake.
+pub(super) fn kept_for_cause(recent: &Recent) -> f64 {
+    let others = [KeepReason::PRESCALE, LINE, NEIGHBOUR].map(|reason| kept_for(recent, reason));
+    recent.sums.kept.values().sum::<u64>() as f64 - others.iter().sum::<f64>()
 }
 
 fn sum_of_lower_edges(histogram: &Histogram) -> f64 {

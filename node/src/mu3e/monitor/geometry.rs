@@ -8,7 +8,7 @@ use std::array;
 use std::ops::Range;
 
 use thresher_kernels::mu3e::pixels::{Mask, Sensors, hits_of};
-use thresher_layout::{Axis, Frame, Histogram, LAYERS};
+use thresher_layout::{Frame, LAYERS};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -31,20 +31,16 @@ const MIN_HITS: u64 = 1000;
 const MIN_FITS_PER_HIT: f64 = 0.05;
 
 const COLUMN_BITS: u32 = 0xff00;
-const RESIDUAL_BINS: usize = 64;
-const RESIDUAL_RANGE_MM: f32 = 8.0;
-const SLOTS: usize = RESIDUAL_BINS + 2;
 
-/// The places of the sums: the hits of layer 0, the fits for each set of reversed layers, and each layer's residuals.
+/// The places of the sums: the hits of layer 0, and the fits for each set of reversed layers.
 const HITS: usize = 0;
 const FITS: Range<usize> = 1..1 + (1 << LAYERS);
-const RESIDUALS: Range<usize> = FITS.end..FITS.end + LAYERS * SLOTS;
-pub(super) const SUMS: usize = RESIDUALS.end;
+pub(super) const SUMS: usize = FITS.end;
 
 pub(super) const WRONG_GEOMETRY: Kind = Kind {
     name: "wrong_geometry",
     severity: Severity::Critical,
-    advice: "Give --sensors the table of the geometry that took the data, and see the residuals on the page.",
+    advice: "Give --sensors the table of the geometry that took the data. If it is that one, run `thresher calibrate`.",
 };
 
 #[derive(Clone, Copy)]
@@ -114,18 +110,10 @@ fn arcs_on_a_circle(spots: [Spot; LAYERS]) -> Option<[f32; LAYERS]> {
 }
 
 fn try_the_line(spots: [Spot; LAYERS], arcs: [f32; LAYERS], sums: &mut [u64]) {
-    let miss = |z: [f32; LAYERS], layer: usize, [from, to]: [usize; 2]| {
-        z[layer] - z[from] - (z[to] - z[from]) * (arcs[layer] - arcs[from]) / (arcs[to] - arcs[from])
-    };
+    let miss = |z: [f32; LAYERS], layer: usize| z[layer] - z[0] - (z[3] - z[0]) * arcs[layer] / arcs[3];
     for (reversed, fits) in sums[FITS].iter_mut().enumerate() {
         let z = array::from_fn(|layer| spots[layer].z[reversed >> layer & 1]);
-        *fits += u64::from([1, 2].into_iter().all(|layer| miss(z, layer, [0, 3]).abs() < MAX_MISS_ALONG_MM));
-    }
-    // Each layer is held against the line through its partner and the far end of the track.
-    let lines = [[1, 3], [0, 3], [0, 3], [0, 2]];
-    for (layer, slots) in sums[RESIDUALS].chunks_mut(SLOTS).enumerate() {
-        let share = 0.5 + miss(spots.map(|spot| spot.z[0]), layer, lines[layer]) / (2.0 * RESIDUAL_RANGE_MM);
-        slots[((1.0 + share * RESIDUAL_BINS as f32) as usize).min(SLOTS - 1)] += 1;
+        *fits += u64::from([1, 2].into_iter().all(|layer| miss(z, layer).abs() < MAX_MISS_ALONG_MM));
     }
 }
 
@@ -134,7 +122,7 @@ pub(super) struct Matches<'a>(&'a [u64; SUMS]);
 
 impl<'a> Matches<'a> {
     pub fn of(sums: &'a [u64]) -> Option<Self> {
-        sums.try_into().ok().map(Self)
+        sums.first_chunk().map(Self)
     }
 
     pub fn reversed_columns(&self) -> Option<Symptom> {
@@ -161,21 +149,5 @@ impl<'a> Matches<'a> {
             );
             WRONG_GEOMETRY.symptom(text).figure("fits", fits).figure("hits", hits)
         })
-    }
-
-    /// None before the first match.
-    pub fn residuals(&self) -> Vec<Histogram> {
-        let histogram = |(layer, slots): (usize, &[u64])| {
-            let label = format!("z residual in layer {layer} / mm, sampled");
-            let axis =
-                Axis { label, bins: RESIDUAL_BINS as u32, low: -RESIDUAL_RANGE_MM, high: RESIDUAL_RANGE_MM };
-            Histogram { name: format!("residual_layer{layer}"), axes: vec![axis], counts: slots.into() }
-        };
-        self.0[RESIDUALS]
-            .chunks(SLOTS)
-            .enumerate()
-            .map(histogram)
-            .filter(|residuals| residuals.entries() > 0)
-            .collect()
     }
 }

@@ -4,19 +4,23 @@ mod beam;
 mod display;
 mod geometry;
 mod grid;
+mod hot_pixels;
 mod lines;
+mod notes;
 mod occupancy;
 mod proposal;
+mod quality;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use thresher_kernels::mu3e::pixels::{MASK, SENSORS, Sensors, line_names};
-use thresher_kernels::mu3e::settings::DetectorSettings;
+use thresher_kernels::mu3e::settings::{DetectorSettings, PixelSettings, TimeSettings};
 use thresher_kernels::selection::Configuration;
-use thresher_layout::{ChunkShape, Frame};
+use thresher_layout::{Chunk, ChunkShape, Frame};
+use thresher_replay::mu3e::calibrate::Detector;
 
 use crate::inspection::exposition::Exposition;
 use crate::inspection::inspector::{Inspector, RunNotes, UNLIKE_REFERENCE, unlike_reference};
@@ -24,8 +28,11 @@ use crate::inspection::recent::Recent;
 use crate::problem::{Kind, Symptom};
 use geometry::Matches;
 use grid::Station;
+use hot_pixels::HotPixels;
 use lines::Totals;
-pub(super) use proposal::Proposal;
+use notes::{Notes, Unclaimed};
+pub(super) use proposal::{Faults, Proposal};
+use quality::Survey;
 
 pub(super) struct Mu3eInspector {
     shape: ChunkShape,
@@ -36,6 +43,10 @@ pub(super) struct Mu3eInspector {
     sensors: Option<Sensors>,
     lines: Vec<String>,
     station: Arc<Station>,
+    /// For raw hits that are searched for tracks.
+    believed: Option<(Detector, TimeSettings)>,
+    hot_pixels: Mutex<HotPixels>,
+    unclaimed: Unclaimed,
 }
 
 impl Mu3eInspector {
@@ -54,7 +65,27 @@ impl Mu3eInspector {
         };
         let lines = sensors.as_ref().map_or(Vec::new(), |_| line_names(configuration));
         let method = configuration.setting("selection", "method").and_then(|method| method.as_str());
-        Self { shape, detector, searches: method != Some("none"), sensors, lines, station: Arc::new(station) }
+        let searches = method != Some("none");
+        let believed = sensors.as_ref().filter(|_| searches).map(|sensors| {
+            let settings: PixelSettings = configuration.settings();
+            (Detector::new(sensors, &station.mask, &settings), settings.time)
+        });
+        let (station, hot_pixels) = (Arc::new(station), Mutex::default());
+        Self {
+            shape,
+            detector,
+            searches,
+            sensors,
+            lines,
+            station,
+            believed,
+            hot_pixels,
+            unclaimed: Unclaimed::default(),
+        }
+    }
+
+    fn survey<'a>(&self, recent: &'a Recent) -> Option<Survey<'a>> {
+        Survey::of(recent.sums.sample.measures.get(geometry::SUMS..)?, recent, self.believed.as_ref()?.1)
     }
 
     /// Points have none.
@@ -65,7 +96,13 @@ impl Mu3eInspector {
 
 impl Inspector for Mu3eInspector {
     fn kinds(&self) -> Vec<&'static Kind> {
-        [&beam::KINDS[..], &occupancy::KINDS, &[&geometry::WRONG_GEOMETRY, &UNLIKE_REFERENCE]].concat()
+        [
+            &beam::KINDS[..],
+            &occupancy::KINDS,
+            &quality::KINDS,
+            &[&geometry::WRONG_GEOMETRY, &UNLIKE_REFERENCE],
+        ]
+        .concat()
     }
 
     fn causes_of_damage(&self) -> Vec<&'static Kind> {
@@ -86,9 +123,12 @@ impl Inspector for Mu3eInspector {
             let matches = Matches::of(&recent.sums.sample.measures);
             // Whatever else blinds the search leaves few fits too.
             let few_fits = matches.as_ref().and_then(Matches::few_fits).filter(|_| blind.is_empty());
-            symptoms.extend(matches.as_ref().and_then(Matches::reversed_columns).or(few_fits));
-            symptoms.extend(blind);
-            symptoms.extend(beam::field_sign(recent, self.detector.field_tesla));
+            let reversed = matches.as_ref().and_then(Matches::reversed_columns);
+            let field_sign = beam::field_sign(recent, self.detector.field_tesla);
+            // With one of these the tracks that are measured are the wrong ones.
+            let is_measurable = reversed.is_none() && field_sign.is_none();
+            symptoms.extend(reversed.or(few_fits).into_iter().chain(blind).chain(field_sign));
+            symptoms.extend(self.survey(recent).filter(|_| is_measurable).iter().flat_map(Survey::symptoms));
         }
         symptoms.extend(beam::edge_shifted(recent));
         // Multiplicities follow the beam's rate, which may differ from the reference's on purpose.
@@ -105,20 +145,23 @@ impl Inspector for Mu3eInspector {
         beam::HitsPerFrame::of(recent).is_some_and(|hits| needs_no_beam || hits.beam_off().is_none())
     }
 
+    /// Raw hits have each cell twice: for its other pixels, and for its hot ones.
     fn cells(&self) -> usize {
-        self.station.cells()
+        self.station.cells() * if self.sensors.is_some() { 2 } else { 1 }
     }
 
     fn locate(&self, frame: Frame, touch: &mut dyn FnMut(usize)) {
         if self.shape == ChunkShape::POINTS {
             self.station.locate_points(frame, touch);
         } else {
-            self.station.locate_pixels(frame, |cell, _| touch(cell));
+            let (mut hot, cells) = (self.hot_pixels.lock().unwrap(), self.station.cells());
+            self.station
+                .locate_pixels(frame, |cell, pixel| touch(if hot.see(pixel) { cells + cell } else { cell }));
         }
     }
 
     fn measures(&self) -> usize {
-        self.sensors.as_ref().map_or(0, |_| geometry::SUMS)
+        self.sensors.as_ref().map_or(0, |_| geometry::SUMS + quality::SUMS)
     }
 
     fn measure(&self, frame: Frame, sums: &mut [u64]) {
@@ -127,8 +170,19 @@ impl Inspector for Mu3eInspector {
         }
     }
 
+    fn measure_stretch(&self, stretch: &Chunk, sums: &mut [u64]) {
+        if let Some((detector, _)) = &self.believed {
+            let sums = &mut sums[geometry::SUMS..];
+            let before = quality::efficiencies(sums);
+            quality::measure(stretch, detector, sums);
+            self.unclaimed.set(before, quality::efficiencies(sums));
+        }
+    }
+
     fn run_notes(&self) -> Option<Box<dyn RunNotes>> {
-        self.sensors.as_ref().map(|_| Box::new(Proposal::new(Arc::clone(&self.station))) as _)
+        self.sensors
+            .as_ref()
+            .map(|_| Box::new(Notes::new(Proposal::new(Arc::clone(&self.station)), &self.unclaimed)) as _)
     }
 
     fn sum_up(&self, counters: &BTreeMap<String, u64>) -> Value {
@@ -145,6 +199,9 @@ impl Inspector for Mu3eInspector {
             let labels = [("layer", &*map.layer.to_string())];
             out.gauge("dead_cells", &labels, map.dead.len() as f64, "Cells with under a fifth of their due.");
             out.gauge("hot_cells", &labels, map.hot.len() as f64, "Cells with over four times their due.");
+        }
+        if self.believed.is_some() {
+            self.survey(recent).map(|survey| survey.figures()).unwrap_or_default().expose(out);
         }
         let edge = beam::momentum_edge(recent).unwrap_or(f64::NAN);
         out.gauge(
@@ -166,7 +223,9 @@ impl Inspector for Mu3eInspector {
             "has_times": self.shape != ChunkShape::POINTS,
             "lines": self.lines,
             "recent_totals": self.totals(&recent.sums.counters),
-            "histograms": Matches::of(&recent.sums.sample.measures).map(|matches| matches.residuals()),
+            "histograms": self.survey(recent).map(|survey| survey.histograms()),
+            "quality": self.survey(recent).map(|survey| survey.figures()),
+            "set_resolution_ns": self.believed.as_ref().map(|(_, time)| time.resolution_ns),
             "maps": occupancy::maps(&self.station, recent),
             "momentum_edge_mev": beam::momentum_edge(recent),
             "edge_shift_mev": beam::edge_shift(recent),

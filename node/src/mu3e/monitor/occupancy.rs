@@ -16,6 +16,8 @@ const DEAD_ONE_IN: u64 = 5;
 const CLEAR_LACK: f64 = 5.45;
 const HOT_TIMES: u64 = 4;
 const CLEAR_EXCESS: u64 = 30;
+/// A cell is hot too if its hot pixels have so many more frames than all its others.
+const MIN_HOT_PIXEL_LEAD: u64 = 2;
 /// The beam's polarisation favours one end, but by less than this.
 const MAX_Z_ASYMMETRY: u64 = 4;
 const MAX_NAMED_LADDERS: usize = 6;
@@ -28,7 +30,7 @@ const DEAD_REGION: Kind = Kind {
 const HOT_REGION: Kind = Kind {
     name: "hot_region",
     severity: Severity::Warning,
-    advice: "Mask the pixels in the front end or, on raw hits, with --mask.",
+    advice: "Mask the pixels in the front end or, on raw hits, with --mask or `thresher calibrate`.",
 };
 
 pub(super) const KINDS: [&Kind; 2] = [&DEAD_REGION, &HOT_REGION];
@@ -38,7 +40,7 @@ pub(super) struct Map<'a> {
     pub layer: usize,
     #[serde(flatten)]
     grid: &'a Grid,
-    counts: &'a [u64],
+    counts: Vec<u64>,
     /// These index `counts`.
     pub dead: Vec<usize>,
     pub hot: Vec<usize>,
@@ -55,14 +57,21 @@ pub(super) fn maps<'a>(station: &'a Station, recent: &'a Recent) -> Vec<Map<'a>>
     maps
 }
 
-/// None if the cells are of another station.
-pub(super) fn maps_of<'a>(station: &'a Station, cells: &'a [u64]) -> Vec<Map<'a>> {
-    let layers = station.layers.iter().enumerate().filter(|_| cells.len() == station.cells());
-    layers.map(|(layer, grid)| Map::of(layer, grid, &cells[grid.first_cell..][..grid.cells()])).collect()
+/// None if the cells are of another station. They may be followed by as many that count the frames of hot pixels.
+pub(super) fn maps_of<'a>(station: &'a Station, cells: &[u64]) -> Vec<Map<'a>> {
+    let Some((cells, of_hot_pixels)) = cells.split_at_checked(station.cells()) else { return Vec::new() };
+    let layers =
+        station.layers.iter().enumerate().filter(|_| [0, cells.len()].contains(&of_hot_pixels.len()));
+    let map = |(layer, grid): (usize, &'a Grid)| {
+        let own = grid.first_cell..grid.first_cell + grid.cells();
+        Map::of(layer, grid, &cells[own.clone()], of_hot_pixels.get(own).unwrap_or_default())
+    };
+    layers.map(map).collect()
 }
 
 impl<'a> Map<'a> {
-    fn of(layer: usize, grid: &'a Grid, counts: &'a [u64]) -> Self {
+    /// Hot pixels are kept apart, since many of them would raise every cell's due.
+    fn of(layer: usize, grid: &'a Grid, counts: &[u64], of_hot_pixels: &[u64]) -> Self {
         let sensors: Vec<_> = (0..counts.len()).map(|cell| grid.sensor_of(cell)).collect();
         let mut sensor_counts: Vec<_> = grid.names.iter().map(|name| name.map(|_| 0)).collect();
         for (&sensor, count) in sensors.iter().zip(counts) {
@@ -74,8 +83,13 @@ impl<'a> Map<'a> {
         let of_sensors = judge(&sensor_counts, grid.phi_degrees.len());
         let of_cells = judge(&cell_counts, grid.size()[0]);
         let is_dead = |&cell: &usize| [of_cells[cell], of_sensors[sensors[cell]]].contains(&Condition::Dead);
-        let hot = (0..counts.len()).filter(|&cell| of_cells[cell] == Condition::Hot).collect();
-        Self { layer, grid, counts, dead: (0..counts.len()).filter(is_dead).collect(), hot }
+        let of_hot = |cell: usize| of_hot_pixels.get(cell).copied().unwrap_or_default();
+        let is_hot = |&cell: &usize| {
+            of_cells[cell] == Condition::Hot || of_hot(cell) > counts[cell] + MIN_HOT_PIXEL_LEAD
+        };
+        let cells = 0..counts.len();
+        let (dead, hot) = (cells.clone().filter(is_dead).collect(), cells.clone().filter(is_hot).collect());
+        Self { layer, grid, counts: cells.map(|cell| counts[cell] + of_hot(cell)).collect(), dead, hot }
     }
 
     /// By their places in the grid's names. A third of the cells make a sensor dead.

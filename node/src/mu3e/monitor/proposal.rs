@@ -5,24 +5,22 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Value, json};
 use thresher_kernels::mu3e::pixels::{Mask, Sensors};
 use thresher_layout::Frame;
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
 use super::grid::Station;
+use super::hot_pixels::HotPixels;
 use super::occupancy;
-use crate::inspection::inspector::RunNotes;
 use crate::inspection::recent::MAX_REMEMBERED_FRAMES;
 use crate::problem::counted;
 
-/// One pixel is what makes a cell hot if it leads all others together by one of the cell's frames in so many.
-const CLEAR_LEAD_ONE_IN: u64 = 3;
-
 pub(crate) struct Proposal {
     station: Arc<Station>,
+    /// Without the hits of hot pixels, so that only a sensor that is hot all over has hot cells.
     cells: Vec<Cell>,
+    hot_pixels: HotPixels,
     /// The hashes of frames, so that one that comes again counts once.
     seen: HashSet<u64>,
 }
@@ -31,14 +29,16 @@ pub(crate) struct Proposal {
 struct Cell {
     frames: u64,
     last_frame: u64,
-    /// Boyer and Moore's vote: a pixel that has most of the cell's hits ends up here.
-    pixel_id: u32,
-    lead: u64,
 }
 
 impl Proposal {
     pub(super) fn new(station: Arc<Station>) -> Self {
-        Self { cells: vec![Cell::default(); station.cells()], seen: HashSet::new(), station }
+        Self {
+            cells: vec![Cell::default(); station.cells()],
+            hot_pixels: HotPixels::default(),
+            seen: HashSet::new(),
+            station,
+        }
     }
 
     /// `mask` is the one in force.
@@ -46,23 +46,32 @@ impl Proposal {
         Self::new(Arc::new(Station::of_table(sensors, mask)))
     }
 
+    pub fn see(&mut self, frame: Frame) {
+        if self.seen.len() > MAX_REMEMBERED_FRAMES {
+            self.seen.clear();
+        }
+        let hash = xxh3_64(frame.words().as_bytes());
+        if !self.seen.insert(hash) {
+            return;
+        }
+        self.station.locate_pixels(frame, |cell, pixel_id| {
+            if !self.hot_pixels.see(pixel_id) {
+                let cell = &mut self.cells[cell];
+                cell.frames += u64::from(std::mem::replace(&mut cell.last_frame, hash) != hash);
+            }
+        });
+    }
+
     pub fn faults(&self) -> Faults {
         let counts = Vec::from_iter(self.cells.iter().map(|cell| cell.frames));
-        let (mut dead, mut hot, mut pixels) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut dead, mut hot, mut pixels) = (BTreeSet::new(), BTreeSet::new(), self.hot_pixels.all());
         for map in occupancy::maps_of(&self.station, &counts) {
             let grid = &self.station.layers[map.layer];
             let id_of = |sensor: usize| {
                 grid.names[sensor].map(|[ladder, chip]| (map.layer << 10 | ladder << 5 | chip) as u16)
             };
             dead.extend(map.dead_sensors().into_iter().filter_map(id_of));
-            for &place in &map.hot {
-                match self.cells[grid.first_cell + place] {
-                    Cell { frames, pixel_id, lead, .. } if CLEAR_LEAD_ONE_IN * lead > frames => {
-                        pixels.extend([pixel_id])
-                    }
-                    _ => hot.extend(id_of(grid.sensor_of(place))),
-                }
-            }
+            hot.extend(map.hot.iter().filter_map(|&cell| id_of(grid.sensor_of(cell))));
         }
         pixels.retain(|pixel_id| !hot.contains(&((pixel_id >> 16) as u16)));
         let in_force = &self.station.mask;
@@ -89,29 +98,5 @@ impl fmt::Display for Faults {
             "The mask gains {dead}, {hot} and {}.",
             counted(self.hot_pixels.len() as u64, "hot pixel")
         )
-    }
-}
-
-impl RunNotes for Proposal {
-    fn see(&mut self, frame: Frame) {
-        if self.seen.len() > MAX_REMEMBERED_FRAMES {
-            self.seen.clear();
-        }
-        let hash = xxh3_64(frame.words().as_bytes());
-        if !self.seen.insert(hash) {
-            return;
-        }
-        self.station.locate_pixels(frame, |cell, pixel_id| {
-            let cell = &mut self.cells[cell];
-            cell.frames += u64::from(std::mem::replace(&mut cell.last_frame, hash) != hash);
-            if cell.lead == 0 {
-                cell.pixel_id = pixel_id;
-            }
-            cell.lead = if cell.pixel_id == pixel_id { cell.lead + 1 } else { cell.lead - 1 };
-        });
-    }
-
-    fn members(&self) -> Value {
-        json!(self.faults())
     }
 }

@@ -94,7 +94,7 @@ function edgeTile(view) {
 }
 
 SCRIPTS.mu3e = {
-  tiles: (view) => [edgeTile(view), ...normalisationTiles(view)],
+  tiles: (view) => [edgeTile(view), ...qualityTiles(view), ...normalisationTiles(view)],
   shows: isShownWithLines,
   draw: (view) => [drawValidation, drawLines, drawMaps].forEach((part) => part(view)),
   rank: (frame) => frame.display?.candidate?.score ?? Infinity,
