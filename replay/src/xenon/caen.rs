@@ -121,7 +121,7 @@ impl<R: BufRead> Reader<'_, R> {
         while let Some(line) = self.take_line()? {
             let fields = line.trim_end_matches(is_padding).split(delimiter);
             let fields = Vec::from_iter(fields.map(|field| field.trim_matches(is_padding)));
-            if fields == [""] || fields[0].starts_with('#') {
+            if fields == [""] || (fields[0].starts_with('#') && fields.len() <= first) {
                 continue;
             }
             ensure!(fields.len() > first, "it has no samples");
