@@ -4,6 +4,7 @@
 //! noise. It has no photons and no tails in scattering, so it is too kind: published figures come from Geant4 frames.
 //! A frame depends only on the conditions and its number.
 
+mod crossing;
 mod decay;
 mod detector;
 mod faults;

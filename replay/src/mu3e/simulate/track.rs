@@ -1,18 +1,19 @@
 //! Follows a particle from crossing to crossing, on a helix in between, until it stops or leaves.
 
 use std::f64::consts::TAU;
+use std::sync::LazyLock;
 
 use rand::RngExt;
 use rand_distr::Exp1;
 
+use super::crossing::{Arc, Crossing, FIBRE_RADIUS_MM, Surface, Surfaces};
 use super::decay::{ELECTRON_MEV, Particle, deflect};
-use super::detector::{Detector, LADDER_WIDTH_MM, Layer, Pixel};
+use super::detector::{Detector, Pixel};
 use crate::random::Random;
 
 /// Transverse momentum over radius at 1 T. The field points along -z, so positrons turn anticlockwise.
 const MEV_PER_MM: f64 = 0.299_79;
 const HALF_LENGTH_MM: f64 = 230.0;
-const FIBRE_RADIUS_MM: f64 = 61.4;
 const FIBRE_HALF_LENGTH_MM: f64 = 150.0;
 /// From here outwards, the steel beam pipes continue layer 1.
 const BEAM_PIPE_Z_MM: f64 = 129.0;
@@ -21,10 +22,10 @@ const LIGHT_MM_PER_NS: f64 = 299.79;
 const STOPPED_MEV: f64 = 0.5;
 /// A sheet knocks out an electron of over T MeV with a chance of this share of its mean loss, over T.
 const KNOCK_ON_SHARE: f64 = 0.055;
-/// A point this near to the last crossing is that crossing.
-const SAME_POINT_MM: f64 = 1e-3;
 /// Bounds the path through a sheet that is grazed, in thicknesses.
 const MAX_PATH: f64 = 20.0;
+
+static SURFACES: LazyLock<Surfaces> = LazyLock::new(|| Surfaces::of(&Detector::default().layers));
 
 /// A thin sheet, crossed at right angles.
 struct Material {
@@ -46,17 +47,6 @@ struct Track {
     flight_ns: f64,
 }
 
-/// A track seen along the axis.
-struct Circle {
-    centre: [f64; 2],
-    radius: f64,
-}
-
-enum Surface<'a> {
-    Ladder(&'a Layer, usize),
-    Fibres,
-}
-
 /// Takes a particle and when it starts. Calls `hit` with each pixel that it crosses, the leg of its path and the
 /// time. Returns the electrons that it knocks out of the ladders and the fibres.
 pub fn follow(
@@ -73,13 +63,14 @@ pub fn follow(
 
     let (mut leg, mut knocked_out) = (0, Vec::new());
     while track.momentum > STOPPED_MEV
-        && let Some(surface) = track.advance(detector)
+        && let Some(surface) = track.advance(&SURFACES)
         && let [x, y, z] = track.position
         && z.abs() < HALF_LENGTH_MM
     {
         let outward = |[nx, ny]: [f64; 2]| track.direction[0] * nx + track.direction[1] * ny;
         match surface {
-            Surface::Ladder(layer, ladder) if z.abs() < layer.half_length => {
+            Surface::Ladder { layer, ladder } if z.abs() < detector.layers[layer].half_length => {
+                let layer = &detector.layers[layer];
                 let cos_incidence = outward(layer.normals[ladder]);
                 if let Some(pixel) = layer.pixel(ladder, track.position) {
                     leg += u32::from((cos_incidence > 0.0) != (leg % 2 == 0));
@@ -87,8 +78,8 @@ pub fn follow(
                 }
                 knocked_out.extend(track.cross(&LADDER, cos_incidence, random));
             }
-            Surface::Ladder(layer, ladder) if layer.index == BEAM_PIPE_LAYER && z.abs() > BEAM_PIPE_Z_MM => {
-                track.cross(&BEAM_PIPE, outward(layer.normals[ladder]), random);
+            Surface::Ladder { layer: BEAM_PIPE_LAYER, ladder } if z.abs() > BEAM_PIPE_Z_MM => {
+                track.cross(&BEAM_PIPE, outward(detector.layers[BEAM_PIPE_LAYER].normals[ladder]), random);
             }
             Surface::Fibres if z.abs() < FIBRE_HALF_LENGTH_MM => {
                 knocked_out.extend(track.cross(&FIBRES, outward([x, y]) / FIBRE_RADIUS_MM, random));
@@ -101,29 +92,18 @@ pub fn follow(
 
 impl Track {
     /// Moves to the next surface, if the track ever meets one.
-    fn advance<'a>(&mut self, detector: &'a Detector) -> Option<Surface<'a>> {
+    fn advance(&mut self, surfaces: &Surfaces) -> Option<Surface> {
         let ([x, y, z], [dx, dy, dz]) = (self.position, self.direction);
         let bend = self.charge * self.momentum / MEV_PER_MM;
         let spoke = [bend * dy, -bend * dx];
-        let radius2 = spoke[0] * spoke[0] + spoke[1] * spoke[1];
-        let circle = Circle { centre: [x - spoke[0], y - spoke[1]], radius: radius2.sqrt() };
+        let (centre, radius2) = ([x - spoke[0], y - spoke[1]], spoke[0] * spoke[0] + spoke[1] * spoke[1]);
+        let Crossing { point: [to_x, to_y], surface, .. } =
+            surfaces.next(&Arc { start: [x, y], direction: [dx, dy], centre, radius2 })?;
 
-        // The squared chord grows over the first half turn and shrinks over the second.
-        let mut next = None;
-        let mut least = f64::INFINITY;
-        circle.crossings(detector, |[to_x, to_y], surface| {
-            let chord = [to_x - x, to_y - y];
-            let chord2 = chord[0] * chord[0] + chord[1] * chord[1];
-            let order = if chord[0] * dx + chord[1] * dy > 0.0 { chord2 } else { 8.0 * radius2 - chord2 };
-            if chord2 > SAME_POINT_MM * SAME_POINT_MM && order < least {
-                (least, next) = (order, Some(([to_x, to_y], surface)));
-            }
-        });
-        let ([to_x, to_y], surface) = next?;
-
-        let to = [to_x - circle.centre[0], to_y - circle.centre[1]];
+        let to = [to_x - centre[0], to_y - centre[1]];
         let (sin, cos) = (spoke[0] * to[1] - spoke[1] * to[0], spoke[0] * to[0] + spoke[1] * to[1]);
-        let angle = (self.charge * sin).atan2(cos).rem_euclid(TAU);
+        let angle = (self.charge * sin).atan2(cos);
+        let angle = if angle < 0.0 { angle + TAU } else { angle };
         self.position = [to_x, to_y, z + angle * bend.abs() * dz];
         self.flight_ns += angle * bend.abs() / LIGHT_MM_PER_NS;
         self.direction = [-to[1] / bend, to[0] / bend, dz];
@@ -156,38 +136,5 @@ impl Track {
                 self.flight_ns,
             )
         })
-    }
-}
-
-impl Circle {
-    /// Every point at which the circle meets a ladder or the fibres, taken as endless in z.
-    fn crossings<'a>(&self, detector: &'a Detector, mut meet: impl FnMut([f64; 2], Surface<'a>)) {
-        let [x, y] = self.centre;
-        for layer in &detector.layers {
-            let middle = layer.edge + LADDER_WIDTH_MM / 2.0;
-            for (ladder, &[cos, sin]) in layer.normals.iter().enumerate() {
-                let (height, foot) = (layer.distance - x * cos - y * sin, y * cos - x * sin);
-                let half_chord = (self.radius * self.radius - height * height).sqrt();
-                // If the circle misses the ladder's plane, these are NaN.
-                for across in [foot - half_chord, foot + half_chord] {
-                    if (across - middle).abs() < LADDER_WIDTH_MM / 2.0 {
-                        let point =
-                            [layer.distance * cos - across * sin, layer.distance * sin + across * cos];
-                        meet(point, Surface::Ladder(layer, ladder));
-                    }
-                }
-            }
-        }
-
-        // In units of the centre's distance from the axis.
-        let centre2 = x * x + y * y;
-        let fibre2 = FIBRE_RADIUS_MM * FIBRE_RADIUS_MM / centre2;
-        let along = (fibre2 - self.radius * self.radius / centre2 + 1.0) / 2.0;
-        let aside = (fibre2 - along * along).sqrt();
-        if aside > 0.0 {
-            for aside in [aside, -aside] {
-                meet([along * x - aside * y, along * y + aside * x], Surface::Fibres);
-            }
-        }
     }
 }
