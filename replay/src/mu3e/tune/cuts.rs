@@ -1,16 +1,15 @@
 //! Sets each cut where the time that it saves is just worth the signal that it loses.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use thresher_kernels::mu3e::stage::Stage;
 use thresher_kernels::selection::Configuration;
 
-use super::frames::Frames;
+use super::frames::{Frames, Set};
 
 /// The values tried for a cut, from open to tight, in equal ratios.
 const RUNGS: u32 = 18;
-
-/// A share of the signal. Once a rung is so much worse than the best, no tighter one is tried.
-const CLEARLY_WORSE: f64 = 0.001;
 
 /// What a row that leaves each stage costs in the stages after it, in ns, from `thresher profile` with AVX-512.
 /// Counting rows gives the same settings on every machine, where timing would not.
@@ -29,7 +28,7 @@ const ROW_NS: [(Stage, f64); 11] = [
 ];
 
 /// The cost is estimated on so many chunks of beam.
-const COSTED_CHUNKS: usize = 24;
+const COSTED_CHUNKS: usize = 4;
 
 pub struct Tunable {
     key: &'static str,
@@ -72,26 +71,50 @@ pub fn of(configuration: &Configuration) -> impl Iterator<Item = &'static Tunabl
 impl Tunable {
     /// `price` is the share of signal decays that one ns a beam frame is worth.
     pub fn adjust(&self, settings: &mut Configuration, frames: &Frames, price: f64) -> Result<()> {
-        let (mut trial, mut least) = (settings.clone(), f64::INFINITY);
-        let mut kept_when_open = None;
+        let mut rungs = Vec::new();
         for rung in 0..=RUNGS {
-            let value = self.open * (self.tight / self.open).powf(f64::from(rung) / f64::from(RUNGS));
+            let (value, mut trial) = (
+                self.open * (self.tight / self.open).powf(f64::from(rung) / f64::from(RUNGS)),
+                settings.clone(),
+            );
             trial.set(&format!("{}={value:.1e}", self.key))?;
             // At a poor resolution, the widest cuts in time reach past what the backends have room for.
-            if trial.check().is_err() {
-                continue;
-            }
-            let kept = frames.signal.kept_decays(&trial);
-            let when_open = kept_when_open.get_or_insert_with(|| kept.clone());
-            let lost = when_open.iter().zip(&kept).filter(|&(&before, &now)| before && !now).count();
-            let total = lost as f64 / kept.len() as f64 + price * nanoseconds(&trial, frames);
-            if total < least {
-                (*settings, least) = (trial.clone(), total);
-            } else if total > least + CLEARLY_WORSE {
-                break;
-            }
+            rungs.extend(trial.check().is_ok().then_some(trial));
+        }
+        let mut search = Bisection { rungs: &rungs, frames, price, best: (f64::INFINITY, 0) };
+        search.among(0..rungs.len(), &frames.signal, 0.0, 0.0);
+        if let Some(best) = rungs.get(search.best.1) {
+            settings.clone_from(best);
         }
         Ok(())
+    }
+}
+
+/// A tighter cut loses more and costs less. So each trial bounds those on either side, and few are needed.
+struct Bisection<'a> {
+    rungs: &'a [Configuration],
+    frames: &'a Frames,
+    price: f64,
+    /// The least sum of loss and cost so far, and its rung. Of equals, the most open wins.
+    best: (f64, usize),
+}
+
+impl Bisection<'_> {
+    /// Only the decays `at_risk` can be lost on these rungs. Losses and costs are shares of the signal.
+    fn among(&mut self, rungs: Range<usize>, at_risk: &Set, min_loss: f64, min_cost: f64) {
+        if rungs.is_empty() || (min_loss + min_cost, rungs.start) > self.best {
+            return;
+        }
+        let middle = rungs.start.midpoint(rungs.end);
+        let kept = at_risk.kept_decays(&self.rungs[middle]);
+        let loss =
+            kept.iter().filter(|&&is_kept| !is_kept).count() as f64 / self.frames.signal.decays() as f64;
+        let cost = self.price * nanoseconds(&self.rungs[middle], self.frames);
+        if (loss + cost, middle) < self.best {
+            self.best = (loss + cost, middle);
+        }
+        self.among(middle + 1..rungs.end, at_risk, loss, min_cost);
+        self.among(rungs.start..middle, &at_risk.lost_decays(&kept), min_loss, cost);
     }
 }
 

@@ -140,6 +140,23 @@ impl Set {
         self.judge(configuration, |_, stored| stored.into_iter().map(|(_, score)| score).collect())
     }
 
+    /// Those of its decays that are not kept, each with the frames around it.
+    pub fn lost_decays(&self, kept: &[bool]) -> Self {
+        let (mut lost, mut kept) = (Self { chunks: Vec::new(), threads: self.threads }, kept.iter());
+        for held in &self.chunks {
+            let (chunk, mut writer, mut decays) = (held.chunk(), ChunkWriter::new(held.shape), Vec::new());
+            let margin = held.decays[0].start;
+            for ((index, frames), _) in held.decays.iter().enumerate().zip(&mut kept).filter(|it| !it.1) {
+                let start = writer.frame_count() + margin;
+                decays.push(start..start + frames.len());
+                let end = held.decays.get(index + 1).map_or(held.frames, |next| next.start - margin);
+                (frames.start - margin..end).for_each(|frame| writer.push(chunk.frame(frame).groups()));
+            }
+            lost.push(&writer, decays);
+        }
+        lost
+    }
+
     /// For each decay, whether all its frames are stored.
     pub fn kept_decays(&self, configuration: &Configuration) -> Vec<bool> {
         self.judge(configuration, |held, stored| {
