@@ -42,7 +42,7 @@ def produce(path: Path, sample: Path, *, seconds: float, waits: bool) -> float:
         return time.perf_counter() - started
 
 
-def serve(options: Namespace, table: Table, name: str, *, waits: bool) -> None:
+def serve(options: Namespace, table: Table, name: str, *, waits: bool) -> float:
     with scratch("/dev/shm") as memory, scratch() as disk:
         files: list[Word] = ["--ring", memory / "ring", "--out", disk / "kept", "--summary", disk / "summary.json"]
         flags: list[Word] = ["--backend", "cuda", "--slots", options.slots, "--http", 0]
@@ -59,9 +59,11 @@ def serve(options: Namespace, table: Table, name: str, *, waits: bool) -> None:
     if summary["gpu_fallbacks"]:
         raise SystemExit("the stand-in has failed, and the CPU has done its work")
     judged, lost = summary["frames"], summary["lost_chunks"]
-    table.row(f"{name}: judged", judged / seconds / 1e6, "M frames/s", least=15.3 if waits else None)
+    table.row(f"{name}: judged", judged / seconds / 1e6, "M frames/s", least=15.3)
     table.row(f"{name}: lost", 100 * lost / (lost + summary["chunks"]), "% of the chunks")
-    table.row(f"{name}: a second of data", cost * FRAMES_A_SECOND / judged, "core s", most=1 if waits else None)
+    cores = float(cost * FRAMES_A_SECOND / judged)
+    table.row(f"{name}: a second of data", cores, "core s", most=1 if waits else None)
+    return cores
 
 
 def main() -> None:
@@ -73,8 +75,9 @@ def main() -> None:
         source = ROOT / "kernels/emulator/driver.cpp"
         measure("c++", "-std=c++20", "-O2", "-shared", "-fPIC", source, "-o", driver / "libcuda.so")
         os.environ.update(LD_LIBRARY_PATH=str(driver), EMULATOR_RUN="nothing")
-        serve(options, table, "a producer that waits", waits=True)
-        serve(options, table, "a free-running one", waits=False)
+        waiting = serve(options, table, "a producer that waits", waits=True)
+        free = serve(options, table, "a free-running one", waits=False)
+    table.row("free-running over waiting", free / waiting, "x", most=1.5)
     judge(table.targets)
 
 

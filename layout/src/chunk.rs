@@ -10,6 +10,8 @@ use std::fmt;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use zerocopy::{FromBytes, IntoBytes};
 
+use crate::lazy::{LazyCopy, Words};
+
 const WORD: usize = size_of::<u32>();
 /// How much of each end of the items a fingerprint covers. Recordings depend on it.
 const FINGERPRINT_EDGE_WORDS: usize = 768;
@@ -77,7 +79,7 @@ impl ChunkShape {
     /// The bytes before and after the unused middle. A broken chunk has no middle.
     pub fn used_parts(self, bytes: &[u8]) -> [&[u8]; 2] {
         match Chunk::parse(bytes, self) {
-            Ok(chunk) => [chunk.words.as_bytes(), &bytes[bytes.len() - (chunk.starts.len() + 1) * WORD..]],
+            Ok(chunk) => [chunk.words().as_bytes(), &bytes[bytes.len() - (chunk.starts.len() + 1) * WORD..]],
             Err(_) => [bytes, &[]],
         }
     }
@@ -115,7 +117,7 @@ pub enum BrokenChunk {
 #[derive(Clone, Debug)]
 pub struct Chunk<'a> {
     shape: ChunkShape,
-    words: &'a [u32],
+    words: Words<'a>,
     /// A start for each group of each frame, then `end`: from 0 to the number of items, never decreasing.
     /// It is a copy, so that another process cannot change it once it has been checked.
     starts: Vec<u32>,
@@ -123,16 +125,22 @@ pub struct Chunk<'a> {
 
 impl<'a> Chunk<'a> {
     pub fn parse(bytes: &'a [u8], shape: ChunkShape) -> Result<Self, BrokenChunk> {
-        let Ok([words @ .., frames]) = <[u32]>::ref_from_bytes(bytes) else {
-            return Err(BrokenChunk::NotWords { bytes: bytes.len() });
-        };
-        let frames = *frames;
-        let table_start = words
-            .len()
+        let words = <[u32]>::ref_from_bytes(bytes).or(Err(BrokenChunk::NotWords { bytes: bytes.len() }))?;
+        Self::of(Words::Stable(words), shape)
+    }
+
+    /// Copies the table now, and items only when they are read.
+    pub fn parse_lazily(copy: &'a dyn LazyCopy, shape: ChunkShape) -> Result<Self, BrokenChunk> {
+        Self::of(Words::Lazy { copy, start: 0, len: copy.source().len() }, shape)
+    }
+
+    fn of(words: Words<'a>, shape: ChunkShape) -> Result<Self, BrokenChunk> {
+        let last = words.len().checked_sub(1).ok_or(BrokenChunk::NotWords { bytes: 0 })?;
+        let frames = words.part(last..last + 1).read()[0];
+        let table_start = last
             .checked_sub(shape.groups() * frames as usize + 1)
             .ok_or(BrokenChunk::TooManyFrames { frames })?;
-        let (body, table) = words.split_at(table_start);
-        let starts: Vec<u32> = table.iter().rev().copied().collect();
+        let starts: Vec<u32> = words.part(table_start..last).read().iter().rev().copied().collect();
 
         if starts[0] != 0 {
             return Err(BrokenChunk::FirstStart { start: starts[0] });
@@ -145,9 +153,11 @@ impl<'a> Chunk<'a> {
             return Err(BrokenChunk::StartsDecrease { frame: entry / shape.groups() });
         }
         let end = starts[starts.len() - 1];
-        let words =
-            body.get(..end as usize * shape.item_words()).ok_or(BrokenChunk::TooManyHits { hits: end })?;
-        Ok(Self { shape, words, starts })
+        let used = end as usize * shape.item_words();
+        if used > table_start {
+            return Err(BrokenChunk::TooManyHits { hits: end });
+        }
+        Ok(Self { shape, words: words.part(0..used), starts })
     }
 
     pub fn shape(&self) -> ChunkShape {
@@ -160,9 +170,8 @@ impl<'a> Chunk<'a> {
 
     /// Panics if there is no such frame.
     pub fn frame(&self, index: usize) -> Frame<'_> {
-        let groups = self.shape.groups();
-        let starts = &self.starts[groups * index..][..=groups];
-        Frame { item_words: self.shape.item_words(), chunk_words: self.words, starts }
+        let starts = &self.starts[self.shape.groups() * index..][..=self.shape.groups()];
+        Frame { item_words: self.shape.item_words(), words: self.items(starts).read(), starts }
     }
 
     pub fn frames(&self) -> impl ExactSizeIterator<Item = Frame<'_>> {
@@ -171,7 +180,16 @@ impl<'a> Chunk<'a> {
 
     /// All items.
     pub fn words(&self) -> &'a [u32] {
-        self.words
+        self.words.read()
+    }
+
+    /// Where a device can copy [`Self::words`] from, without their being read here.
+    pub fn source(&self) -> *const [u32] {
+        self.words.source()
+    }
+
+    pub fn word_count(&self) -> usize {
+        self.words.len()
     }
 
     /// Entry `groups * f + g` indexes the first item of group `g` of frame `f`; the last is the item count.
@@ -186,29 +204,32 @@ impl<'a> Chunk<'a> {
 
     /// A hash of the table and the outermost items. Hashing every item would cost a core at full rate.
     pub fn fingerprint(&self) -> u64 {
-        let edge = self.words.len().min(FINGERPRINT_EDGE_WORDS);
-        [&self.words[..edge], &self.words[self.words.len() - edge..]]
+        let (all, edge) = (self.words.len(), self.words.len().min(FINGERPRINT_EDGE_WORDS));
+        [0..edge, all - edge..all]
+            .map(|edge| self.words.part(edge).read())
             .iter()
             .fold(xxh3_64(self.starts.as_bytes()), |seed, words| xxh3_64_with_seed(words.as_bytes(), seed))
     }
 
     /// The chunk without its unused middle.
     pub fn packed(&self) -> Vec<u32> {
-        let mut words = self.words.to_vec();
+        let mut words = self.words().to_vec();
         words.extend(self.starts.iter().rev().chain([&(self.frame_count() as u32)]));
         words
     }
 
     /// Some of its frames, as a chunk of their own. Panics if there are no such frames.
     pub fn stretch(&self, frames: std::ops::Range<usize>) -> Self {
-        let (groups, item_words) = (self.shape.groups(), self.shape.item_words());
-        let starts = &self.starts[groups * frames.start..=groups * frames.end];
-        let (first, end) = (starts[0], starts[starts.len() - 1]);
-        Self {
-            shape: self.shape,
-            words: &self.words[first as usize * item_words..end as usize * item_words],
-            starts: starts.iter().map(|start| start - first).collect(),
-        }
+        let starts = &self.starts[self.shape.groups() * frames.start..=self.shape.groups() * frames.end];
+        let words = self.items(starts);
+        Self { shape: self.shape, words, starts: starts.iter().map(|start| start - starts[0]).collect() }
+    }
+
+    /// Those that a part of the table spans.
+    fn items(&self, starts: &[u32]) -> Words<'a> {
+        let [first, end] =
+            [starts[0], starts[starts.len() - 1]].map(|it| it as usize * self.shape.item_words());
+        self.words.part(first..end)
     }
 }
 
@@ -216,7 +237,7 @@ impl<'a> Chunk<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Frame<'a> {
     item_words: usize,
-    chunk_words: &'a [u32],
+    words: &'a [u32],
     /// One for each group, and the end.
     starts: &'a [u32],
 }
@@ -224,7 +245,8 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// The items of one group. Panics if there is no such group.
     pub fn group(self, group: usize) -> &'a [u32] {
-        self.between(group, group + 1)
+        let [first, end] = [group, group + 1].map(|group| (self.starts[group] - self.starts[0]) as usize);
+        &self.words[first * self.item_words..end * self.item_words]
     }
 
     pub fn groups(self) -> impl ExactSizeIterator<Item = &'a [u32]> {
@@ -233,7 +255,7 @@ impl<'a> Frame<'a> {
 
     /// The items of all groups.
     pub fn words(self) -> &'a [u32] {
-        self.between(0, self.starts.len() - 1)
+        self.words
     }
 
     /// What the frame takes up in a chunk: its items and its part of the table.
@@ -245,11 +267,6 @@ impl<'a> Frame<'a> {
     pub fn pack_into(self, out: &mut Vec<u32>) {
         out.extend(self.words());
         out.extend(self.starts.iter().rev().map(|start| start - self.starts[0]).chain([1]));
-    }
-
-    fn between(self, first: usize, end: usize) -> &'a [u32] {
-        let [first, end] = [first, end].map(|group| self.starts[group] as usize * self.item_words);
-        &self.chunk_words[first..end]
     }
 }
 
@@ -316,7 +333,7 @@ impl ChunkWriter {
     /// The frames so far, where they are.
     pub fn as_chunk(&self) -> Chunk<'_> {
         let starts = self.starts.iter().copied().chain([self.item_count()]).collect();
-        Chunk { shape: self.shape, words: &self.words, starts }
+        Chunk { shape: self.shape, words: Words::Stable(&self.words), starts }
     }
 
     pub fn clear(&mut self) {

@@ -10,6 +10,7 @@ compile_error!("chunks are little-endian and are read in place");
 pub mod chunk;
 pub mod event;
 pub mod histogram;
+mod lazy;
 pub mod midas;
 pub mod offload;
 mod outcome;
@@ -19,6 +20,7 @@ pub mod wire;
 
 pub use chunk::{BrokenChunk, Chunk, ChunkShape, ChunkWriter, Frame};
 pub use histogram::{Axis, Histogram};
+pub use lazy::LazyCopy;
 pub use outcome::{
     Content, Counts, Fate, FrameId, KeepReason, KeptFrame, KeptFrames, Label, Outcome, OwnCounts, Reason,
     WholeChunk,

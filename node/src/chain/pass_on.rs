@@ -48,7 +48,7 @@ fn send_chunks(
     dispatcher: &Dispatcher,
 ) -> Result<()> {
     for arrival in chunks {
-        let (Descriptor { label, holds }, bytes) = (arrival.claim.descriptor, arrival.claim.bytes());
+        let (Descriptor { label, holds }, bytes) = (arrival.claim.descriptor, arrival.claim.payload.bytes());
         let (holds, [front, back]) = match holds {
             SlotContent::Chunk { bytes: stated } if stated == bytes.len() as u64 => {
                 let body @ [front, back] = link.shape.used_parts(bytes);

@@ -35,6 +35,8 @@ impl Node<'_, '_> {
         let Self { ring, listener, successors, changes } = self;
         let size = ring.size();
         let (producer, mut claimer, mut releaser) = ring.ends();
+        // A chunk that is passed on must be copied whole.
+        claimer.copy_lazily(pipeline.filter.devices.uses_gpus() && successors.is_empty());
         let served = pipeline.run(&mut releaser, sink, |dispatcher| {
             let drain = || {
                 dispatcher.drain(pipeline.stop);

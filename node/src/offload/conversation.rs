@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use memmap2::MmapMut;
 use rustix::event::PollFlags;
-use thresher_layout::FrameId;
 use thresher_layout::offload::{Greeting, Request, reply};
+use thresher_layout::{Chunk, FrameId};
 use zerocopy::FromBytes;
 
 use super::batcher::{self, Batcher};
 use super::queue::ClientSlot;
-use crate::bad_chunk::parse_chunk;
+use crate::bad_chunk;
 use crate::timed::{Timed, is_ready};
 
 /// How long a client may stall within a message, or leave a reply unread. Between events it may take any time.
@@ -66,7 +66,9 @@ fn answer(
     buffer: &Arc<MmapMut>,
     bytes: usize,
 ) -> Result<Vec<u8>, String> {
-    let (arrived, chunk) = (Instant::now(), parse_chunk(&buffer[..bytes], batcher.service.shape)?);
+    let (arrived, shape) = (Instant::now(), batcher.service.shape);
+    let chunk =
+        Chunk::parse(&buffer[..bytes], shape).map_err(|broken| bad_chunk::describe(&broken, shape))?;
     first.frame.checked_add(chunk.frame_count() as u64).ok_or("its frame numbers run past 2^64")?;
     let answer = slot.ask(first, buffer, bytes)?;
     batcher.record(|recorder| recorder.record(first, &chunk, &answer));

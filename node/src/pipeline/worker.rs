@@ -18,7 +18,7 @@ use super::dispatcher::{Dispatcher, Job};
 use super::options::Pipeline;
 use super::outlet::JudgedChunk;
 use crate::bad_chunk;
-use crate::ring::Claim;
+use crate::ring::{Claim, Payload};
 use crate::status::Timing;
 
 pub(super) struct Worker<'a> {
@@ -61,9 +61,9 @@ impl<'a> Worker<'a> {
     fn outcomes_of(&mut self, claim: &Claim) -> Vec<(Outcome, Vec<Histogram>)> {
         let (descriptor, sparse, stretches) = (claim.descriptor, claim.sparse, &claim.stretches);
         if stretches.len() < 2 {
-            return vec![self.outcome_of(descriptor, claim.bytes(), sparse)];
+            return vec![self.outcome_of(descriptor, &claim.payload, sparse)];
         }
-        let joined = Chunk::parse(claim.bytes(), self.pipeline.filter.shape()).expect("it was joined here");
+        let joined = claim.payload.parse(self.pipeline.filter.shape()).expect("it was joined here");
         let apart = taken_apart(&joined, descriptor.label, stretches);
         if self
             .find(&joined, apart.iter().map(|(label, chunk)| (label.first(), chunk.frame_count())))
@@ -72,7 +72,7 @@ impl<'a> Worker<'a> {
             let alone = |(label, chunk): (Label, Chunk)| {
                 let words = chunk.packed();
                 let holds = SlotContent::Chunk { bytes: words.as_bytes().len() as u64 };
-                self.outcome_of(Descriptor { label, holds }, words.as_bytes(), sparse)
+                self.outcome_of(Descriptor { label, holds }, &Payload::Stable(words.as_bytes()), sparse)
             };
             return apart.into_iter().map(alone).collect();
         }
@@ -90,7 +90,7 @@ impl<'a> Worker<'a> {
         }));
         outcomes[0].0.counts.own.counters.clone_from(&self.output.counters);
         outcomes[0].1.clone_from(&self.output.histograms);
-        self.pipeline.status.sampler.offer(&joined, descriptor.label);
+        self.pipeline.status.sampler.offer(&joined, descriptor.label, || false);
         outcomes
     }
 
@@ -102,38 +102,45 @@ impl<'a> Worker<'a> {
     fn outcome_of(
         &mut self,
         descriptor: Descriptor,
-        bytes: &[u8],
+        payload: &Payload,
         sparse: bool,
     ) -> (Outcome, Vec<Histogram>) {
         let Descriptor { label, holds } = descriptor;
-        let (mut outcome, mut histograms) = (self.blank_outcome(label, sparse), Vec::new());
-        match holds {
-            SlotContent::Loss { chunks } => {
-                self.log_fault(label, &format!("is lost ({chunks} in a row)"));
-                outcome.counts.fate = Fate::Lost { chunks };
+        let chunks = match holds {
+            SlotContent::Loss { chunks } => chunks,
+            SlotContent::Chunk { .. } if payload.is_torn() => 1,
+            SlotContent::Chunk { bytes: stated } => {
+                let mut outcome = self.blank_outcome(label, sparse);
+                let judged = self.judge(payload, stated, &mut outcome);
+                let judged = judged.inspect_err(|_| keep_damaged(payload.bytes(), &mut outcome));
+                match judged {
+                    // Last, since all that went before has read from the slot.
+                    _ if payload.is_torn() => 1,
+                    Ok(()) => return (outcome, self.output.histograms.clone()),
+                    Err(why) => {
+                        self.log_fault(label, &format!("is damaged, and is stored whole: {why}"));
+                        return (outcome, Vec::new());
+                    }
+                }
             }
-            SlotContent::Chunk { bytes: stated } => match self.judge(bytes, stated, label) {
-                Ok(chunk) => {
-                    self.copy_out(&chunk, &mut outcome);
-                    histograms.clone_from(&self.output.histograms);
-                }
-                Err(why) => {
-                    self.log_fault(label, &format!("is damaged, and is stored whole: {why}"));
-                    keep_damaged(bytes, &mut outcome);
-                }
-            },
-        }
-        (outcome, histograms)
+        };
+        self.log_fault(label, &format!("is lost ({chunks} in a row)"));
+        let mut outcome = self.blank_outcome(label, sparse);
+        outcome.counts.fate = Fate::Lost { chunks };
+        (outcome, Vec::new())
     }
 
-    /// Fills the output, or says why the chunk cannot be judged.
-    fn judge<'c>(&mut self, bytes: &'c [u8], stated: u64, label: Label) -> Result<Chunk<'c>, String> {
-        if stated != bytes.len() as u64 {
+    /// Fills the output and the outcome, or says why the chunk cannot be judged.
+    fn judge(&mut self, payload: &Payload, stated: u64, outcome: &mut Outcome) -> Result<(), String> {
+        if stated != payload.size() as u64 {
             return Err(format!("{stated} bytes do not fit in a slot"));
         }
-        let chunk = bad_chunk::parse_chunk(bytes, self.pipeline.filter.shape())?;
+        let (label, shape) = (outcome.counts.label, self.pipeline.filter.shape());
+        let chunk = payload.parse(shape).map_err(|broken| bad_chunk::describe(&broken, shape))?;
         self.find(&chunk, [(label.first(), chunk.frame_count())])?;
-        Ok(chunk)
+        self.copy_out(&chunk, outcome);
+        self.pipeline.status.sampler.offer(&chunk, label, || payload.is_torn());
+        Ok(())
     }
 
     fn find(
@@ -163,7 +170,6 @@ impl<'a> Worker<'a> {
         content.product = std::mem::take(&mut self.output.product);
         let recorded = self.pipeline.record_every.is_some_and(|every| label.sequence % every == 0);
         content.whole = recorded.then(|| WholeChunk { label, words: chunk.packed() });
-        self.pipeline.status.sampler.offer(chunk, label);
     }
 
     fn log_fault(&mut self, label: Label, what: &str) {

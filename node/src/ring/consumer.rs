@@ -7,7 +7,9 @@ use thresher_layout::Label;
 use thresher_layout::ring::{Descriptor, RingSize, SlotContent, word};
 use zerocopy::IntoBytes;
 
+use super::claim::{Claim, Payload};
 use super::copy::{CopySlots, copy_racing, copy_side_by_side};
+use super::lazy::LazySlot;
 use super::memory::{Pace, Ring, copy_slots, sleep_on, wake};
 use super::producer::Producer;
 
@@ -22,29 +24,9 @@ impl Ring {
             [word::RELEASED_RUN, word::RELEASED_SHIFT].map(|at| ring.word(at).load(Ordering::Relaxed));
         let expected = Label { run: run as u32, sequence: position.wrapping_add(shift), ..Label::default() };
         let copies = CopySlots::new(copy_slots(ring.size));
-        let claimer = Claimer { ring, position, made, returned: made, expected, lead: 0, copies };
+        let claimer =
+            Claimer { ring, position, made, returned: made, expected, lead: 0, copies, is_lazy: false };
         (Producer::new(ring), claimer, Releaser { ring })
-    }
-}
-
-/// A chunk that stays as it is until it is released.
-pub struct Claim<'r> {
-    /// Counts the claims.
-    serial: u64,
-    /// The position after those that it stands for.
-    end: u64,
-    pub descriptor: Descriptor,
-    /// A gap before it is no loss.
-    pub(crate) sparse: bool,
-    /// See [`thresher_replay::input::Source::stretches`]. No shared ring or link carries them.
-    pub(crate) stretches: Vec<(u64, usize)>,
-    bytes: &'r [u8],
-}
-
-impl Claim<'_> {
-    /// Empty for a loss.
-    pub fn bytes(&self) -> &[u8] {
-        self.bytes
     }
 }
 
@@ -59,9 +41,16 @@ pub struct Claimer<'r> {
     /// How far ahead of a producer that has overtaken us to start again. It grows while copies are torn.
     lead: u64,
     copies: CopySlots,
+    is_lazy: bool,
 }
 
 impl<'r> Claimer<'r> {
+    /// Leaves a free-running producer's chunks in their slots unless the ring is nearly full, when they could
+    /// be written over before a worker gets there.
+    pub(crate) fn copy_lazily(&mut self, is_lazy: bool) {
+        self.is_lazy = is_lazy;
+    }
+
     /// The next chunk, if it has been published and there is room for another claim.
     pub fn claim(&mut self) -> Option<Claim<'r>> {
         let (counters, size) = (self.ring.counters(), self.ring.size);
@@ -123,11 +112,18 @@ impl<'r> Claimer<'r> {
         // SAFETY: it lies within a published slot, which the producer leaves alone until `Releaser` has
         // consumed the claim, and the bytes cannot outlive the claim.
         let bytes = unsafe { std::slice::from_raw_parts(self.ring.slot(self.position), length) };
-        Claim { sparse: self.ring.is_sparse(self.position), ..self.advance(1, descriptor, bytes) }
+        Claim {
+            sparse: self.ring.is_sparse(self.position),
+            ..self.advance(1, descriptor, Payload::Stable(bytes))
+        }
     }
 
     fn claim_copy(&mut self) -> Option<Claim<'r>> {
         if self.is_overtaken() {
+            // Whole copies may be slower than the producer, so it must get far enough ahead to do without them.
+            if self.is_lazy {
+                self.lead = (2 * self.lead + 1).min(self.ring.counters().slots * 3 / 4).min(self.max_lead());
+            }
             return self.claim_loss();
         }
         let copy = self.copy_out();
@@ -138,36 +134,49 @@ impl<'r> Claimer<'r> {
         self.ring.counters().oldest_intact() > self.position
     }
 
-    fn copy_out(&mut self) -> (Descriptor, &'r [u8]) {
-        let (descriptor, size) = (self.ring.descriptor(self.position), self.ring.size);
-        let length = length_of(descriptor, size);
-        let offset = self.copies.lend(self.made, self.returned) * size.slot_stride();
-        let words = length.div_ceil(size_of::<u64>());
-        // SAFETY: both lie within a slot, which is whole pages. The claim that last pointed to this copy slot is
-        // gone. The source may change meanwhile, so it is only seen as atomics.
+    fn max_lead(&self) -> u64 {
+        self.ring.counters().slots - 2
+    }
+
+    fn copy_out(&mut self) -> (Descriptor, Payload<'r>) {
+        let (ring, position) = (self.ring, self.position);
+        let (descriptor, counters) = (ring.descriptor(position), ring.counters());
+        let length = length_of(descriptor, ring.size);
+        let offset = self.copies.lend(self.made, self.returned) * ring.size.slot_stride();
+        // SAFETY: both lie within a slot, which is whole pages. The source may change meanwhile, so it is only seen
+        // as atomics.
         let (slot, copy) = unsafe {
-            let copy =
-                std::slice::from_raw_parts_mut(self.ring.copies.as_mut_ptr().add(offset).cast(), words);
-            (std::slice::from_raw_parts(self.ring.slot(self.position).cast::<AtomicU64>(), words), copy)
+            let slot = ring.slot(position).cast::<AtomicU64>();
+            let slot = std::slice::from_raw_parts(slot, length.div_ceil(size_of::<u64>()));
+            (slot, ring.copies.as_mut_ptr().add(offset).cast())
         };
-        let counters = self.ring.counters();
-        if counters.published().wrapping_sub(self.position) > counters.slots / HURRY_AT_ONE_IN {
+        let has_time = counters.published().wrapping_sub(counters.released()) < counters.slots * 7 / 8 - 1;
+        if self.is_lazy && has_time && length.is_multiple_of(size_of::<u32>()) {
+            // SAFETY: the claim that last pointed to this copy slot is gone.
+            let lazy = unsafe { LazySlot::new(slot, copy, length / size_of::<u32>(), counters, position) };
+            return (descriptor, Payload::Lazy(lazy));
+        }
+        // SAFETY: as above.
+        let copy = unsafe { std::slice::from_raw_parts_mut(copy, slot.len()) };
+        if counters.published().wrapping_sub(position) > counters.slots / HURRY_AT_ONE_IN {
             copy_side_by_side(slot, copy);
         } else {
             copy_racing(slot, copy);
         }
-        (descriptor, &(*copy).as_bytes()[..length])
+        (descriptor, Payload::Stable(&(*copy).as_bytes()[..length]))
     }
 
     /// Only now can it be told whether the producer came round during the copy.
-    fn claim_unless_torn(&mut self, (descriptor, bytes): (Descriptor, &'r [u8])) -> Option<Claim<'r>> {
+    fn claim_unless_torn(&mut self, (descriptor, payload): (Descriptor, Payload<'r>)) -> Option<Claim<'r>> {
         let sparse = self.ring.is_sparse(self.position);
         if self.is_overtaken() {
-            self.lead = (2 * self.lead + 1).min(self.ring.counters().slots - 2);
+            self.lead = (2 * self.lead + 1).min(self.max_lead());
             return self.claim_loss();
         }
-        self.lead = 0;
-        Some(Claim { sparse, ..self.advance(1, descriptor, bytes) })
+        if !self.is_lazy || matches!(payload, Payload::Lazy(_)) {
+            self.lead = 0;
+        }
+        Some(Claim { sparse, ..self.advance(1, descriptor, payload) })
     }
 
     /// The overwritten chunks took their labels with them, so they are counted back from an intact one.
@@ -186,10 +195,10 @@ impl<'r> Claimer<'r> {
         };
         let loss = Descriptor { label, holds: SlotContent::Loss { chunks } };
         // The way through words brings whatever the producer claimed into range.
-        Some(self.advance(chunks, Descriptor::from_words(loss.to_words()), &[]))
+        Some(self.advance(chunks, Descriptor::from_words(loss.to_words()), Payload::Stable(&[])))
     }
 
-    fn advance(&mut self, positions: u64, descriptor: Descriptor, bytes: &'r [u8]) -> Claim<'r> {
+    fn advance(&mut self, positions: u64, descriptor: Descriptor, payload: Payload<'r>) -> Claim<'r> {
         self.expected =
             Label { run: descriptor.label.run, sequence: descriptor.next_sequence(), ..Label::default() };
         self.position += positions;
@@ -201,7 +210,7 @@ impl<'r> Claimer<'r> {
             descriptor,
             sparse: false,
             stretches: Vec::new(),
-            bytes,
+            payload,
         }
     }
 }
@@ -289,7 +298,24 @@ mod tests {
         releaser.release(loss);
         let chunk = claimer.claim().unwrap();
         (4..12).for_each(|sequence| write(&mut producer, sequence));
-        assert_eq!((chunk.descriptor.label.sequence, chunk.bytes()), (2, &[2; 8][..]));
+        assert_eq!((chunk.descriptor.label.sequence, chunk.payload.bytes()), (2, &[2; 8][..]));
+    }
+
+    #[test]
+    fn a_lazy_claim_is_torn_once_its_slot_is_overtaken_and_a_full_ring_is_copied_at_once() {
+        let mut ring = Ring::private(RingSize { slots: 4, chunk_bytes: 8 }).unwrap();
+        let (mut producer, mut claimer, _) = ring.ends();
+        assert!(producer.try_set_pace(Pace::FreeRunning));
+        claimer.copy_lazily(true);
+        write(&mut producer, 0);
+        let lazy = claimer.claim().unwrap().payload;
+        (1..3).for_each(|sequence| write(&mut producer, sequence));
+        let copied = claimer.claim().unwrap().payload;
+        assert!(!lazy.is_torn());
+        write(&mut producer, 3);
+        assert!(lazy.is_torn());
+        (4..8).for_each(|sequence| write(&mut producer, sequence));
+        assert_eq!((lazy.bytes(), copied.bytes(), copied.is_torn()), (&[4; 8][..], &[1; 8][..], false));
     }
 
     #[test]

@@ -4,16 +4,19 @@
 //! The other side may be another process, so nothing read from the ring is trusted.
 
 mod atomic;
+mod claim;
 mod consumer;
 mod copy;
 mod file;
 mod journal;
+mod lazy;
 mod memory;
 mod producer;
 mod protocol;
 mod settings;
 
-pub use consumer::{Claim, Claimer, Releaser};
+pub use claim::{Claim, Payload};
+pub use consumer::{Claimer, Releaser};
 pub use file::{free_bytes, inspect};
 pub use journal::Journal;
 pub use memory::{Pace, Ring};

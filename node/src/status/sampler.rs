@@ -37,7 +37,7 @@ impl Sampler {
     }
 
     /// Takes one stretch of the frames. The label decides which, so the same input gives the same sample.
-    pub fn offer(&self, chunk: &Chunk, label: Label) {
+    pub fn offer(&self, chunk: &Chunk, label: Label, is_torn: impl FnOnce() -> bool) {
         self.offered_bytes.fetch_add(chunk.frame_bytes() as u64, Relaxed);
         let hash = xxh3_64([label.run.into(), label.sequence, label.first_frame].as_bytes());
         let (all, dither) = (chunk.frame_count(), f64::from(hash as u16) / 65536.0);
@@ -54,6 +54,9 @@ impl Sampler {
         }
         let first = (hash >> 16) as usize % (all - frames + 1);
         let words = chunk.stretch(first..first + frames).packed();
+        if is_torn() {
+            return;
+        }
         let waiting = &mut *self.waiting.lock().unwrap();
         waiting.room_bytes = waiting.room_bytes.saturating_sub(words.as_bytes().len());
         waiting.chunks.push((label.run, words));

@@ -153,6 +153,24 @@ fn a_node_whose_gpu_hangs_stops_without_waiting_for_the_timeout() {
 }
 
 #[test]
+fn chunks_that_a_gpu_reads_from_a_free_running_producers_slots_give_a_replays_answer() {
+    for (preset, tables) in [("default", ""), ("pixels", "--sensors s.sensors.csv")] {
+        let (bench, settings) = (Bench::new(), format!("--preset {preset} {tables} --chunk-bytes 65536"));
+        bench
+            .run(&format!("simulate s --preset {preset} --frames 500 --signal-share 0.1 --chunk-bytes 65536"))
+            .ok();
+        bench.run(&format!("replay s.chunks --out cpu.mid --run 1 --backend cpu {settings}")).ok();
+        let flags = "--ring ring --out live --backend cuda --slots 64";
+        let mut node = emulated(&bench, &[], &format!("run {flags} {settings}"));
+        node.await_log("running on cuda");
+        bench.run("feed s.chunks --ring ring --run 1 --free-running").ok();
+        node.stop().ok();
+        let [live, replayed] = ["live", "cpu.mid"].map(|it| bench.run(&format!("dump {it} --hits")).ok().out);
+        assert!(live == replayed && live.lines().count() > 1000, "{preset}");
+    }
+}
+
+#[test]
 fn new_settings_do_not_pin_the_ring_again() {
     let bench = Bench::new();
     // The ring and its copies take the first two calls.

@@ -13,6 +13,8 @@ use thresher_replay::recording::Record;
 use zerocopy::IntoBytes;
 
 use crate::bench::{BEAM, Bench, CHUNK_BYTES, JUDGE, beam, chunks_in};
+use crate::gpu::emulated;
+use crate::process::Process;
 use crate::process::wait_until;
 
 #[test]
@@ -38,9 +40,22 @@ fn a_free_running_producer_that_never_laps_the_node_loses_nothing() {
 
 #[test]
 fn a_node_that_is_overtaken_judges_nothing_torn_and_accounts_for_every_chunk() {
-    const PASSES: u64 = 400;
     let bench = Bench::new();
-    let mut node = bench.node("--slots 3 --record-every 1");
+    overtake(&bench, bench.node("--slots 3 --record-every 1"));
+}
+
+/// A GPU reads chunks where the producer has put them.
+#[test]
+fn a_node_with_a_gpu_that_is_overtaken_judges_nothing_torn_either() {
+    let bench = Bench::new();
+    let flags = "--ring ring --out live --backend cuda --slots 16 --record-every 1";
+    let mut node = emulated(&bench, &[], &format!("run {flags} {JUDGE}"));
+    node.await_log("running on cuda");
+    overtake(&bench, node);
+}
+
+fn overtake(bench: &Bench, mut node: Process) {
+    const PASSES: u64 = 400;
     bench.run(&format!("feed {} --ring ring --free-running", beam(PASSES))).ok();
     let ended = node.stop().expect(3, &["is lost"]);
     assert_eq!(ended.total("chunks") + ended.total("lost chunks"), chunks_in(PASSES));

@@ -7,6 +7,7 @@ use std::{mem, ptr};
 
 use cudarc::driver::sys::{self, CUevent_flags, CUstream};
 use cudarc::driver::{CudaEvent, CudaStream, DevicePtr, DriverError, result};
+use thresher_layout::Chunk;
 use zerocopy::{Immutable, IntoBytes};
 
 use super::device::{Gpu, Kernel};
@@ -74,17 +75,31 @@ impl Stream {
         buffer: &mut Buffer<T>,
         items: &[T],
     ) -> Result<(), GpuError> {
+        self.upload_from(buffer, items, || items)
+    }
+
+    /// As [`Self::upload`] of the chunk's words. Where they are pinned, the host does not read them.
+    pub fn upload_chunk(&mut self, buffer: &mut Buffer<u32>, chunk: &Chunk) -> Result<(), GpuError> {
+        self.upload_from(buffer, chunk.source(), || chunk.words())
+    }
+
+    fn upload_from<'a, T: IntoBytes + Immutable + 'a>(
+        &mut self,
+        buffer: &mut Buffer<T>,
+        items: *const [T],
+        read: impl FnOnce() -> &'a [T],
+    ) -> Result<(), GpuError> {
         self.reserve(buffer, items.len())?;
         if items.is_empty() {
             return Ok(());
         }
         let (address, bytes, mut start) =
-            (buffer.address, size_of_val(items), items.as_ptr().expose_provenance());
+            (buffer.address, items.len() * size_of::<T>(), items.cast::<T>().expose_provenance());
         let pinned = Pinned::around(&(start..start + bytes));
         let is_there = mem::replace(&mut buffer.source, start..start + bytes) == buffer.source;
         if pinned.is_none() {
             let staged = buffer.staging.resize(&self.gpu, bytes)?;
-            staged.copy_from_slice(items.as_bytes());
+            staged.copy_from_slice(read().as_bytes());
             start = staged.as_ptr().expose_provenance();
         } else if is_there && self.gpu.reuses_copies.load(Ordering::Relaxed) {
             return Ok(());

@@ -88,7 +88,7 @@ impl PixelLauncher {
     ) -> Result<SearchOutput, GpuError> {
         let (frames, mut searched, mut own) =
             (chunk.frame_count(), SearchOutput::default(), Tally::default());
-        self.launcher.stream.upload(&mut self.hits, chunk.words())?;
+        self.launcher.stream.upload_chunk(&mut self.hits, chunk)?;
         let mut first = 0;
         while first < frames {
             let judged = first..frames.min(first + FRAMES_PER_LAUNCH);

@@ -15,7 +15,7 @@ pub(crate) struct PointLauncher {
     launcher: Launcher,
     kernel: Kernel,
     rules: Vec<u32>,
-    hits: Buffer<u8>,
+    hits: Buffer<u32>,
     starts: Buffer<u32>,
 }
 
@@ -37,7 +37,7 @@ impl PointLauncher {
     /// After an error `tally` is as it was.
     pub fn select(&mut self, chunk: &Chunk, tally: &mut Tally) -> Result<Vec<KeptFrame>, GpuError> {
         let (mut kept, mut own) = (Vec::new(), Tally::default());
-        self.launcher.stream.upload(&mut self.hits, chunk.words().as_bytes())?;
+        self.launcher.stream.upload_chunk(&mut self.hits, chunk)?;
         for first in (0..chunk.frame_count()).step_by(FRAMES_PER_LAUNCH) {
             let frames = FRAMES_PER_LAUNCH.min(chunk.frame_count() - first);
             self.launch(&chunk.starts()[LAYERS * first..][..=LAYERS * frames])?;

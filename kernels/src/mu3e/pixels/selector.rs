@@ -104,7 +104,7 @@ impl PixelSelector {
     ) -> Vec<Range<usize>> {
         let (mut runs, mut agreements, mut room) = (Vec::new(), HashMap::new(), ChunkWriter::new(SHAPE));
         let mut work_left = Budget::of(HITS_TO_JUDGE_AGAIN, &self.plan.space.limits).granted()
-            * chunk.words().len().div_ceil(USUAL_WORDS) as u64;
+            * chunk.word_count().div_ceil(USUAL_WORDS) as u64;
         for wanted in [Agreement::OnReasons, Agreement::OnLinesToo] {
             let needed = Vec::from_iter(runs.into_iter().chain(decisions.needed(wanted, &self.plan)));
             runs = self_contained_runs(chunk.frame_count(), needed.into_iter(), |run| {

@@ -131,6 +131,7 @@ impl TestRig {
         self.sampler.offer(
             &chunk,
             Label { run: when.run.unwrap_or(0), sequence: moment.stored_chunks, ..Label::default() },
+            || false,
         );
         self.owed_frames -= more.frames as i64;
         sums.frames += more.frames;
