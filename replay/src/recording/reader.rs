@@ -15,7 +15,7 @@ use super::header::Header;
 use super::window::Window;
 use crate::paths::is_partial;
 use crate::totals::Totals;
-use crate::unpack::{Entry, GZIP_MAGIC, LZ4_MAGIC, is_compressed};
+use crate::unpack::{Entry, GZIP_MAGIC, LZ4_MAGIC};
 
 /// A file with no sound event this near its start is foreign.
 const SEARCH_BYTES: u64 = 1 << 20;
@@ -83,11 +83,6 @@ struct PartState {
 }
 
 impl Reader {
-    /// Whether a file that starts with these bytes is meant as a recording.
-    pub fn recognises(start: &[u8]) -> bool {
-        start.starts_with(&midas::MAGIC) || is_compressed(start)
-    }
-
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display();
         let mut reader = Self::open_part(path, &PartStart::default(), u64::MAX, None)?;
