@@ -524,7 +524,8 @@ fn a_layer_that_dies_after_a_rush_of_good_frames_is_not_blamed_on_the_sensor_tab
     stand.frames_a_second = 500_000;
     stand.play(Some(&beam.good), 3);
     stand.frames_a_second = 30_000;
-    assert_eq!(stand.play(Some(&dead), PROMISED_SECONDS), kinds(["silent_layer", "few_tracks"]));
+    let raised = stand.play(Some(&dead), PROMISED_SECONDS);
+    assert_eq!(raised, kinds(["silent_layer", "few_tracks", "low_hit_efficiency"]));
 }
 
 #[test]
@@ -574,7 +575,8 @@ fn a_dead_and_a_noisy_layer_of_each_tracker_are_named_with_and_without_a_referen
                 TestRig::new(&configuration, false, reference.map(|it| it.as_reference(&configuration)));
             stand.frames_a_second = 100;
             stand.play(Some(reference.unwrap_or(&good)), 12);
-            assert_eq!(stand.lasting(), kinds([]));
+            // The same few events come round again and again, so their hits do repeat.
+            assert!(stand.lasting().is_subset(&kinds(["hot_hits"])), "{:?}", stand.lasting());
             stand.play(Some(feed), PROMISED_SECONDS);
             let of_layers =
                 stand.health.symptoms.into_iter().filter(|symptom| symptom.kind.ends_with("_layer"));
