@@ -143,7 +143,7 @@ fn a_file_that_is_no_sound_ring_is_refused_and_left_untouched() {
         (BEAM.clone(), "not a thresher ring"),
         (changed(8), "version 2"),
         (changed(12), "damaged"),
-        (sound[..sound.len() - 1].to_vec(), "cut short"),
+        (sound[..RingSize { slots: 2, chunk_bytes: CHUNK_BYTES }.bytes() - 1].to_vec(), "cut short"),
     ] {
         bench.write("ring", &bytes);
         bench.launch_node("").wait().expect(1, &[cause]);
