@@ -75,6 +75,8 @@ fn backends_agree_on_wide_roads_whatever_the_order_of_the_hits() {
         "missing_hit.max_choices=1024",
         "missing_hit.max_chi2=1e3",
         "missing_hit.max_vertex_chi2=1e3",
+        // Low enough to bind before the frame's budget does.
+        "limits.candidates=4096",
     ];
     let found = agreed(&frames, &configured(&wide));
     assert!(found.count("vertex") > 20 && found.count("too_many_candidates") > 0);

@@ -251,7 +251,7 @@ fn refused(bench: &Bench) {
     let both = [TOY_SHAPE, POINTS_SHAPE];
     bench.run(&format!("replay toy.chunks --out toy.mid {JUDGE}")).ok();
     bench.run("replay toy.mid --preset default").expect(1, &["toy.mid", "`toy`", TOY_SHAPE, "--preset"]);
-    bench.run("replay toy.chunks --chunk-bytes 8192").expect(3, &["is damaged", "--preset"]);
+    bench.run("replay toy.chunks --chunk-bytes 8192").expect(1, &[POINTS_SHAPE, "--preset toy"]);
 
     let mut node = bench.start("run --ring ring --out points --slots 2");
     node.await_log("running on");
