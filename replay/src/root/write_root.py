@@ -119,16 +119,16 @@ def write(path: Path, source_path: Path | None) -> None:
     with ExitStack() as stack:
         # Given a name, uproot would take :: or a colon in it for a URL or an object's path.
         out = stack.enter_context(uproot.recreate(stack.enter_context(path.open("w+b"))))
-        source = source_path and uproot.open(stack.enter_context(source_path.open("rb")))
+        source = uproot.open(stack.enter_context(source_path.open("rb"))) if source_path else None
         for name, group in groupby(read_batches(), itemgetter(0)):
             first = next(batches := map(itemgetter(1), group))
             if "TObjString" in first:
                 out[name] = first["TObjString"][0]
-            elif source_path and "entry" in first:
+            elif source is not None and "entry" in first:
                 write_tree(out, name, in_baskets(with_entries(first, source[name])))
             else:
                 write_tree(out, name, in_baskets(chain([first], batches)))
-        if source_path:
+        if source is not None:
             copy_the_rest(out, source)
 
 

@@ -116,7 +116,7 @@ class Hits:
         """Those of the hits, and then one with blank cells for each frame that has none."""
         runs, frames = self.runs[entries].astype(np.uint32), self.frames[entries].astype(np.uint64)
         self.further_hits -= int(counts[max(self.wanted + 1 - entries.start, 0) :].sum())
-        yield {"run": np.repeat(runs, counts), "frame": np.repeat(frames, counts)} | cells
+        yield {"run": np.repeat(runs, counts), "frame": np.repeat(frames, counts), **cells}
         if blanks := int(np.sum(counts == 0)):
             blank = {name: np.ma.masked_array(np.zeros(blanks, cell.dtype), True) for name, cell in cells.items()}
             yield {"run": runs[counts == 0], "frame": frames[counts == 0]} | blank
@@ -210,7 +210,8 @@ def print_csv(all_batches: Iterator[Columns]) -> None:
 
 def send_columns(batch: Columns) -> None:
     """As replay/src/columns/pipe.rs reads them."""
-    heads, parts = [], []
+    heads = []
+    parts: list[memoryview | bytes] = []
     for name, cell in batch.items():
         valid = bytes(len(cell)) if np.ma.is_masked(cell) else None
         heads.append({"name": name, "kind": cell.dtype.name, "values": cell.nbytes, "valid": valid and len(valid)})
