@@ -48,7 +48,7 @@ def test_every_alert_has_a_unit_test_and_a_run_book_entry() -> None:
 
 
 def test_every_kind_has_a_run_book_entry_with_the_severity_of_its_code_and_its_alert() -> None:
-    source = "".join(path.read_text() for path in (ROOT / "node/src/monitor").rglob("*.rs"))
+    source = "".join(path.read_text() for path in (ROOT / "node/src").rglob("*.rs"))
     kinds = {
         (kind, severity.lower()) for kind, severity in re.findall(r'name: "(\w+)",\s+severity: Severity::(\w+)', source)
     }
