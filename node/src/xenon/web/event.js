@@ -17,7 +17,12 @@ function drawWaveform(figure, { us: [from, until], heights }, pulses, isLogarith
     pen.fillRect(left - 1, upper, width + 2, height);
     [pen.fillStyle, pen.textAlign] = [pulseColour(kind), "center"];
     // The largest come first.
-    if (labelled.every((other) => Math.abs(other - left) > 30)) pen.fillText(kind, left + width / 2, upper + 6), labelled.push(left);
+    const half = pen.measureText(kind).width / 2 + 2;
+    const middle = Math.max(half, Math.min(left + width / 2, pen.canvas.clientWidth - half));
+    if (labelled.every(([other, reach]) => Math.abs(other - middle) > half + reach)) {
+      pen.fillText(kind, middle, upper + 6);
+      labelled.push([middle, half]);
+    }
   }
   pen.beginPath();
   heights.forEach((height, column) => [0, 1].forEach((side) => pen.lineTo(...at([from + ((column + side) * (until - from)) / heights.length, scaled(height)]))));
