@@ -86,7 +86,7 @@ impl Figures {
     pub fn expose(&self, out: &mut Exposition) {
         let known = |figure: Option<f64>| figure.unwrap_or(f64::NAN);
         let help = "The r.m.s. error of a hit's time, with any offsets and time-walk that are not corrected.";
-        out.gauge("time_resolution_ns", &[], known(self.time_resolution_ns), help);
+        out.gauge("time_resolution_seconds", &[], known(self.time_resolution_ns) / 1e9, help);
         out.gauge("hit_error_mm", &[], known(self.hit_error_mm), "The r.m.s. error of a hit's place.");
         for (layer, efficiency) in self.hit_efficiency.into_iter().enumerate() {
             let help = "The share of tracks that leave a hit in the layer.";
