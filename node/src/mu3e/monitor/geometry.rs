@@ -140,6 +140,12 @@ impl<'a> Matches<'a> {
         })
     }
 
+    /// True well before [`Self::reversed_columns`] is sure. By chance, about one track in ten fits a reversal.
+    pub fn suggest_reversal(&self) -> bool {
+        let (as_given, reversed) = (self.0[FITS.start], &self.0[FITS][1..]);
+        reversed.iter().any(|&fits| 2 * fits >= MIN_FITS && 2 * fits > as_given)
+    }
+
     pub fn few_fits(&self) -> Option<Symptom> {
         let (fits, hits) = (self.0[FITS.start], self.0[HITS]);
         (hits >= MIN_HITS && (fits as f64) < MIN_FITS_PER_HIT * hits as f64).then(|| {

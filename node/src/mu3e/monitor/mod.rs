@@ -119,8 +119,11 @@ impl Inspector for Mu3eInspector {
             return symptoms;
         }
         if self.searches {
-            let blind = Vec::from_iter(hits.silent_layers().chain(hits.few_tracks(recent)));
             let matches = Matches::of(&recent.sums.sample.measures);
+            // Reversed columns lose tracks and hits, and the advice for those would mislead.
+            let may_be_reversed = matches.as_ref().is_some_and(Matches::suggest_reversal);
+            let few_tracks = hits.few_tracks(recent).filter(|_| !may_be_reversed);
+            let blind = Vec::from_iter(hits.silent_layers().chain(few_tracks));
             // Whatever else blinds the search leaves few fits too.
             let few_fits = matches.as_ref().and_then(Matches::few_fits).filter(|_| blind.is_empty());
             let reversed = matches.as_ref().and_then(Matches::reversed_columns);
@@ -129,6 +132,7 @@ impl Inspector for Mu3eInspector {
             let is_measurable = reversed.is_none() && field_sign.is_none();
             symptoms.extend(reversed.or(few_fits).into_iter().chain(blind).chain(field_sign));
             symptoms.extend(self.survey(recent).filter(|_| is_measurable).iter().flat_map(Survey::symptoms));
+            symptoms.retain(|it| !may_be_reversed || it.kind != quality::LOW_HIT_EFFICIENCY.name);
         }
         symptoms.extend(beam::edge_shifted(recent));
         // Multiplicities follow the beam's rate, which may differ from the reference's on purpose.

@@ -42,7 +42,7 @@ const BAD_TIMING: Kind = Kind { name: "bad_timing", severity: Severity::Warning,
 const MISALIGNMENT: Kind = Kind { name: "misalignment", severity: Severity::Warning, advice: CALIBRATE };
 const TARGET_OFF_CENTRE: Kind =
     Kind { name: "target_off_centre", severity: Severity::Warning, advice: CALIBRATE };
-const LOW_HIT_EFFICIENCY: Kind = Kind {
+pub(super) const LOW_HIT_EFFICIENCY: Kind = Kind {
     name: "low_hit_efficiency",
     severity: Severity::Critical,
     advice: "Check the layer's bias, thresholds and links, and its map for dead sensors. No calibration mends it.",
