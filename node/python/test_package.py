@@ -55,9 +55,10 @@ def test_read_gives_the_tables_that_dump_prints_whole_or_in_pieces(folder: Path,
         assert list(read) == list(text) and len(read) == len(text) > 0
         for name, cells in text.items():
             if pd.api.types.is_numeric_dtype(read[name]):
-                is_rounded = name in ("drift_ns", "baseline_counts")
+                # The CSV rounds these.
+                half_a_digit = {"drift_ns": 0.05, "baseline_counts": 0.05, "depth_mm": 0.005}.get(str(name), 0)
                 wanted = cells.replace("", "nan").astype(float).astype(read[name].dtype)
-                np.testing.assert_allclose(read[name], wanted, rtol=0, atol=0.05 * is_rounded)
+                np.testing.assert_allclose(read[name], wanted, rtol=0, atol=half_a_digit)
             elif str(name).startswith("samples"):
                 assert np.array_equal(np.concatenate(read[name]), np.array(" ".join(cells).split(), np.float32))
             else:

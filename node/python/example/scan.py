@@ -14,7 +14,7 @@ hits = thresher.read(recording, "hits")
 
 # The recording gives the sensor table, and every setting but the one that is scanned.
 results = {
-    cut: thresher.select(hits, recording=recording, settings={"score.threshold": cut}) for cut in range(-10, 41, 5)
+    cut: thresher.select(hits, recording=recording, settings={"score.threshold": cut}) for cut in range(0, 51, 5)
 }
 vertices = {cut: result.summary["kept"]["vertex"] for cut, result in results.items()}
 print(vertices)
