@@ -85,6 +85,12 @@ pub trait Lane: Copy + Neg<Output = Self> + With<Self> + With<f32> {
         Self::select(other.less(self.constant(0.0)), -self, self)
     }
 
+    /// Whether to do work that changes nothing while `setting` is 0. CUDA, which is written for all settings, always does.
+    #[inline(always)]
+    fn heeds(setting: f32) -> bool {
+        setting != 0.0
+    }
+
     /// A loop that stays one in CUDA, where a plain `for` would be written out.
     #[inline(always)]
     fn repeat<const N: usize>(

@@ -89,6 +89,10 @@ impl With<f32> for Symbol {
 impl Lane for Symbol {
     type Mask = Condition;
 
+    fn heeds(_: f32) -> bool {
+        true
+    }
+
     fn sqrt(self) -> Self {
         number("sqrtf(@)", &[self.0])
     }

@@ -54,17 +54,13 @@ pub fn fit_helix<L: Lane>(
     cuts.above(Cut::TrackMomentum, fit.momentum, 0.0);
     cuts.below(Cut::TrackMomentum, fit.momentum, settings.track.max_momentum_mev);
     cuts.below(Cut::TrackChi2, fit.chi2, settings.track.max_chi2);
-    helix_from(&fit, hits[0], hits[1], &settings.detector)
+    helix_from(&fit, &settings.detector)
 }
 
 /// Follows a track back to the axis from its first two hits.
 #[inline(always)]
-pub fn helix_from<L: Lane>(
-    fit: &Fit<L>,
-    a: Point<L>,
-    b: Point<L>,
-    detector: &DetectorSettings,
-) -> (Helix<L>, Perigee<L>) {
+pub fn helix_from<L: Lane>(fit: &Fit<L>, detector: &DetectorSettings) -> (Helix<L>, Perigee<L>) {
+    let [a, b] = fit.hits;
     let radius = fit.momentum * fit.cos_dip * detector.mev_per_mm().inverse();
     let chord = b.xy - a.xy;
     let rise = (radius.squared() / chord.norm2() - 0.25).at_least(0.0).sqrt().times_sign_of(fit.turn);

@@ -184,7 +184,7 @@ impl<L: Lane> Road<L> {
         cuts.above(Cut::TrackMomentum, fit.momentum, 0.0);
         cuts.below(Cut::TrackMomentum, fit.momentum, settings.track.max_momentum_mev);
         cuts.below(Cut::ShortTrackChi2, fit.chi2, limits.max_chi2);
-        let (helix, _) = helix_from(&fit, a, b, detector);
+        let (helix, _) = helix_from(&fit, detector);
         // With no short first arc to pin its direction, it is known only as well as if it had come further.
         let helix = Helix { lead: (b.xy - a.xy).norm2().sqrt().fma(0.6, helix.lead), ..helix };
         let approach = helix.approach(self.vertex.xy, detector);

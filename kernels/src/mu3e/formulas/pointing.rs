@@ -4,7 +4,7 @@
 //! along z. Asking early for a track from the target, and then for three at one z, removes their passes
 //! before they multiply.
 
-use super::combine::{MUON_MASS_MEV, TrackPair, VertexInput};
+use super::combine::{ENDPOINT_MEV, MUON_MASS_MEV, TrackPair, VertexInput};
 use super::geometry::{Point, Xy};
 use super::helix::{Helix, fit_helix};
 use super::method::Formulas;
@@ -14,9 +14,6 @@ use super::vertex_fit::{Vertex, fit_vertex};
 use crate::compute::lane::Lane;
 use crate::mu3e::cut::{Cut, Cuts};
 use crate::mu3e::settings::Settings;
-
-/// No track of a muon decay is stiffer, so no window is made narrower than for this momentum.
-const ENDPOINT_MEV: f32 = MUON_MASS_MEV / 2.0;
 
 pub struct Pointing;
 

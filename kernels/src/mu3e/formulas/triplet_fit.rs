@@ -1,9 +1,13 @@
 //! The multiple-scattering triplet fit over four layers (Berger et al., NIM A 844 (2017) 135).
 //!
-//! Hits are taken as exact. A track is three helical arcs of one 3D curvature, with kinks in azimuth
-//! and dip at layers 1 and 2. Near the circles through the two triplets the kinks are linear in that
-//! curvature, so the least chi2 has a closed form. Angles appear only as ratios of lengths.
+//! A track is three helical arcs of one 3D curvature, with kinks in azimuth and dip at layers 1 and 2. Near the
+//! circles through the two triplets the kinks are linear in that curvature, so the least chi2 has a closed form.
+//! Angles appear only as ratios of lengths.
+//!
+//! Misalignment adds to each kink's variance, most of all through the short first arc. The fit then moves the first
+//! two hits by their share of that kink, so that the track takes its direction from the longer arc.
 
+use super::combine::ENDPOINT_MEV;
 use super::geometry::{Point, arc_over_chord};
 use crate::compute::lane::Lane;
 use crate::mu3e::settings::DetectorSettings;
@@ -15,7 +19,8 @@ pub struct Fit<L> {
     pub chi2: L,
     /// Has the sign of the curvature.
     pub turn: L,
-    /// The dip between the first two hits.
+    /// The first two hits, where the fit puts them, and the dip between them.
+    pub hits: [Point<L>; 2],
     pub cos_dip: L,
     pub sin_dip: L,
 }
@@ -23,11 +28,25 @@ pub struct Fit<L> {
 /// The helix between two hits for one transverse radius, and how it changes with the 3D curvature.
 struct Arc<L> {
     curvature: L,
+    inverse_length: L,
     half_bend: L,
     cos_dip: L,
     sin_dip: L,
     half_bend_rate: L,
     dip_rate: L,
+}
+
+/// Two arcs meet with these angles between them. Each changes at its rate with the middle arc's curvature.
+#[derive(Clone, Copy)]
+struct Kink<L> {
+    azimuth: L,
+    azimuth_rate: L,
+    dip: L,
+    dip_rate: L,
+    /// One over p^2 times the variance of either.
+    weight: L,
+    /// The share of them that is due to the errors of the side arc's direction.
+    share_of_side: L,
 }
 
 /// chi2 / p^2 = `square` x^2 + 2 `linear` x + `constant`, with x the change from the middle arc's curvature.
@@ -53,6 +72,7 @@ fn arc<L: Lane>(chord: L, rise: L, inverse_diameter: L) -> Arc<L> {
     let half_bend_rate = length2.squared() * inverse * 0.5;
     Arc {
         curvature: (half_bend + half_bend) * inverse_length,
+        inverse_length,
         half_bend,
         cos_dip,
         sin_dip,
@@ -61,23 +81,49 @@ fn arc<L: Lane>(chord: L, rise: L, inverse_diameter: L) -> Arc<L> {
     }
 }
 
-/// The kinks between the middle arc and a neighbour. `azimuth_kink` is what is left when each has its
-/// own curvature. Their signs do not matter, so it serves on either side.
-#[inline(always)]
-fn kinks<L: Lane>(middle: &Arc<L>, side: &Arc<L>, azimuth_kink: L, scattering_mev: f32) -> Parabola<L> {
-    let shift = middle.curvature - side.curvature;
-    let cos_dip = (middle.cos_dip + side.cos_dip) * 0.5;
-    let azimuth = side.half_bend_rate.fma(shift, -azimuth_kink) * cos_dip;
-    let azimuth_rate = (middle.half_bend_rate + side.half_bend_rate) * cos_dip;
-    let sin_dip_kink = side.sin_dip.fma(middle.cos_dip, -(side.cos_dip * middle.sin_dip));
-    let dip = side.dip_rate.fma(shift, sin_dip_kink);
-    let dip_rate = side.dip_rate - middle.dip_rate;
-    let weight = cos_dip * scattering_mev.squared().inverse();
-    Parabola {
-        square: azimuth_rate.fma(azimuth_rate, dip_rate.squared()) * weight,
-        linear: azimuth_rate.fma(azimuth, dip_rate * dip) * weight,
-        constant: azimuth.fma(azimuth, dip.squared()) * weight,
+impl<L: Lane> Kink<L> {
+    /// Between the middle arc and a neighbour. `azimuth` is what is left when each has its own curvature. The signs do
+    /// not matter, so it serves on either side.
+    #[inline(always)]
+    fn between(middle: &Arc<L>, side: &Arc<L>, azimuth: L, scattering_mev: f32) -> Self {
+        let shift = middle.curvature - side.curvature;
+        let cos_dip = (middle.cos_dip + side.cos_dip) * 0.5;
+        let sin_dip_kink = side.sin_dip.fma(middle.cos_dip, -(side.cos_dip * middle.sin_dip));
+        Self {
+            azimuth: side.half_bend_rate.fma(shift, -azimuth) * cos_dip,
+            azimuth_rate: (middle.half_bend_rate + side.half_bend_rate) * cos_dip,
+            dip: side.dip_rate.fma(shift, sin_dip_kink),
+            dip_rate: side.dip_rate - middle.dip_rate,
+            weight: cos_dip * scattering_mev.squared().inverse(),
+            share_of_side: cos_dip.constant(0.0),
+        }
     }
+
+    /// `blur` is p^2 times the variance of a hit's place.
+    #[inline(always)]
+    fn allow_for(&mut self, blur: L, middle: &Arc<L>, side: &Arc<L>) {
+        let (own, other) = (side.inverse_length, middle.inverse_length);
+        let (of_side, of_middle) = (own.fma(2.0, other) * own * blur, other.fma(2.0, own) * other * blur);
+        self.weight = self.weight / (of_side + of_middle).fma(self.weight, 1.0);
+        self.share_of_side = of_side * self.weight;
+    }
+
+    #[inline(always)]
+    fn chi2(&self) -> Parabola<L> {
+        let Self { azimuth, azimuth_rate, dip, dip_rate, weight, .. } = *self;
+        Parabola {
+            square: azimuth_rate.fma(azimuth_rate, dip_rate.squared()) * weight,
+            linear: azimuth_rate.fma(azimuth, dip_rate * dip) * weight,
+            constant: azimuth.fma(azimuth, dip.squared()) * weight,
+        }
+    }
+}
+
+/// For [`Kink::allow_for`], from a first guess of the curvature.
+#[inline(always)]
+fn blur<L: Lane>(curvature: L, detector: &DetectorSettings) -> L {
+    let momentum = (curvature.constant(detector.mev_per_mm()) / curvature.abs()).at_most(ENDPOINT_MEV);
+    (momentum * detector.misalignment_mm).squared()
 }
 
 #[inline(always)]
@@ -100,14 +146,20 @@ pub fn fit_triplets<L: Lane>([a, b, c, d]: [Point<L>; 4], detector: &DetectorSet
     let sin_half_bend = chords[1] * outer_circle;
     let outer_kink = sin_half_bend.fma(arc_over_chord(sin_half_bend.squared()), -middle.half_bend);
 
-    let at_1 = kinks(&middle, &inner, turn.constant(0.0), detector.scattering_mev[1]);
-    let at_2 = kinks(&middle, &outer, outer_kink, detector.scattering_mev[2]);
+    let mut first_kink = Kink::between(&middle, &inner, turn.constant(0.0), detector.scattering_mev[1]);
+    let mut second_kink = Kink::between(&middle, &outer, outer_kink, detector.scattering_mev[2]);
+    if L::heeds(detector.misalignment_mm) {
+        let blur = blur(outer.curvature, detector);
+        first_kink.allow_for(blur, &middle, &inner);
+        second_kink.allow_for(blur, &middle, &outer);
+    }
+    let (at_1, at_2) = (first_kink.chi2(), second_kink.chi2());
     let sum = Parabola {
         square: at_1.square + at_2.square,
         linear: at_1.linear + at_2.linear,
         constant: at_1.constant + at_2.constant,
     };
-    solve(&sum, [&inner, &middle], turn, detector)
+    solve((&sum, &first_kink), [&inner, &middle], ([a, b], turn), detector)
 }
 
 /// Three hits in any layers, with one kink.
@@ -119,15 +171,18 @@ pub fn fit_triplet<L: Lane>([a, b, c]: [Point<L>; 3], detector: &DetectorSetting
     let circle = turn.abs() / (chords[0] * chords[1] * (c.xy - a.xy).norm2().sqrt());
     let (inner, middle) = (arc(chords[0], first.z, circle), arc(chords[1], second.z, circle));
     // The middle hit is in layer 1 or 2, of which 2 scatters more.
-    let parabola = kinks(&middle, &inner, turn.constant(0.0), detector.scattering_mev[2]);
-    solve(&parabola, [&inner, &middle], turn, detector)
+    let mut kink = Kink::between(&middle, &inner, turn.constant(0.0), detector.scattering_mev[2]);
+    if L::heeds(detector.misalignment_mm) {
+        kink.allow_for(blur(middle.curvature, detector), &middle, &inner);
+    }
+    solve((&kink.chi2(), &kink), [&inner, &middle], ([a, b], turn), detector)
 }
 
 #[inline(always)]
 fn solve<L: Lane>(
-    chi2: &Parabola<L>,
+    (chi2, first_kink): (&Parabola<L>, &Kink<L>),
     [inner, middle]: [&Arc<L>; 2],
-    turn: L,
+    (mut hits, turn): ([Point<L>; 2], L),
     detector: &DetectorSettings,
 ) -> Fit<L> {
     let (inverse_square, linear) = (chi2.square.inverse(), chi2.linear);
@@ -135,12 +190,22 @@ fn solve<L: Lane>(
     let curvature = middle.curvature + step;
     let momentum = turn.constant(detector.mev_per_mm()) / curvature;
 
-    let dip_change = inner.dip_rate * (curvature - inner.curvature);
+    let mut dip_change = inner.dip_rate * (curvature - inner.curvature);
+    if L::heeds(detector.misalignment_mm) {
+        let ([a, b], Kink { azimuth, azimuth_rate, dip, dip_rate, share_of_side, .. }) = (hits, *first_kink);
+        let (azimuth, dip) =
+            (azimuth_rate.fma(step, azimuth) * share_of_side, dip_rate.fma(step, dip) * share_of_side);
+        let half = step.constant(0.5) / (inner.cos_dip * inner.inverse_length);
+        let sideways = (b.xy - a.xy).left() * (azimuth * half * inner.inverse_length).times_sign_of(turn);
+        let shift = Point { xy: sideways, z: dip * half };
+        (hits, dip_change) = ([a + shift, b - shift], dip_change - dip);
+    }
     Fit {
         momentum,
         relative_variance: inverse_square * detector.mev_per_mm().squared().inverse(),
         chi2: (linear.fma(step, chi2.constant) * momentum.squared()).abs(),
         turn,
+        hits,
         cos_dip: inner.sin_dip.fma(-dip_change, inner.cos_dip),
         sin_dip: inner.cos_dip.fma(dip_change, inner.sin_dip),
     }

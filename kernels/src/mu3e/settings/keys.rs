@@ -34,8 +34,11 @@ settings! {
         layer_half_length_mm: [f32; 4] = [62.0, 62.0, 175.8, 186.2], in 1..=5000;
         /// A hit further than this from its layer, in radius or past its end, makes the frame `damaged`.
         hit_tolerance_mm: f32 = 4.0, in 0.01..=1000;
-        /// The error of a hit's position: pixel size and misalignment together.
+        /// The error of a hit's position, in the vertex fit.
         hit_error_mm: f32 = 0.05, in 0.001..=10;
+        /// The r.m.s. error of the sensors' places, which the track fit allows for. On raw hits the cuts widen with it,
+        /// and a chunk whose tracks show a greater one is searched with that.
+        misalignment_mm: f32 = 0.0, in 0..=1;
         /// Scattering angle times momentum at layers 0, 1 and 2, for a track at right angles to the axis.
         scattering_mev: [f32; 3] = [0.38, 0.45, 0.55], in 0.001..=100;
         /// The target is a hollow double cone with this radius at z = 0.
