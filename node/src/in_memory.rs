@@ -13,7 +13,7 @@ use thresher_layout::{ChunkWriter, FrameId, Label, Outcome};
 use thresher_replay::columns::{Batch, BatchSink};
 use thresher_replay::dump::{DumpJob, Records};
 use thresher_replay::import::{Import, Input};
-use thresher_replay::input::{self, FULL_FRAMES, Filled, Source};
+use thresher_replay::input::{self, FULL_FRAMES, Filled, KeptStretch, Source};
 use thresher_replay::recording::{Header, Record};
 use thresher_replay::uhi;
 
@@ -126,19 +126,24 @@ struct Chunks {
     joins: bool,
     sequence: u64,
     /// Of the latest fill.
-    stretches: Vec<(u64, usize)>,
+    stretches: Vec<KeptStretch>,
 }
 
 impl Source for Chunks {
     fn fill(&mut self, slots: &mut [&mut [u8]]) -> Result<Vec<Filled>> {
         let Some((first, mut chunk)) = self.coming.next() else { return Ok(Vec::new()) };
-        self.stretches = vec![(first.frame, chunk.frame_count())];
+        let stretch = |first: FrameId, chunk: &ChunkWriter| KeptStretch {
+            first_frame: first.frame,
+            frames: chunk.frame_count(),
+            candidate: Vec::new(),
+        };
+        self.stretches = vec![stretch(first, &chunk)];
         while let Some((id, more)) = self.coming.next_if(|(id, more)| {
             let fits = chunk.packed_bytes() + more.packed_bytes() <= slots[0].len();
             self.joins && id.run == first.run && chunk.frame_count() < FULL_FRAMES && fits
         }) {
             more.as_chunk().frames().for_each(|frame| chunk.push(frame.groups()));
-            self.stretches.push((id.frame, more.frame_count()));
+            self.stretches.push(stretch(id, &more));
         }
         let (bytes, last) =
             (chunk.packed_bytes(), self.coming.peek().is_none_or(|(id, _)| id.run != first.run));
@@ -153,7 +158,7 @@ impl Source for Chunks {
         true
     }
 
-    fn stretches(&self, _: &Filled) -> &[(u64, usize)] {
+    fn stretches(&self, _: &Filled) -> &[KeptStretch] {
         &self.stretches
     }
 }

@@ -8,8 +8,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args};
-use thresher_kernels::selection::{BackendOptions, Configuration, Description, Device, SelectionOutput};
-use thresher_layout::{Chunk, FrameId, Histogram};
+use thresher_kernels::selection::{
+    BackendOptions, Configuration, Description, Device, SelectionOutput, Stretch,
+};
+use thresher_layout::{Chunk, Histogram};
 use thresher_replay::calibration::{Calibration, CalibrationJob};
 use thresher_replay::dump::{DumpJob, FrameRow, Records};
 use thresher_replay::import::{Import, Imported};
@@ -150,7 +152,7 @@ pub trait Selection: Sync {
         &self,
         configuration: &Configuration,
         chunk: &Chunk,
-        first: FrameId,
+        &Stretch { first, .. }: &Stretch,
         place: usize,
         _all: bool,
     ) -> Result<String> {

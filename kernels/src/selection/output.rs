@@ -16,7 +16,7 @@ const VERDICT_BINS: usize = 64;
 /// Judges chunks, one at a time, on the thread that calls it. A GPU has a selector and a thread for each of its
 /// streams, and so has many chunks in flight. A selector that has panicked is not called again.
 pub trait Selector: Send {
-    /// `first` is the chunk's first frame. What it finds may depend on the chunk and the settings alone.
+    /// `first` is the chunk's first frame. What it finds may depend on the chunk, its stretches and the settings alone.
     fn select(&mut self, chunk: &Chunk, first: FrameId, output: &mut SelectionOutput);
 
     /// What each stage has done since the last call, if the backend can tell. Nothing is noted before the first.
@@ -49,6 +49,8 @@ pub struct Stretch {
     pub first: FrameId,
     /// In the chunk.
     pub places: Range<usize>,
+    /// For frames that were kept of a longer stream: what the selection stored with the first, if that is known.
+    pub recorded: Option<Vec<u32>>,
 }
 
 /// A frame that is to be kept.
@@ -91,23 +93,28 @@ impl SelectionOutput {
 
     /// Replaces what was found with what `judge` and the prescale find in `chunk`.
     pub fn select(&mut self, selector: &mut dyn Selector, chunk: &Chunk, first: FrameId) {
-        self.select_in_stretches(selector, chunk, [(first, chunk.frame_count())]);
+        self.select_in_stretches(selector, chunk, [(first, chunk.frame_count(), None)]);
     }
 
-    /// For a chunk that is joined from stretches. Each is given by its first frame and its number of frames.
-    pub fn select_in_stretches(
+    /// For a chunk that is joined from stretches. Each is given by its first frame, its number of frames, and its
+    /// [`Stretch::recorded`].
+    pub fn select_in_stretches<'a>(
         &mut self,
         selector: &mut dyn Selector,
         chunk: &Chunk,
-        stretches: impl IntoIterator<Item = (FrameId, usize)>,
+        stretches: impl IntoIterator<Item = (FrameId, usize, Option<&'a [u32]>)>,
     ) {
         self.clear(chunk.frame_count());
-        for (first, frames) in stretches {
+        for (first, frames, recorded) in stretches {
             let start = self.stretches.last().map_or(0, |before| before.places.end);
-            self.stretches.push(Stretch { first, places: start..start + frames });
+            self.stretches.push(Stretch {
+                first,
+                places: start..start + frames,
+                recorded: recorded.map(Vec::from),
+            });
         }
         selector.select(chunk, self.stretches.first().map_or_else(FrameId::default, |it| it.first), self);
-        for Stretch { first, places } in &self.stretches {
+        for Stretch { first, places, .. } in &self.stretches {
             for frame in self.prescale.chosen(*first, places.len()) {
                 let code = &mut self.codes[places.start + frame];
                 *code = if *code == 0 { Reason::Prescale as u8 } else { *code } | PRESCALED;

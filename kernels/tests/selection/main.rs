@@ -11,4 +11,5 @@ mod missing_hit;
 mod pixels;
 mod raw_frames;
 mod settings;
+mod survey;
 mod xenon;

@@ -314,7 +314,7 @@ fn masked_hits_count_for_nothing_and_a_candidate_still_names_its_own() {
 }
 
 #[test]
-fn a_detector_that_is_off_the_axis_finds_the_same_decays_unless_it_is_told_of_a_wrong_target() {
+fn a_detector_that_is_off_the_axis_finds_the_same_decays_whatever_it_is_told_of_its_target() {
     let (frames, offset) = (&stream()[..400], [2.0, -2.5, 3.0]);
     let mut table = sensors();
     table
@@ -335,7 +335,7 @@ fn a_detector_that_is_off_the_axis_finds_the_same_decays_unless_it_is_told_of_a_
     assert!(expected.stored.iter().filter(is_moved).count() + 4 >= expected.count("vertex"));
     assert!(
         untold.count("vertex") + 2 >= told.count("vertex")
-            && misled.count("vertex") + 4 < told.count("vertex")
+            && misled.count("vertex") + 4 >= told.count("vertex")
     );
 }
 

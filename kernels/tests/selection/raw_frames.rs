@@ -151,6 +151,16 @@ pub fn judged_joined<'a>(
     configuration: &Configuration,
     options: BackendOptions,
 ) -> Vec<Found> {
+    judged_with(chunks, |_| None, configuration, options)
+}
+
+/// `recorded` gives what was stored with a stretch's first frame.
+pub fn judged_with<'a>(
+    chunks: impl IntoIterator<Item = &'a [(usize, &'a [RawFrame])]>,
+    recorded: impl Fn(usize) -> Option<&'a [u32]>,
+    configuration: &Configuration,
+    options: BackendOptions,
+) -> Vec<Found> {
     LazyLock::force(&EMULATOR);
     let devices = Devices::open(configuration, options).unwrap();
     let mut selector = (configuration.description().selector)(configuration, devices.device(0));
@@ -163,7 +173,7 @@ pub fn judged_joined<'a>(
         let numbers =
             Vec::from_iter(stretches.iter().flat_map(|&(first, frames)| first..first + frames.len()));
         let id = |first| FrameId { frame: first as u64, ..FrameId::default() };
-        let stretches = stretches.iter().map(|&(first, frames)| (id(first), frames.len()));
+        let stretches = stretches.iter().map(|&(first, frames)| (id(first), frames.len(), recorded(first)));
         output.select_in_stretches(&mut *selector, &writer.as_chunk(), stretches);
         let stored = output.kept().map(|kept| {
             (
@@ -219,10 +229,21 @@ pub fn replayed(
     found: &Found,
     configuration: &Configuration,
 ) -> BTreeMap<usize, Stored> {
-    let numbers: Vec<_> = found.stored.keys().copied().collect();
-    let runs =
-        numbers.chunk_by(|one, next| one + 1 == *next).map(|run| (run[0], &frames[run[0]..][..run.len()]));
-    let again = judged_by(&runs.collect::<Vec<_>>(), configuration, on(Backend::Cpu));
+    let runs = stored_runs(frames, found);
+    let again = judged_with(
+        runs.chunks(1),
+        |first| Some(&found.stored[&first].words),
+        configuration,
+        on(Backend::Cpu),
+    );
     assert!(again.len() > 10);
     again.into_iter().flat_map(|found| found.stored).collect()
+}
+
+pub fn stored_runs<'a>(frames: &'a [RawFrame], found: &Found) -> Vec<(usize, &'a [RawFrame])> {
+    let numbers: Vec<_> = found.stored.keys().copied().collect();
+    numbers
+        .chunk_by(|one, next| one + 1 == *next)
+        .map(|run| (run[0], &frames[run[0]..][..run.len()]))
+        .collect()
 }

@@ -48,7 +48,7 @@ impl<'a> BatchWorker<'a> {
         let shape = self.filter.shape();
         let parse = |bytes| Chunk::parse(bytes, shape).expect("it has been checked");
         let chunks = Vec::from_iter(batch.iter().map(|event| parse(&event.buffer[..event.bytes])));
-        let events = batch.iter().zip(&chunks).map(|(event, chunk)| (event.first, chunk.frame_count()));
+        let events = batch.iter().zip(&chunks).map(|(event, chunk)| (event.first, chunk.frame_count(), None));
         let mut selector = self.selector.take().unwrap_or_else(|| self.filter.selector(self.number));
         if let [alone] = &chunks[..] {
             self.output.select_in_stretches(&mut *selector, alone, events);

@@ -11,6 +11,7 @@ use thresher_layout::ring::{Descriptor, SlotContent};
 use thresher_layout::{
     Chunk, Content, Counts, Fate, FrameId, Histogram, KeptFrame, Label, Outcome, WholeChunk,
 };
+use thresher_replay::input::KeptStretch;
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -20,6 +21,9 @@ use super::outlet::JudgedChunk;
 use crate::bad_chunk;
 use crate::ring::{Claim, Payload};
 use crate::status::Timing;
+
+/// A chunk, and the stretch of kept frames that it is, if it is one.
+type Input<'a, 'r> = (&'a Payload<'r>, Option<&'a KeptStretch>);
 
 pub(super) struct Worker<'a> {
     number: usize,
@@ -61,20 +65,25 @@ impl<'a> Worker<'a> {
     fn outcomes_of(&mut self, claim: &Claim) -> Vec<(Outcome, Vec<Histogram>)> {
         let (descriptor, sparse, stretches) = (claim.descriptor, claim.sparse, &claim.stretches);
         if stretches.len() < 2 {
-            return vec![self.outcome_of(descriptor, &claim.payload, sparse)];
+            return vec![self.outcome_of(descriptor, (&claim.payload, stretches.first()), sparse)];
         }
         let joined = claim.payload.parse(self.pipeline.filter.shape()).expect("it was joined here");
         let apart = taken_apart(&joined, descriptor.label, stretches);
-        if self
-            .find(&joined, apart.iter().map(|(label, chunk)| (label.first(), chunk.frame_count())))
-            .is_err()
-        {
-            let alone = |(label, chunk): (Label, Chunk)| {
+        let each = apart
+            .iter()
+            .zip(stretches)
+            .map(|((label, _), it)| (label.first(), it.frames, Some(&*it.candidate)));
+        if self.find(&joined, each).is_err() {
+            let alone = |((label, chunk), stretch): ((Label, Chunk), _)| {
                 let words = chunk.packed();
                 let holds = SlotContent::Chunk { bytes: words.as_bytes().len() as u64 };
-                self.outcome_of(Descriptor { label, holds }, &Payload::Stable(words.as_bytes()), sparse)
+                self.outcome_of(
+                    Descriptor { label, holds },
+                    (&Payload::Stable(words.as_bytes()), Some(stretch)),
+                    sparse,
+                )
             };
-            return apart.into_iter().map(alone).collect();
+            return apart.into_iter().zip(stretches).map(alone).collect();
         }
         let (mut kept, mut end) = (self.output.kept().peekable(), 0);
         let mut outcomes = Vec::from_iter(apart.iter().map(|(label, chunk)| {
@@ -102,28 +111,31 @@ impl<'a> Worker<'a> {
     fn outcome_of(
         &mut self,
         descriptor: Descriptor,
-        payload: &Payload,
+        input: Input,
         sparse: bool,
     ) -> (Outcome, Vec<Histogram>) {
-        let Descriptor { label, holds } = descriptor;
-        let chunks = match holds {
-            SlotContent::Loss { chunks } => chunks,
-            SlotContent::Chunk { .. } if payload.is_torn() => 1,
-            SlotContent::Chunk { bytes: stated } => {
-                let mut outcome = self.blank_outcome(label, sparse);
-                let judged = self.judge(payload, stated, &mut outcome);
-                let judged = judged.inspect_err(|_| keep_damaged(payload.bytes(), &mut outcome));
-                match judged {
-                    // Last, since all that went before has read from the slot.
-                    _ if payload.is_torn() => 1,
-                    Ok(()) => return (outcome, self.output.histograms.clone()),
-                    Err(why) => {
-                        self.log_fault(label, &format!("is damaged, and is stored whole: {why}"));
-                        return (outcome, Vec::new());
-                    }
-                }
-            }
+        let (Descriptor { label, holds }, (payload, _)) = (descriptor, input);
+        let bytes = match holds {
+            SlotContent::Loss { chunks } => return self.loss(label, chunks, sparse),
+            SlotContent::Chunk { .. } if payload.is_torn() => return self.loss(label, 1, sparse),
+            SlotContent::Chunk { bytes } => bytes,
         };
+        let mut outcome = self.blank_outcome(label, sparse);
+        let judged = self
+            .judge(input, bytes, &mut outcome)
+            .inspect_err(|_| keep_damaged(payload.bytes(), &mut outcome));
+        match judged {
+            // Last, since all that went before has read from the slot.
+            _ if payload.is_torn() => self.loss(label, 1, sparse),
+            Ok(()) => (outcome, self.output.histograms.clone()),
+            Err(why) => {
+                self.log_fault(label, &format!("is damaged, and is stored whole: {why}"));
+                (outcome, Vec::new())
+            }
+        }
+    }
+
+    fn loss(&mut self, label: Label, chunks: u64, sparse: bool) -> (Outcome, Vec<Histogram>) {
         self.log_fault(label, &format!("is lost ({chunks} in a row)"));
         let mut outcome = self.blank_outcome(label, sparse);
         outcome.counts.fate = Fate::Lost { chunks };
@@ -131,22 +143,22 @@ impl<'a> Worker<'a> {
     }
 
     /// Fills the output and the outcome, or says why the chunk cannot be judged.
-    fn judge(&mut self, payload: &Payload, stated: u64, outcome: &mut Outcome) -> Result<(), String> {
+    fn judge(&mut self, (payload, stretch): Input, stated: u64, outcome: &mut Outcome) -> Result<(), String> {
         if stated != payload.size() as u64 {
             return Err(format!("{stated} bytes do not fit in a slot"));
         }
         let (label, shape) = (outcome.counts.label, self.pipeline.filter.shape());
         let chunk = payload.parse(shape).map_err(|broken| bad_chunk::describe(&broken, shape))?;
-        self.find(&chunk, [(label.first(), chunk.frame_count())])?;
+        self.find(&chunk, [(label.first(), chunk.frame_count(), stretch.map(|it| &*it.candidate))])?;
         self.copy_out(&chunk, outcome);
         self.pipeline.status.sampler.offer(&chunk, label, || payload.is_torn());
         Ok(())
     }
 
-    fn find(
+    fn find<'r>(
         &mut self,
         chunk: &Chunk,
-        stretches: impl IntoIterator<Item = (FrameId, usize)>,
+        stretches: impl IntoIterator<Item = (FrameId, usize, Option<&'r [u32]>)>,
     ) -> Result<(), &'static str> {
         if self.pipeline.skip_selection {
             self.output.clear(chunk.frame_count());
@@ -181,9 +193,9 @@ impl<'a> Worker<'a> {
 }
 
 /// Each stretch with the label that it would have had alone.
-fn taken_apart<'c>(joined: &Chunk<'c>, label: Label, stretches: &[(u64, usize)]) -> Vec<(Label, Chunk<'c>)> {
+fn taken_apart<'c>(joined: &Chunk<'c>, label: Label, stretches: &[KeptStretch]) -> Vec<(Label, Chunk<'c>)> {
     let mut end = 0;
-    let apart = |(place, &(first_frame, frames)): (usize, &(u64, usize))| {
+    let apart = |(place, &KeptStretch { first_frame, frames, .. }): (usize, _)| {
         end += frames;
         let (sequence, last) = (label.sequence + place as u64, label.last && place + 1 == stretches.len());
         (Label { sequence, first_frame, last, ..label }, joined.stretch(end - frames..end))

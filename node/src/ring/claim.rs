@@ -2,6 +2,7 @@
 
 use thresher_layout::ring::Descriptor;
 use thresher_layout::{BrokenChunk, Chunk, ChunkShape, LazyCopy};
+use thresher_replay::input::KeptStretch;
 use zerocopy::IntoBytes;
 
 use super::lazy::LazySlot;
@@ -15,7 +16,7 @@ pub struct Claim<'r> {
     /// A gap before it is no loss.
     pub(crate) sparse: bool,
     /// See [`thresher_replay::input::Source::stretches`]. No shared ring or link carries them.
-    pub(crate) stretches: Vec<(u64, usize)>,
+    pub(crate) stretches: Vec<KeptStretch>,
     pub payload: Payload<'r>,
 }
 

@@ -121,3 +121,26 @@ fn each_frame_that_a_line_of_tracks_keeps_has_its_tracks_listed() {
         |row: &Row| ["px_mev", "py_mev", "pz_mev"].map(|name| row[name].parse::<f32>().unwrap().powi(2));
     assert!(tracks.iter().all(|track| squared(track).iter().sum::<f32>().sqrt() > 47.9));
 }
+
+#[test]
+fn a_recording_of_an_uncalibrated_detector_replays_to_the_same_verdicts_and_explains_them() {
+    let bench = Bench::of_pixels();
+    bench
+        .run("simulate rough --preset pixels --frames 3000 --signal --offsets 15 --misalign-ladders 0.2")
+        .ok();
+    bench.run("replay rough.chunks --preset pixels --sensors rough.sensors.csv --out kept.mid").ok();
+    bench.run("replay kept.mid --compare --out again.mid").ok();
+    let [kept, again] =
+        ["kept.mid", "again.mid"].map(|name| bench.run(&format!("dump {name} --tracks")).ok().out);
+    assert!(kept.lines().count() > 900 && kept == again);
+
+    let frames = bench.run("dump kept.mid").ok().out;
+    let frame = frames.lines().find(|row| row.contains(",vertex,")).unwrap().split(',').nth(1).unwrap();
+    let text = bench.run(&format!("explain kept.mid --frame {frame}")).ok().out;
+    assert!(
+        ["Kept as vertex", "a time resolution of 1", "a misalignment of 0."]
+            .iter()
+            .all(|it| text.contains(it)),
+        "{text}"
+    );
+}

@@ -67,9 +67,11 @@ fn a_decay_is_kept_only_if_all_its_frames_are_stored() {
 }
 
 #[test]
-fn a_wrong_resolution_and_missing_hits_take_the_blame() {
+fn a_tight_cut_and_missing_hits_take_the_blame_and_a_wrong_resolution_loses_nothing() {
     let bench = geant4();
     let json = validate(&bench, &format!("raw {RAW} --set time.resolution_ns=2")).1;
+    assert!(percent(&json["signal"]["kept"]) > 97.0, "{:?}", worst_loss(&json));
+    let json = validate(&bench, &format!("raw {RAW} --set time.hit_sigmas=1.5")).1;
     assert!(matches!(worst_loss(&json), ("time.hit_sigmas", 30..)), "{:?}", worst_loss(&json));
     assert!((json["time_resolution_ns"].as_f64().unwrap() - 8.0).abs() < 0.5);
 
@@ -177,7 +179,7 @@ fn a_moved_target_is_followed_and_missing_energy_fires_its_line() {
         validate(&bench, &format!("moved --preset pixels --set target.centre_mm={centre}")).1["signal"]
             .clone()
     });
-    assert!(percent(&told["kept"]) > 98.0 && percent(&untold["kept"]) < 95.0);
+    assert!(percent(&told["kept"]) > 98.0 && percent(&untold["kept"]) > 97.0, "{}", untold["kept"]);
     let misses = told["vertex_resolution_mm"].as_array().unwrap().iter();
     assert!(misses.map(|axis| axis["median"].as_f64().unwrap().abs()).all(|miss| miss < 0.1));
 

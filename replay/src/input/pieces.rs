@@ -14,7 +14,7 @@ use super::deduplicate::Deduplicator;
 use super::files::InputFile;
 use super::join::Joiner;
 use super::parts::Part;
-use super::source::{Data, Recorded};
+use super::source::{Data, KeptStretch, Recorded};
 use crate::recording::{Fault, Reader, Record};
 
 pub struct Piece {
@@ -181,7 +181,8 @@ impl Pieces {
                 kept.chunk(shape).iter().for_each(|alone| frames.push(alone.frame(0).groups()));
                 judged.note(*kept);
             }
-            judged.stretches.push((stretch[0].id.frame, stretch.len()));
+            let (first_frame, candidate) = (stretch[0].id.frame, stretch[0].candidate.into());
+            judged.stretches.push(KeptStretch { first_frame, frames: stretch.len(), candidate });
             // A frame of another shape stays as it is, and is found damaged.
             let words = if let [alone] = stretch { alone.words.into() } else { frames.packed() };
             self.push_chunk(offset, stretch[0].id, words, Some(judged));

@@ -22,11 +22,20 @@ pub trait Source {
         false
     }
 
-    /// If a chunk of the latest fill is joined from stretches of frames: each one's first number, and its length.
-    /// Each has a sequence number of its own, from that of the label on.
-    fn stretches(&self, _filled: &Filled) -> &[(u64, usize)] {
+    /// Those that a chunk of the latest fill is made of, if any. Each has a sequence number of its own, from that of
+    /// the label on.
+    fn stretches(&self, _filled: &Filled) -> &[KeptStretch] {
         &[]
     }
+}
+
+/// Consecutive frames that were kept of a longer stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KeptStretch {
+    pub first_frame: u64,
+    pub frames: usize,
+    /// What the selection stored with the first. It is empty if that is not known.
+    pub candidate: Vec<u32>,
 }
 
 pub struct Filled {
@@ -49,7 +58,7 @@ pub struct Recorded {
     /// `None` unless the chunk is the whole one that the product was made of.
     pub product: Option<Vec<u32>>,
     /// Empty unless the chunk is made of kept frames. See [`Source::stretches`].
-    pub stretches: Vec<(u64, usize)>,
+    pub stretches: Vec<KeptStretch>,
 }
 
 impl Recorded {
@@ -60,7 +69,7 @@ impl Recorded {
     /// What it says of each stretch, if several are joined.
     pub fn apart(&self) -> Vec<Self> {
         let mut verdicts = &self.verdicts[..];
-        let of_stretch = |&(_, frames): &(u64, usize)| Self {
+        let of_stretch = |&KeptStretch { frames, .. }: &KeptStretch| Self {
             verdicts: verdicts.split_off(..frames).expect("every frame is a kept one").into(),
             ..Self::default()
         };

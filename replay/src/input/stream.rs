@@ -16,7 +16,7 @@ use super::deduplicate::InputFaults;
 use super::files::InputFile;
 use super::parts::parts_of;
 use super::pieces::{Piece, Pieces};
-use super::source::{Data, Filled, Recorded, Source};
+use super::source::{Data, Filled, KeptStretch, Recorded, Source};
 use crate::shard::Shard;
 use crate::uring::{self, Disk, Read};
 
@@ -315,7 +315,7 @@ impl Source for Stream {
         self.files.iter().any(|file| file.is_recording)
     }
 
-    fn stretches(&self, filled: &Filled) -> &[(u64, usize)] {
+    fn stretches(&self, filled: &Filled) -> &[KeptStretch] {
         self.recorded(filled).map_or(&[], |recorded| &recorded.stretches)
     }
 }

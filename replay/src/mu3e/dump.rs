@@ -221,7 +221,8 @@ impl Legend {
         for kept in run {
             frames.push(kept.chunk(pixels::SHAPE)?.frame(0).groups());
         }
-        Ok(plan.line_tracks(&frames.as_chunk()))
+        let frames = frames.as_chunk();
+        Ok(plan.for_chunk(&frames, Some(run[0].candidate)).line_tracks(&frames))
     }
 
     /// A line that a damaged header no longer names goes by its number.

@@ -15,29 +15,46 @@ use super::summarise_tracks::summarise_tracks;
 use crate::compute::queue::MAX_FRAMES;
 use crate::compute::simd::{Register, SimdWork};
 use crate::mu3e::formulas::pointing::Pointing;
-use crate::mu3e::raw::{Plan, SearchOutput, hit_counts};
+use crate::mu3e::raw::{MichelTrack, Plan, SearchOutput, hit_counts};
 use crate::mu3e::stage::Stage;
 use crate::mu3e::tally::Tally;
 
+struct Work<'a, 'c> {
+    selector: &'a mut CpuSelector<true>,
+    chunk: &'a Chunk<'c>,
+    plan: &'a Plan,
+    tally: &'a mut Tally,
+    sample: Option<&'a mut Vec<MichelTrack>>,
+}
+
+impl SimdWork for Work<'_, '_> {
+    type Output = SearchOutput;
+
+    fn run<R: Register>(self, simd: R::Simd) -> SearchOutput {
+        self.selector.search_with::<R>(simd, (self.chunk, self.plan), self.tally, self.sample)
+    }
+}
+
 impl CpuSelector<true> {
     pub(crate) fn search(&mut self, chunk: &Chunk, plan: &Plan, tally: &mut Tally) -> SearchOutput {
-        struct Work<'a, 'c>(&'a mut CpuSelector<true>, &'a Chunk<'c>, &'a Plan, &'a mut Tally);
-        impl SimdWork for Work<'_, '_> {
-            type Output = SearchOutput;
+        self.proof.run(Work { selector: self, chunk, plan, tally, sample: None })
+    }
 
-            fn run<R: Register>(self, simd: R::Simd) -> SearchOutput {
-                self.0.search_with::<R>(simd, self.1, self.2, self.3)
-            }
-        }
-        self.proof.run(Work(self, chunk, plan, tally))
+    /// In any order. It stops short of the vertices.
+    pub(crate) fn michel_tracks(&mut self, chunk: &Chunk, plan: &Plan) -> Vec<MichelTrack> {
+        let (mut sample, tally, profiler) =
+            (Vec::new(), &mut Tally::default(), std::mem::take(&mut self.profiler));
+        self.proof.run(Work { selector: self, chunk, plan, tally, sample: Some(&mut sample) });
+        self.profiler = profiler;
+        sample
     }
 
     fn search_with<R: Register>(
         &mut self,
         simd: R::Simd,
-        chunk: &Chunk,
-        plan: &Plan,
+        (chunk, plan): (&Chunk, &Plan),
         tally: &mut Tally,
+        mut sample: Option<&mut Vec<MichelTrack>>,
     ) -> SearchOutput {
         let (settings, frames, mut found) = (&plan.space, chunk.frame_count(), SearchOutput::default());
         self.lists.batch.params = plan.params;
@@ -81,8 +98,20 @@ impl CpuSelector<true> {
                 simd,
                 Stage::Histograms,
                 #[inline(always)]
-                || summarise_tracks::<R>(simd, batch, (tracks, ripe.clone()), compaction, michels),
+                || {
+                    summarise_tracks::<R>(
+                        simd,
+                        batch,
+                        (tracks, ripe.clone()),
+                        compaction,
+                        michels,
+                        sample.as_deref_mut(),
+                    )
+                },
             );
+            if sample.is_some() {
+                continue;
+            }
             self.find_incomplete_triples::<R>(simd, (settings, plan.settings.missing_hit), ripe.clone());
             self.find_vertices::<R, Pointing>(simd, settings, ripe.clone());
             for frame in ripe {

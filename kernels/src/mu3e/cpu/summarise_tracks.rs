@@ -9,13 +9,14 @@ use super::tracks::Tracks;
 use crate::compute::queue::{Columns, Compaction, high, low};
 use crate::compute::simd::Register;
 use crate::mu3e::formulas::helix::Helix;
-use crate::mu3e::raw::FrameSummary;
+use crate::mu3e::formulas::timing::TrackTime;
+use crate::mu3e::raw::{FrameSummary, MichelTrack};
 
-/// The positrons that pass the cuts of the count: their hits as (a, b) and (c, d), and their chi2.
+/// The positrons that pass the cuts of the count: their hits as (a, b) and (c, d), their chi2, and their row.
 #[derive(FromZeros)]
-pub struct Michels(Columns<3>);
+pub struct Michels(Columns<4>);
 
-/// Starts the summaries of these frames.
+/// Starts the summaries of these frames. It adds their Michel tracks to a `sample`, if there is one.
 #[inline(always)]
 pub fn summarise_tracks<R: Register>(
     simd: R::Simd,
@@ -23,6 +24,7 @@ pub fn summarise_tracks<R: Register>(
     (tracks, frames): (&Tracks, Range<usize>),
     compaction: &mut Compaction,
     Michels(michels): &mut Michels,
+    mut sample: Option<&mut Vec<MichelTrack>>,
 ) {
     let cuts = batch.params.lines;
     for frame in frames.clone() {
@@ -43,19 +45,26 @@ pub fn summarise_tracks<R: Register>(
         batch.summaries[frame] = summary;
     }
 
-    let (mut rows, count, mut len) = (tracks.positrons, tracks.positrons.before(batch.end), 0);
-    for place in (0..count).step_by(R::LANES) {
+    let (mut rows, all, mut len) = (tracks.positrons, tracks.positrons.before(batch.end), 0);
+    for place in (0..all).step_by(R::LANES) {
         let (helix, [inner, outer]) =
             (Helix::from_row(tracks.helices.load::<R>(simd, place)), tracks.hits.load(simd, place));
-        let passes = R::first(simd, count - place) & cuts.michel.holds(&helix);
+        let passes = R::first(simd, all - place) & cuts.michel.holds(&helix);
         compaction.note::<R>(place, len, passes);
-        michels.push(&mut len, passes, [inner, outer, helix.chi2]);
+        michels.push(&mut len, passes, [inner, outer, helix.chi2, R::counting(simd, place)]);
     }
     compaction.map::<R>(batch.end, len, &mut rows);
     for row in rows.of_all(frames) {
         let frame = batch.frame_of(low(michels.word(0, row)));
         let is_beaten = is_beaten::<R>(simd, (batch, michels), row, rows.of_all(batch.around(frame)));
         batch.summaries[frame].count_michel_track(!is_beaten);
+        if let (Some(sample), false) = (&mut sample, is_beaten) {
+            let row = michels.word(3, row) as usize;
+            sample.push((
+                Helix::from_row(tracks.helices.row(row)),
+                TrackTime::from_row(tracks.times.row(row)).chi2,
+            ));
+        }
     }
 }
 
@@ -63,14 +72,14 @@ pub fn summarise_tracks<R: Register>(
 #[inline(always)]
 fn is_beaten<R: Register>(
     simd: R::Simd,
-    (batch, michels): (&Batch<true>, &Columns<3>),
+    (batch, michels): (&Batch<true>, &Columns<4>),
     row: usize,
     others: Range<usize>,
 ) -> bool {
-    let [inner, outer, chi2] = michels.splat::<R>(simd, row);
+    let [inner, outer, chi2, _] = michels.splat::<R>(simd, row);
     let (mut better, mut equal) = (0, 0);
     for first in others.clone().step_by(R::LANES) {
-        let [other_inner, other_outer, other_chi2] = michels.load::<R>(simd, first);
+        let [other_inner, other_outer, other_chi2, _] = michels.load::<R>(simd, first);
         let shares = inner.same_low_half(other_inner)
             | inner.same_high_half(other_inner)
             | outer.same_low_half(other_outer)
@@ -84,7 +93,7 @@ fn is_beaten<R: Register>(
 }
 
 #[cold]
-fn loses_tie(batch: &Batch<true>, michels: &Columns<3>, row: usize, others: Range<usize>) -> bool {
+fn loses_tie(batch: &Batch<true>, michels: &Columns<4>, row: usize, others: Range<usize>) -> bool {
     let rank = |row| {
         let [inner, outer, chi2] = [0, 1, 2].map(|column| michels.word(column, row));
         (chi2, [low(inner), high(inner), low(outer), high(outer)].map(|hit| batch.rank(hit)))

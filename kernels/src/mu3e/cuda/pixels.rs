@@ -1,5 +1,6 @@
 //! Launches the three kernels on raw hits. `pixels.cuh` says what each does.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::pixel_formulas::PIXEL_CONSTANTS;
 use super::stream::{FRAMES_PER_LAUNCH, Launcher, WORDS_PER_CANDIDATE, rules, workspace_words};
 use crate::compute::gpu::{Buffer, Gpu, GpuError, Kernel, LANES};
 use crate::mu3e::candidate::KeptFrame;
-use crate::mu3e::raw::{FrameSummary, GROUPS, Plan, SearchOutput};
+use crate::mu3e::raw::{FrameSummary, GROUPS, Plan, SearchOutput, Tolerances};
 use crate::mu3e::settings::PixelSettings;
 use crate::mu3e::tally::Tally;
 
@@ -29,8 +30,8 @@ const USUAL_TRACKS: usize = 1 << 14;
 pub(crate) struct PixelLauncher {
     launcher: Launcher,
     kernels: [Kernel; 3],
-    /// As the struct `PixelRules`.
-    rules: Vec<u32>,
+    /// Those of each way in which the plan has been widened.
+    rules: HashMap<Tolerances, Vec<u32>>,
     hits: Buffer<u32>,
     placements: Buffer<f32>,
     /// The chunk's table, and then where each frame's layers start among the placed hits.
@@ -48,16 +49,6 @@ impl PixelLauncher {
         let for_vertices = WORDS_PER_NEAR_TRACK * (5 * limits.tracks + LANES)
             + WORDS_PER_CANDIDATE * (limits.candidates + LANES)
             + WORDS_FOR_ROADS;
-        let mut rules = rules(&plan.space)?;
-        rules.extend(
-            PIXEL_CONSTANTS
-                .values(&PixelSettings { space: plan.space, ..plan.settings.clone() })
-                .ok_or(GpuError::UnfitSettings)?
-                .into_iter()
-                .map(f32::to_bits),
-        );
-        rules.extend([plan.params.reach as u32, plan.settings.missing_hit.max_choices]);
-        rules.extend(plan.params.lines.as_bytes().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)));
         let placements: Vec<_> =
             plan.placements.iter().flat_map(|it| [it.origin, it.row, it.column]).flatten().collect();
         let kernels =
@@ -66,7 +57,7 @@ impl PixelLauncher {
             Launcher::new(gpu, plan.space.cuda, &kernels[1..], workspace_words(limits).max(for_vertices))?;
         Ok(Self {
             kernels,
-            rules,
+            rules: HashMap::from([(plan.tolerances, pixel_rules(plan)?)]),
             hits: Buffer::default(),
             placements: launcher.stream.table(&placements)?,
             tables: Buffer::default(),
@@ -88,6 +79,9 @@ impl PixelLauncher {
     ) -> Result<SearchOutput, GpuError> {
         let (frames, mut searched, mut own) =
             (chunk.frame_count(), SearchOutput::default(), Tally::default());
+        if let Entry::Vacant(entry) = self.rules.entry(plan.tolerances) {
+            entry.insert(pixel_rules(plan)?);
+        }
         self.launcher.stream.upload_chunk(&mut self.hits, chunk)?;
         let mut first = 0;
         while first < frames {
@@ -139,7 +133,7 @@ impl PixelLauncher {
             self.pool.address(),
             self.progress.address(),
             sizes.as_bytes(),
-            self.rules.as_bytes(),
+            self.rules[&plan.tolerances].as_bytes(),
             launcher.workspaces.usual.address(),
             launcher.workspaces.large.address(),
             launcher.results.address(),
@@ -152,6 +146,16 @@ impl PixelLauncher {
         }
         stream.download(&mut self.progress, summaries)
     }
+}
+
+/// As the struct `PixelRules`.
+fn pixel_rules(plan: &Plan) -> Result<Vec<u32>, GpuError> {
+    let mut rules = rules(&plan.space)?;
+    let constants = PIXEL_CONSTANTS.values(&PixelSettings { space: plan.space, ..plan.settings.clone() });
+    rules.extend(constants.ok_or(GpuError::UnfitSettings)?.into_iter().map(f32::to_bits));
+    rules.extend([plan.params.reach as u32, plan.settings.missing_hit.max_choices]);
+    rules.extend(plan.params.lines.as_bytes().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)));
+    Ok(rules)
 }
 
 /// Gives each frame, and the end, the start of its layers, with each layer's hits together. Returns their number.

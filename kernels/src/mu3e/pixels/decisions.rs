@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::locate::{Frames, LocatedCandidate, distinct};
 use crate::mu3e::budget::Budget;
-use crate::mu3e::raw::{Fault, FrameSummary, Plan, SearchOutput, hit_counts};
+use crate::mu3e::raw::{Fault, FrameSummary, Plan, SearchOutput, Tolerances, hit_counts};
 use crate::mu3e::settings::Method;
 use crate::mu3e::settings::lines::{LineKind, line_counters};
 use crate::selection::Prescale;
@@ -17,6 +17,7 @@ use crate::selection::Prescale;
 pub const LINE: KeepReason = KeepReason::named("line");
 pub const MICHEL_TRACKS: &str = "michel_tracks";
 pub const LIVE_FRAMES: &str = "live_frames";
+pub const WIDENED_FRAMES: &str = "widened_frames";
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Decision {
@@ -164,6 +165,7 @@ impl Decisions {
 
     pub fn count(&self, plan: &Plan, mut count: impl FnMut(&str, u64)) {
         count(LIVE_FRAMES, self.live_frames as u64);
+        count(WIDENED_FRAMES, self.live_frames as u64 * u64::from(plan.tolerances != Tolerances::default()));
         count(MICHEL_TRACKS, self.summaries.iter().map(|summary| u64::from(summary.michel_tracks())).sum());
         self.faults.iter().for_each(|&fault| count(fault.into(), 1));
         for ((line, _), counts) in plan.lines.iter().zip(&self.line_counts) {

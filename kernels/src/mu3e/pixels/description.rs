@@ -1,6 +1,6 @@
 //! The selection on raw hits, as the node sees it.
 
-use super::decisions::{LINE, LIVE_FRAMES, MICHEL_TRACKS};
+use super::decisions::{LINE, LIVE_FRAMES, MICHEL_TRACKS, WIDENED_FRAMES};
 use super::selector::{NEIGHBOUR, PixelSelector};
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::screen::Shell;
@@ -20,6 +20,10 @@ pub static PIXELS: Description = Description {
     reasons: &[LINE, NEIGHBOUR],
     counters: &[
         Counter { name: LIVE_FRAMES, help: "Frames of 64 ns that were searched to the end" },
+        Counter {
+            name: WIDENED_FRAMES,
+            help: "Those of them that were searched with wider cuts than the settings give",
+        },
         Counter { name: MICHEL_TRACKS, help: "Positrons from the target in those frames, each counted once" },
         Counter { name: "wrong_layer_frames", help: "Damaged frames with a hit in another layer's group" },
         Counter {

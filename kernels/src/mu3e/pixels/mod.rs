@@ -4,7 +4,7 @@
 //! to the frame of its hit in layer 0, and a vertex to that of its electron, so each is found once.
 //!
 //! ```text
-//! chunk -> corrections -> a backend -> SearchOutput -> Decisions -> storage -> findings
+//! chunk -> corrections -> survey -> a backend -> SearchOutput -> Decisions -> storage -> findings
 //! ```
 
 mod candidate;
@@ -12,15 +12,18 @@ mod decisions;
 mod description;
 mod line_tracks;
 mod locate;
+mod searcher;
 mod selector;
 mod storage;
+mod survey;
 
 pub use super::raw::{
-    FRAME_NS, GROUPS, MASK, Mask, Plan, RawHit, SHAPE, Sensor, Sensors, TOT_VALUES, UNJUDGED_GROUP, hits_of,
+    FRAME_NS, GROUPS, MASK, Mask, Plan, RawHit, SHAPE, Sensor, Sensors, TOT_VALUES, Tolerances,
+    UNJUDGED_GROUP, hits_of,
 };
 pub use super::settings::{Line, LineKind, PixelSettings, line_counters};
 pub use candidate::{Annotation, TimedCandidate};
-pub use decisions::{LINE, LIVE_FRAMES, MICHEL_TRACKS};
+pub use decisions::{LINE, LIVE_FRAMES, MICHEL_TRACKS, WIDENED_FRAMES};
 pub use description::{PIXELS, SENSORS, line_names};
 pub use line_tracks::LineTrack;
 pub use selector::NEIGHBOUR;

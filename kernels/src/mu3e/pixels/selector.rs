@@ -1,21 +1,20 @@
-//! Takes a chunk of raw hits through its corrections, a backend, the lines and the choice of frames to store.
+//! Takes a chunk of raw hits through its corrections, its survey, a backend, the lines and the choice of frames to store.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use thresher_layout::{Chunk, ChunkWriter, FrameId, KeepReason, Reason, chunk};
+use thresher_layout::{Chunk, ChunkWriter, FrameId, KeepReason, chunk};
 
 use super::candidate::Annotation;
 use super::decisions::{Agreement, Decisions, LINE};
 use super::locate::Frames;
+use super::searcher::Searcher;
 use super::storage::self_contained_runs;
+use super::survey::is_long_enough;
 use crate::compute::profile::StageProfile;
+use crate::compute::simd::SimdLevel;
 use crate::mu3e::budget::Budget;
-use crate::mu3e::cpu::CpuSelector;
-use crate::mu3e::cuda::{OnGpu, PixelLauncher};
-use crate::mu3e::raw::{GROUPS, Plan, SHAPE, SearchOutput, hit_counts};
-use crate::mu3e::reference::PlacedChunk;
-use crate::mu3e::settings::Method;
+use crate::mu3e::raw::{Plan, SHAPE, SearchOutput, Tolerances};
 use crate::mu3e::tally::Tally;
 use crate::selection::{Device, SelectionOutput, Selector, Stretch};
 
@@ -28,97 +27,77 @@ const USUAL_WORDS: usize = chunk::DEFAULT_BYTES / size_of::<u32>();
 
 pub(super) struct PixelSelector {
     plan: Plan,
-    /// Without one, the reference searches.
-    cpu: Option<CpuSelector<true>>,
-    /// It searches whole chunks. The few frames that are judged again are not worth a launch.
-    gpu: Option<OnGpu<PixelLauncher>>,
+    searcher: Searcher,
     /// For the corrected hits of each stretch.
     rooms: Vec<ChunkWriter>,
 }
 
 impl PixelSelector {
     pub fn new(plan: Plan, device: Device) -> Self {
-        let (simd, gpu) = match device {
-            Device::Reference => (None, None),
-            Device::Cuda(gpu, simd) if plan.space.selection.method != Method::None => {
-                (Some(simd), Some(OnGpu::new(gpu, || PixelLauncher::new(gpu, &plan))))
-            }
-            Device::Cpu(simd) | Device::Cuda(_, simd) => (Some(simd), None),
-        };
-        Self { plan, cpu: simd.map(CpuSelector::new), gpu, rooms: Vec::new() }
+        Self { searcher: Searcher::new(&plan, device), plan, rooms: Vec::new() }
     }
 
-    /// Searches all at once, with enough empty frames between them that none sees another.
-    fn search_each(&mut self, stretches: &[Chunk], tally: &mut Tally) -> Vec<SearchOutput> {
-        if let [chunk] = stretches {
-            return vec![self.search(chunk, tally)];
-        }
-        let (mut spaced, mut gaps) = (ChunkWriter::new(SHAPE), ChunkWriter::new(SHAPE));
-        let mut places = Vec::new();
-        for stretch in stretches {
-            places.push(spaced.frame_count()..spaced.frame_count() + stretch.frame_count());
-            stretch.frames().for_each(|frame| spaced.push(frame.groups()));
-            for _ in 0..self.plan.horizon() {
-                spaced.push([&[][..]; GROUPS]);
-                gaps.push([&[][..]; GROUPS]);
+    /// Kept frames are too few to survey, so they have what their chunk showed. Where that is not known, the short
+    /// stretches of them are surveyed together.
+    fn tolerances_of(&mut self, stretches: &[Stretch], corrected: &[Chunk]) -> Vec<Tolerances> {
+        let (mut pool, plan) = (ChunkWriter::new(SHAPE), &self.plan);
+        let own = stretches.iter().zip(corrected).map(|(stretch, chunk)| match &stretch.recorded {
+            Some(words) if let Some(known) = Annotation::of(words).tolerances_for(plan) => Some(known),
+            Some(_) if !is_long_enough(chunk) => {
+                chunk.frames().for_each(|frame| pool.push(frame.groups()));
+                None
             }
-        }
-        let (searched, mut of_gaps) = (self.search(&spaced.as_chunk(), tally), Tally::default());
-        self.search_on_host(&gaps.as_chunk(), &mut of_gaps);
-        tally.subtract(&of_gaps);
-        places.into_iter().map(|frames| searched.part(frames)).collect()
+            _ => Some(self.searcher.survey(chunk, plan)),
+        });
+        let own = Vec::from_iter(own);
+        let pooled = self.searcher.survey(&pool.as_chunk(), plan);
+        own.into_iter().map(|own| own.unwrap_or(pooled)).collect()
     }
 
-    fn search(&mut self, chunk: &Chunk, tally: &mut Tally) -> SearchOutput {
-        let gpu = self.gpu.as_mut();
-        let searched = gpu.and_then(|gpu| gpu.attempt(|launcher| launcher.search(chunk, &self.plan, tally)));
-        searched.unwrap_or_else(|| self.search_on_host(chunk, tally))
-    }
-
-    fn search_on_host(&mut self, chunk: &Chunk, tally: &mut Tally) -> SearchOutput {
-        let (plan, frames) = (&self.plan, 0..chunk.frame_count());
-        match &mut self.cpu {
-            _ if plan.space.selection.method == Method::None => {
-                frames.clone().for_each(|frame| tally.fill_hits(hit_counts(chunk, frame)));
-                let damaged = frames
-                    .clone()
-                    .filter_map(|frame| plan.fault_of(chunk, frame).map(|_| (frame, Reason::Damaged)));
-                SearchOutput {
-                    unjudged: damaged.collect(),
-                    candidates: Vec::new(),
-                    summaries: vec![Default::default(); frames.len()],
-                }
-            }
-            Some(cpu) => cpu.search(chunk, plan, tally),
-            None => PlacedChunk::new(chunk, plan).search(tally, |_, _, _| {}),
+    fn store(
+        &mut self,
+        (stretch, frames): (&Stretch, Frames),
+        (searched, plan): (SearchOutput, &Plan),
+        output: &mut SelectionOutput,
+    ) {
+        let decisions = Decisions::of(searched, frames, stretch.first, plan);
+        decisions.count(plan, |counter, more| output.count(counter, more));
+        for frame in
+            self.runs_to_store((frames.stamped, stretch.first), plan, &decisions).into_iter().flatten()
+        {
+            let (decision, place) = (decisions.frames[frame], stretch.places.start + frame);
+            let own_reason = if decision.lines == 0 { NEIGHBOUR } else { LINE };
+            output.keep(place, decision.reason.map_or(own_reason, KeepReason::from));
+            let candidate = decisions.candidates.get(&frame).map(|located| located.candidate);
+            output.describe(place, &Annotation::new(candidate, decision.lines, plan).words());
         }
     }
 
-    /// `chunk` is as it came. The reasons are settled first, so that no line takes a frame away from them. `tally` is of no further use.
+    /// `chunk` is as it came. The reasons are settled first, so that no line takes a frame away from them.
     fn runs_to_store(
         &mut self,
-        chunk: &Chunk,
-        first: FrameId,
+        (chunk, first): (&Chunk, FrameId),
+        plan: &Plan,
         decisions: &Decisions,
-        tally: &mut Tally,
     ) -> Vec<Range<usize>> {
         let (mut runs, mut agreements, mut room) = (Vec::new(), HashMap::new(), ChunkWriter::new(SHAPE));
-        let mut work_left = Budget::of(HITS_TO_JUDGE_AGAIN, &self.plan.space.limits).granted()
+        let tally = &mut Tally::default();
+        let mut work_left = Budget::of(HITS_TO_JUDGE_AGAIN, &plan.space.limits).granted()
             * chunk.word_count().div_ceil(USUAL_WORDS) as u64;
         for wanted in [Agreement::OnReasons, Agreement::OnLinesToo] {
-            let needed = Vec::from_iter(runs.into_iter().chain(decisions.needed(wanted, &self.plan)));
+            let needed = Vec::from_iter(runs.into_iter().chain(decisions.needed(wanted, plan)));
             runs = self_contained_runs(chunk.frame_count(), needed.into_iter(), |run| {
                 if !agreements.contains_key(&run) {
                     work_left = work_left.checked_sub(decisions.work(run.clone()))?;
                     let (stamped, frame) =
                         (&chunk.stretch(run.clone()), first.frame.wrapping_add(run.start as u64));
-                    let corrected = &self.plan.corrections.apply(stamped, 0..run.len(), &mut room);
-                    let searched = self.search_on_host(corrected, tally);
+                    let corrected = &plan.corrections.apply(stamped, 0..run.len(), &mut room);
+                    let searched = self.searcher.search_on_host(corrected, plan, tally);
                     let alone = Decisions::of(
                         searched,
                         Frames { corrected, stamped },
                         FrameId { frame, ..first },
-                        &self.plan,
+                        plan,
                     );
                     agreements.insert(run.clone(), decisions.agreement(run.start, &alone));
                 }
@@ -126,6 +105,19 @@ impl PixelSelector {
             });
         }
         runs
+    }
+}
+
+impl Plan {
+    /// As it is widened for a chunk that is judged alone. `recorded` is as in a [`Stretch`].
+    pub fn for_chunk(&self, stamped: &Chunk, recorded: Option<&[u32]>) -> Self {
+        self.widened(recorded.and_then(|words| Annotation::of(words).tolerances_for(self)).unwrap_or_else(
+            || {
+                let mut room = ChunkWriter::new(SHAPE);
+                let corrected = self.corrections.apply(stamped, 0..stamped.frame_count(), &mut room);
+                Searcher::new(self, Device::Cpu(SimdLevel::best())).survey(&corrected, self)
+            },
+        ))
     }
 }
 
@@ -139,28 +131,26 @@ impl Selector for PixelSelector {
         let corrected = Vec::from_iter(
             corrected.map(|(chunk, room)| self.plan.corrections.apply(chunk, 0..chunk.frame_count(), room)),
         );
-        let searched = self.search_each(&corrected, &mut tally);
-        tally.copy_to(&mut output.histograms);
-
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
         let both = corrected.iter().zip(&stamped).map(|(corrected, stamped)| Frames { corrected, stamped });
-        for ((Stretch { first, places }, searched), both) in stretches.into_iter().zip(searched).zip(both) {
-            let (start, decisions) = (places.start, Decisions::of(searched, both, first, &self.plan));
-            decisions.count(&self.plan, |counter, more| output.count(counter, more));
-            for frame in self.runs_to_store(both.stamped, first, &decisions, &mut tally).into_iter().flatten()
-            {
-                let (decision, place) = (decisions.frames[frame], start + frame);
-                let own_reason = if decision.lines == 0 { NEIGHBOUR } else { LINE };
-                output.keep(place, decision.reason.map_or(own_reason, KeepReason::from));
-                if decision.lines != 0 {
-                    let candidate = decisions.candidates.get(&frame).map(|located| located.candidate);
-                    output.describe(place, &Annotation { candidate, lines: decision.lines }.words());
-                }
+        for (stretch, tolerances) in
+            stretches.iter().zip(both).zip(self.tolerances_of(&stretches, &corrected))
+        {
+            alike.entry(tolerances).or_default().push(stretch);
+        }
+        for (tolerances, stretches) in alike {
+            let plan = &self.plan.widened(tolerances);
+            let corrected = Vec::from_iter(stretches.iter().map(|(_, frames)| frames.corrected));
+            let searched = self.searcher.search_each(&corrected, plan, &mut tally);
+            for (stretch, searched) in stretches.into_iter().zip(searched) {
+                self.store(stretch, (searched, plan), output);
             }
         }
+        tally.copy_to(&mut output.histograms);
         self.rooms = rooms;
     }
 
     fn take_profile(&mut self) -> Vec<StageProfile> {
-        self.cpu.as_mut().filter(|_| self.gpu.is_none()).map_or_else(Vec::new, CpuSelector::take_profile)
+        self.searcher.take_profile()
     }
 }

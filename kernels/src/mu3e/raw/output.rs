@@ -6,6 +6,7 @@ use thresher_layout::Reason;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use crate::mu3e::candidate::{Candidate, KeptFrame};
+use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::settings::lines::MAX_OF_A_KIND;
 
 #[derive(Default)]
@@ -39,6 +40,9 @@ impl SearchOutput {
         Self { unjudged, candidates, summaries: self.summaries[frames].to_vec() }
     }
 }
+
+/// A positron that counts, and the chi2 for its four times being one.
+pub(crate) type MichelTrack = (Helix<f32>, f32);
 
 /// A flag for each line that a frame's tracks and vertices fire, above those its count of Michel tracks, and
 /// above that the work that it took.

@@ -1,6 +1,9 @@
 //! All that the search needs of the settings and the sensors, worked out once.
 
+use std::sync::Arc;
+
 use thresher_layout::{Chunk, LAYERS};
+use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::FromZeros;
 
 use super::corrections::Corrections;
@@ -9,6 +12,7 @@ use super::line_cuts::LineCuts;
 use super::mask::Mask;
 use super::output::FrameSummary;
 use super::sensors::{Placement, SENSOR_IDS, Sensors};
+use super::tolerances::Tolerances;
 use crate::compute::lane::Lane;
 use crate::mu3e::formulas::geometry::Point;
 use crate::mu3e::formulas::timing::{Span, TimeCuts};
@@ -19,8 +23,12 @@ pub(crate) const MAX_REACH: usize = 4;
 
 const MISS_MEV_PER_MM: f32 = 6.0;
 
+#[derive(Clone)]
 pub struct Plan {
-    /// Its target counts from `axis`.
+    /// As they were given, but that the target counts from `axis`.
+    given: Arc<PixelSettings>,
+    pub tolerances: Tolerances,
+    /// Those given, widened for the tolerances.
     pub settings: PixelSettings,
     /// The x and y of the layers' own axis. The search needs them to lie around it, so hits are placed from there.
     pub axis: [f32; 2],
@@ -29,9 +37,11 @@ pub struct Plan {
     pub(crate) params: PixelParams,
     /// Each with its flag in a frame's summary.
     pub(crate) lines: Vec<(Line, FrameSummary)>,
-    pub corrections: Corrections,
+    pub corrections: Arc<Corrections>,
     /// By sensor id. That of an unknown sensor is NaN.
-    pub(crate) placements: Box<[Placement<[f32; 4]>; SENSOR_IDS]>,
+    pub(crate) placements: Arc<[Placement<[f32; 4]>; SENSOR_IDS]>,
+    /// A hash of the constants that `calibrate` finds. Tolerances that were measured with others mean nothing.
+    pub(crate) calibration: u32,
 }
 
 /// What the stages need for raw hits, beyond the settings that points have.
@@ -93,8 +103,26 @@ impl Plan {
             *placement = sensor.placement();
             placement.origin.iter_mut().zip([axis[0], axis[1], z]).for_each(|(part, middle)| *part -= middle);
         }
-        let corrections = Corrections::new(sensors, settings.time.walk_ns, mask);
+        let constants = serde_json::to_vec(&(sensors, settings.time.walk_ns, settings.target));
+        let given = Self {
+            given: Arc::new(settings.clone()),
+            tolerances: Tolerances::default(),
+            axis,
+            space: settings.space,
+            params: PixelParams::new_zeroed(),
+            lines: Vec::new(),
+            corrections: Arc::new(Corrections::new(sensors, settings.time.walk_ns, mask)),
+            placements: placements.into(),
+            calibration: xxh3_64(&constants.expect("they are numbers")) as u32,
+            settings,
+        };
+        given.widened(Tolerances::default())
+    }
 
+    /// The plan for a chunk whose tracks have shown these.
+    pub fn widened(&self, tolerances: Tolerances) -> Self {
+        let settings = self.given.widened(tolerances);
+        let [x, y, _] = settings.target.centre_mm;
         let lines = lines::with_signal(&settings.line);
         let (cuts, flags) = LineCuts::of(&settings, &lines);
         let (mut space, aside) = (settings.space, (x * x + y * y).sqrt());
@@ -108,7 +136,7 @@ impl Plan {
         space.score.threshold = thresholds.fold(0.0, f32::max);
 
         let (params, lines) = (PixelParams::of(&settings, cuts), lines.into_iter().zip(flags).collect());
-        Self { settings, axis, space, params, lines, corrections, placements }
+        Self { tolerances, settings, space, params, lines, ..self.clone() }
     }
 
     pub fn timing(&self) -> &TimeCuts {

@@ -11,7 +11,9 @@ use crate::mu3e::candidate::KeptFrame;
 use crate::mu3e::cut::Cut;
 use crate::mu3e::formulas::pointing::Pointing;
 use crate::mu3e::formulas::timing::TrackTime;
-use crate::mu3e::raw::{FRAME_NS, FrameSummary, Plan, RawHit, SearchOutput, SortKey, hit_counts, hits_of};
+use crate::mu3e::raw::{
+    FRAME_NS, FrameSummary, MichelTrack, Plan, RawHit, SearchOutput, SortKey, hit_counts, hits_of,
+};
 use crate::mu3e::tally::Tally;
 
 /// A chunk's hits with their places and times. In each layer they run through the frames, in the order of their
@@ -86,7 +88,22 @@ impl<'a> PlacedChunk<'a> {
     pub(crate) fn search(
         &self,
         tally: &mut Tally,
+        observe: impl FnMut(usize, Step, Option<Cut>),
+    ) -> SearchOutput {
+        self.search_and_list(tally, observe, &mut Vec::new())
+    }
+
+    pub(crate) fn michel_tracks(&self) -> Vec<MichelTrack> {
+        let mut michels = Vec::new();
+        self.search_and_list(&mut Tally::default(), |_, _, _| {}, &mut michels);
+        michels
+    }
+
+    fn search_and_list(
+        &self,
+        tally: &mut Tally,
         mut observe: impl FnMut(usize, Step, Option<Cut>),
+        michels: &mut Vec<MichelTrack>,
     ) -> SearchOutput {
         let (settings, reach) = (&self.plan.space, self.plan.params.reach);
         let frames = 0..self.screened.len();
@@ -134,7 +151,9 @@ impl<'a> PlacedChunk<'a> {
         for frame in frames {
             let (mut summary, near) = (FrameSummary::default(), near_tracks(&tracks, frame));
             let judgement = tracks[frame].as_ref().map_err(|&why| why).and_then(|own| {
-                self.summarise_tracks(own, &near, &mut summary);
+                let counted = self.summarise_tracks(own, &near, &mut summary);
+                michels
+                    .extend(counted.iter().map(|track| (track.helix, self.time_of(track.hits, frame).chi2)));
                 let among = std::array::from_fn(|layer| near_hits(frame, layer));
                 let with = (self.times(frame), &self.plan.settings.missing_hit);
                 let incomplete = search!(frame).find_incomplete_triples((own, &near), &among, with)?;
@@ -160,9 +179,9 @@ impl<'a> PlacedChunk<'a> {
         searched
     }
 
-    /// Fires the lines that take one track, and counts the Michel tracks.
-    fn summarise_tracks(&self, own: &[Track], near: &[Track], summary: &mut FrameSummary) {
-        let cuts = &self.plan.params.lines;
+    /// Fires the lines that take one track, and counts and returns the Michel tracks.
+    fn summarise_tracks(&self, own: &[Track], near: &[Track], summary: &mut FrameSummary) -> Vec<Track> {
+        let (cuts, mut counted) = (&self.plan.params.lines, Vec::new());
         let is_michel = |track: &Track| cuts.michel.holds(&track.helix);
         for track in own {
             cuts.of_tracks().for_each(|(flag, window)| summary.raise(flag, window.holds(&track.helix)));
@@ -172,7 +191,11 @@ impl<'a> PlacedChunk<'a> {
                     && shares_a_hit
                     && (other.helix.chi2, other.hits) < (track.helix.chi2, track.hits)
             };
-            summary.count_michel_track(is_michel(track) && !near.iter().any(beats));
+            if is_michel(track) && !near.iter().any(beats) {
+                summary.count_michel_track(true);
+                counted.push(*track);
+            }
         }
+        counted
     }
 }

@@ -6,7 +6,8 @@ settings! {
     /// Time stamps. Cuts and margins are in units of a hit's error, so they follow the resolution.
     /// `thresher tune` fits the two weights.
     time: TimeSettings {
-        /// The r.m.s. error of a hit's time, before it is rounded to a step.
+        /// The r.m.s. error of a hit's time, before it is rounded to a step. A chunk whose tracks show a greater one is
+        /// searched with that.
         resolution_ns: f32 = 8.0, in 0..=32;
         /// The step in which stamps count.
         step_ns: f32 = 8.0, in 1..=32;

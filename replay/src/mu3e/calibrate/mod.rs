@@ -18,4 +18,5 @@ mod weak_modes;
 pub use counts::Measured;
 pub use detector::Detector;
 pub use quality::{Efficiency, Quality};
+pub(crate) use statement::MAX_RESOLUTION_NS;
 pub use statement::calibrate;

@@ -12,7 +12,7 @@ use crate::calibration::{Calibration, CalibrationJob, Constant};
 use crate::mu3e::import::{mask_csv, sensors_csv};
 
 /// The greatest that the selection takes.
-const MAX_RESOLUTION_NS: f32 = 32.0;
+pub(crate) const MAX_RESOLUTION_NS: f32 = 32.0;
 /// A turn or a shift of a layer is named if it is so many errors.
 const CLEAR_SIGMAS: f32 = 4.0;
 const MAX_NAMED: usize = 12;
@@ -81,9 +81,11 @@ fn state_settings(
 
     let [before, after] = qualities.map(Quality::hit_error_mm);
     let measured = after.zip(qualities[1].least_hit_error_mm(1.0));
-    let floor = DetectorSettings::default().hit_error_mm;
-    let measured = measured.map(|(value, least)| ((value as f32).max(floor), (value - least) as f32));
-    set("detector", "hit_error_mm", &mut settings.space.detector.hit_error_mm, measured);
+    // The fits allow for so much without being told.
+    let usual = DetectorSettings::default().hit_error_mm;
+    let beyond = |error: f32| (error * error - usual * usual).max(0.0).sqrt();
+    let measured = measured.map(|(value, least)| (beyond(value as f32), (value - least) as f32));
+    set("detector", "misalignment_mm", &mut settings.space.detector.misalignment_mm, measured);
     match after {
         Some(after) => {
             findings.push(format!("The error of a hit's place is {after:.3} mm{}.", from(before, 3)))

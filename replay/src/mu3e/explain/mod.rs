@@ -9,26 +9,27 @@ use std::fmt::Write;
 use anyhow::{Context, Result};
 use thresher_kernels::SimdLevel;
 use thresher_kernels::mu3e::pixels::{Annotation, Plan, line_names};
-use thresher_kernels::selection::{Configuration, Device, SelectionOutput};
-use thresher_layout::{Chunk, ChunkShape, FrameId};
+use thresher_kernels::selection::{Configuration, Device, SelectionOutput, Stretch};
+use thresher_layout::{Chunk, ChunkShape};
 
 use steps::Steps;
 
-/// Of the frame at `index` in a chunk whose first is `first`. Without `all`, what the quickest cuts end is counted
+/// Of the frame at `index` in a chunk of one stretch. Without `all`, what the quickest cuts end is counted
 /// and not listed.
 pub fn explain(
     configuration: &Configuration,
     chunk: &Chunk,
-    first: FrameId,
+    &Stretch { first, ref recorded, .. }: &Stretch,
     index: usize,
     all: bool,
 ) -> Result<String> {
     let plan = (chunk.shape() != ChunkShape::POINTS)
         .then(|| Plan::of(configuration).context("raw hits need a table of sensors: give --sensors FILE"))
-        .transpose()?;
+        .transpose()?
+        .map(|plan| plan.for_chunk(chunk, recorded.as_deref()));
     let mut output = SelectionOutput::new(configuration);
     let mut selector = (configuration.description().selector)(configuration, Device::Cpu(SimdLevel::best()));
-    output.select(&mut *selector, chunk, first);
+    output.select_in_stretches(&mut *selector, chunk, [(first, chunk.frame_count(), recorded.as_deref())]);
     let kept = output.kept().find(|kept| kept.frame == index);
     let (words, frame) =
         (kept.map_or(&[][..], |kept| kept.candidate), first.frame.wrapping_add(index as u64));

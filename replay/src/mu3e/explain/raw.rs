@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use thresher_kernels::mu3e::candidate::NO_HIT;
-use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate};
+use thresher_kernels::mu3e::pixels::{Annotation, FRAME_NS, Plan, SHAPE, TimedCandidate, Tolerances};
 use thresher_kernels::mu3e::reference::{PlacedChunk, Step};
 use thresher_layout::{Chunk, ChunkWriter, FrameId, LAYERS};
 
@@ -47,6 +47,9 @@ pub fn trace(
         first_number: first.frame.wrapping_add(frames.start as u64),
     };
 
+    if plan.tolerances != Tolerances::default() {
+        *text += &format!("The cuts are widened: its chunk's tracks show {}.\n", plan.tolerances);
+    }
     *text += "Times count from the start of this frame, and vertices from the target's centre.\n";
     *text += &around.list_hits(reach + plan.horizon() - 1, plan)?;
     around.note_steps(reach, plan, steps);

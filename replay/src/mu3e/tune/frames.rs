@@ -6,6 +6,7 @@ use std::thread;
 
 use anyhow::Result;
 use thresher_kernels::mu3e::candidate::Candidate;
+use thresher_kernels::mu3e::pixels::Plan;
 use thresher_kernels::selection::{Configuration, Device, SelectionOutput, Selector};
 use thresher_kernels::{SimdLevel, StageProfile};
 use thresher_layout::{Chunk, ChunkShape, ChunkWriter, FrameId};
@@ -99,6 +100,11 @@ impl Set {
 
     pub fn decays(&self) -> usize {
         self.chunks.iter().map(|chunk| chunk.decays.len()).sum()
+    }
+
+    /// As it is widened for the first chunk.
+    pub fn surveyed(&self, plan: &Plan) -> Option<Plan> {
+        Some(plan.for_chunk(&self.chunks.first()?.chunk(), None))
     }
 
     /// Of the first so many chunks, with the number of their frames.

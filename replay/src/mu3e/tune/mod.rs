@@ -7,8 +7,10 @@ mod frames;
 mod weights;
 
 use anyhow::{Result, ensure};
-use thresher_kernels::mu3e::pixels::{PIXELS, PixelSettings};
+use thresher_kernels::mu3e::pixels::{PIXELS, PixelSettings, Plan};
 use thresher_kernels::selection::Configuration;
+
+use super::calibrate::MAX_RESOLUTION_NS;
 
 pub use frames::Frames;
 
@@ -64,6 +66,15 @@ pub fn tune(
     } else {
         "selection.prescale = 0"
     })?;
+
+    // The few frames that some steps judge are too few to show what the whole beam does.
+    if let Some(shown) = Plan::of(&settings).and_then(|plan| frames.beam.surveyed(&plan)) {
+        settings.set(&format!(
+            "time.resolution_ns={}",
+            shown.settings.time.resolution_ns.min(MAX_RESOLUTION_NS)
+        ))?;
+        settings.set(&format!("detector.misalignment_mm={}", shown.space.detector.misalignment_mm))?;
+    }
 
     // A cut loses only what the score would keep, and the score is fitted to what the cuts pass.
     let fit_score = |settings: &mut Configuration| {

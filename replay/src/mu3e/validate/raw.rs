@@ -13,6 +13,8 @@ use super::sample::TrueChunk;
 use super::truth::majority;
 
 pub struct RawMatcher {
+    given: Plan,
+    /// For the chunk at hand.
     plan: Plan,
     signal_tracks: Tries,
     momentum_residuals: Vec<f32>,
@@ -42,7 +44,13 @@ impl Parts for PlacedDecay<'_> {
 
 impl RawMatcher {
     pub fn new(plan: Plan) -> Self {
-        Self { plan, signal_tracks: Tries::default(), momentum_residuals: Vec::new(), time_scatter: [0.0; 2] }
+        Self {
+            given: plan.clone(),
+            plan,
+            signal_tracks: Tries::default(),
+            momentum_residuals: Vec::new(),
+            time_scatter: [0.0; 2],
+        }
     }
 
     fn add_times(&mut self, decay: &Decay) {
@@ -99,6 +107,7 @@ impl RawMatcher {
 impl Matcher for RawMatcher {
     fn follow(&mut self, it: &TrueChunk, is_kept: &dyn Fn(&Decay) -> bool) -> Vec<Fate> {
         let (chunk, first_frame) = (it.chunk, it.first.frame);
+        self.plan = self.given.for_chunk(chunk, None);
         let fate_of = |decay: &Decay| {
             self.add_times(decay);
             match decay.hits.is_some().then(|| self.follow_decay(decay, chunk, first_frame, is_kept(decay))) {
