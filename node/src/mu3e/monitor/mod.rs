@@ -146,7 +146,9 @@ impl Inspector for Mu3eInspector {
             &*problem.kind,
             "beam_off" | "hot_region" | "unknown_sensor" | "wrong_layer" | "late_stamp"
         );
+        let is_of_tracks = quality::KINDS.iter().any(|kind| kind.name == problem.kind);
         beam::HitsPerFrame::of(recent).is_some_and(|hits| needs_no_beam || hits.beam_off().is_none())
+            && (!is_of_tracks || self.survey(recent).is_some_and(|survey| survey.refutes(problem)))
     }
 
     /// Raw hits have each cell twice: for its other pixels, and for its hot ones.

@@ -1,6 +1,7 @@
 //! What tracks say of the detector that the settings describe: its timing, its alignment and its efficiency.
 
 use serde::Serialize;
+use thresher_kernels::mu3e::pixels::WIDENED_FRAMES;
 use thresher_kernels::mu3e::settings::TimeSettings;
 use thresher_layout::{Chunk, Histogram, LAYERS};
 use thresher_replay::mu3e::calibrate::{Detector, Efficiency, Measured, Quality};
@@ -110,6 +111,7 @@ pub(super) struct Survey<'a> {
     /// So many errors are clear. They are more where frames come again.
     clear_sigmas: f64,
     stored_share: f64,
+    widened_share: f64,
 }
 
 impl<'a> Survey<'a> {
@@ -118,7 +120,15 @@ impl<'a> Survey<'a> {
         let quality = Quality::of(sums.get(1..)?)?;
         let repeats = quality.frames as f64 / recent.sums.sample.new_frames.max(1) as f64;
         let stored_share = kept_for_cause(recent) / recent.sums.frames.max(1) as f64;
-        Some(Self { quality, time, clear_sigmas: CLEAR_SIGMAS * repeats.max(1.0).sqrt(), stored_share })
+        let widened = recent.sums.counters.get(WIDENED_FRAMES).copied().unwrap_or(0);
+        let widened_share = widened as f64 / recent.sums.frames.max(1) as f64;
+        Some(Self {
+            quality,
+            time,
+            clear_sigmas: CLEAR_SIGMAS * repeats.max(1.0).sqrt(),
+            stored_share,
+            widened_share,
+        })
     }
 
     pub fn figures(&self) -> Figures {
@@ -140,14 +150,38 @@ impl<'a> Survey<'a> {
         let mendable = [self.bad_timing(), self.misalignment(), self.target_off_centre()];
         let with_cost = mendable.into_iter().flatten().map(|symptom| {
             let text = format!(
-                "{}. Signal may be lost, and {:.2} % of the frames are stored as candidates, where a calibrated detector \
-                 stores under 0.1 % of the nominal beam",
+                "{}. The cuts are widened for {:.0} % of the frames, and {:.2} % are stored as candidates, where a \
+                 calibrated detector stores under 0.1 % of the nominal beam",
                 symptom.text,
+                100.0 * self.widened_share,
                 100.0 * self.stored_share
             );
             Symptom { text, ..symptom }.figure("stored_share", self.stored_share)
         });
         with_cost.chain((0..LAYERS).filter_map(|layer| self.low_efficiency(layer))).collect()
+    }
+
+    /// Whether the figures speak against a problem of [`KINDS`]. That it is no longer clear is not enough.
+    pub fn refutes(&self, problem: &Symptom) -> bool {
+        let is_efficient = |layer: usize| {
+            self.quality.efficiencies[layer]
+                .share()
+                .is_some_and(|it| it.value - 2.0 * it.error > MIN_EFFICIENCY)
+        };
+        match &*problem.kind {
+            "low_hit_efficiency" => {
+                (0..LAYERS).any(|layer| problem.part == Some(Part::Layer(layer)) && is_efficient(layer))
+            }
+            "bad_timing" => {
+                self.resolution().is_some_and(|it| self.with_steps(it.value) < self.max_time_error())
+            }
+            "misalignment" => self.quality.hit_error_mm().is_some_and(|error| error < MAX_HIT_ERROR_MM),
+            _ => self.quality.target_offset_mm().iter().all(Option::is_some),
+        }
+    }
+
+    fn max_time_error(&self) -> f64 {
+        MAX_TIME_ERROR * self.with_steps(self.time.resolution_ns.into())
     }
 
     fn resolution(&self) -> Option<Measured> {
@@ -176,7 +210,7 @@ impl<'a> Survey<'a> {
     fn bad_timing(&self) -> Option<Symptom> {
         let (resolution, set, late) = (self.resolution()?, self.time.resolution_ns, self.late_ladders());
         let spread = Measured { value: self.with_steps(resolution.value), ..resolution };
-        if late.is_empty() && !self.is_beyond(spread, MAX_TIME_ERROR * self.with_steps(set.into())) {
+        if late.is_empty() && !self.is_beyond(spread, self.max_time_error()) {
             return None;
         }
         let mut text = format!(
@@ -259,7 +293,7 @@ impl<'a> Survey<'a> {
             // A decay is found if at most one of its three tracks lacks a hit.
             let kept = efficiency.value.powi(2) * (3.0 - 2.0 * efficiency.value);
             let text = format!(
-                "layer {layer} has a hit for only {:.0} % of its tracks, so at least {:.0} % of the signal is being lost",
+                "layer {layer} has a hit for only {:.0} % of its tracks, so about {:.0} % of the signal is being lost",
                 100.0 * efficiency.value,
                 100.0 * (1.0 - kept)
             );
