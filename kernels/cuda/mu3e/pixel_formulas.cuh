@@ -226,31 +226,32 @@ DEVICE static bool prediction_on_grid(const Constants& k, const Prediction& pred
 
 DEVICE static bool is_pair(const Constants& k, const int (&a)[3], const int (&b)[3]) {
     bool result;
-    const int v1 = saturated(b[0] - a[0]);
-    const int v2 = saturated(b[1] - a[1]);
-    const int v3 = saturated(times(v1, v1) + times(v2, v2));
-    const int v4 = times(saturated(b[2] - a[2]), saturated(times(a[0], v1) + times(a[1], v2)));
+    const int v1 = wrapped(b[0] - a[0]);
+    const int v2 = wrapped(b[1] - a[1]);
+    const int v3 = wrapped(times(v1, v1) + times(v2, v2));
+    const int v4 = times(wrapped(b[2] - a[2]), wrapped(times(a[0], v1) + times(a[1], v2)));
     const float v5 = lesser(k.hit_tolerance_mm_and_layer_radius_mm1_and_max_chord_mm, 16383.0f);
-    const float v6 = lesser(k.layer_half_length_mm0_and_layer_half_length_mm1_and_layer_radius_mm1_and_max_axis_z_mm, 16383.0f);
-    const bool v7 = size(saturated(times(a[2], v3) - v4)) < times(v3, int(greater(v6, (-16383.0f))));
-    result = (v3 < int(greater(v5, (-16383.0f)))) & v7;
+    const bool v6 = wrapped(v3 - int(greater(v5, (-16383.0f)))) < 0;
+    const float v7 = lesser(k.layer_half_length_mm0_and_layer_half_length_mm1_and_layer_radius_mm1_and_max_axis_z_mm, 16383.0f);
+    const bool v8 = wrapped(size(wrapped(times(a[2], v3) - v4)) - times(v3, int(greater(v7, (-16383.0f))))) < 0;
+    result = v6 & v8;
     return result;
 }
 
 DEVICE static bool admits(const Constants& k, const int (&window)[7], const int (&c)[3]) {
     bool result;
-    const int v1 = saturated(times(window[3], c[0]) + times(window[4], c[1]));
-    const int v2 = saturated(v1 + c[2]);
-    const int v3 = saturated(times(window[0], c[0]) + times(window[1], c[1]));
-    const bool v4 = (window[2] < v3) & ((window[5] < v2) & (v2 < window[6]));
-    result = v4;
+    const int v1 = wrapped(times(window[3], c[0]) + times(window[4], c[1]));
+    const int v2 = wrapped(v1 + c[2]);
+    const int v3 = wrapped(times(window[0], c[0]) + times(window[1], c[1]));
+    const bool v4 = (wrapped(window[5] - v2) < 0) & (wrapped(v2 - window[6]) < 0);
+    result = (wrapped(window[2] - v3) < 0) & v4;
     return result;
 }
 
 DEVICE static int distance(const Constants& k, const int (&point)[3], const int (&d)[3]) {
     int result;
-    const int v1 = saturated(size(saturated(d[0] - point[0])) + size(saturated(d[1] - point[1])));
-    result = saturated(v1 + size(saturated(d[2] - point[2])));
+    const int v1 = saturated(size(wrapped(d[0] - point[0])) + size(wrapped(d[1] - point[1])));
+    result = saturated(v1 + size(wrapped(d[2] - point[2])));
     return result;
 }
 

@@ -24,14 +24,16 @@ pub trait Fixed: Copy {
 
     /// `value`, [`clamped`] and without its fraction, as the type of `self`.
     fn fixed(self, value: f32) -> Self;
-    /// It saturates.
+    /// It wraps. Processors do twice as many of these as of sums that saturate.
     fn plus(self, other: Self) -> Self;
-    /// It saturates.
+    fn saturating_plus(self, other: Self) -> Self;
+    /// It wraps.
     fn minus(self, other: Self) -> Self;
     /// The product over [`ONE`], rounded. It wraps.
     fn times(self, other: Self) -> Self;
     /// The absolute value. It wraps.
     fn size(self) -> Self;
+    /// Whether [`Self::minus`] is negative.
     fn below(self, other: Self) -> Self::Mask;
 }
 
@@ -50,12 +52,17 @@ impl Fixed for i16 {
 
     #[inline(always)]
     fn plus(self, other: i16) -> i16 {
+        self.wrapping_add(other)
+    }
+
+    #[inline(always)]
+    fn saturating_plus(self, other: i16) -> i16 {
         self.saturating_add(other)
     }
 
     #[inline(always)]
     fn minus(self, other: i16) -> i16 {
-        self.saturating_sub(other)
+        self.wrapping_sub(other)
     }
 
     #[inline(always)]
@@ -70,6 +77,6 @@ impl Fixed for i16 {
 
     #[inline(always)]
     fn below(self, other: i16) -> bool {
-        self < other
+        self.minus(other) < 0
     }
 }

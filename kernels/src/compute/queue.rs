@@ -81,14 +81,24 @@ impl<const N: usize> Columns<N> {
         }
     }
 
-    /// One row of fixed-point numbers in every lane.
+    /// Each of these rows of fixed-point numbers in turn, in every lane.
     #[inline(always)]
-    pub fn splat_doubled<S: Shorts>(&self, simd: S::Simd, place: usize) -> [S; N] {
-        let mut row = [S::splat_doubled(simd, 0); N];
-        for (column, vector) in row.iter_mut().enumerate() {
-            *vector = S::splat_doubled(simd, self.word(column, place));
-        }
-        row
+    pub fn splat_doubled<S: Shorts>(
+        &self,
+        simd: S::Simd,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = [S; N]> {
+        assert!(rows.end <= CAPACITY);
+        rows.map(
+            #[inline(always)]
+            move |place| {
+                let mut row = [S::splat_doubled(simd, 0); N];
+                for (vector, column) in row.iter_mut().zip(&self.0) {
+                    *vector = S::splat_doubled(simd, column[place]);
+                }
+                row
+            },
+        )
     }
 
     /// One row in every lane.

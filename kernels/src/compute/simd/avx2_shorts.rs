@@ -19,7 +19,7 @@ macro_rules! proven {
     };
 }
 
-/// As a mask, its lanes are 0 or -1.
+/// As a mask, its signs count.
 #[derive(Clone, Copy)]
 pub struct YmmShorts(__m256i);
 
@@ -38,7 +38,8 @@ impl BitAnd for YmmShorts {
 impl Fixed for YmmShorts {
     type Mask = Self;
 
-    zipped!(zip_ymm: plus _mm256_adds_epi16, minus _mm256_subs_epi16, times _mm256_mulhrs_epi16);
+    zipped!(zip_ymm: plus _mm256_add_epi16, saturating_plus _mm256_adds_epi16);
+    zipped!(zip_ymm: minus _mm256_sub_epi16, times _mm256_mulhrs_epi16);
 
     #[inline(always)]
     fn fixed(self, value: f32) -> Self {
@@ -50,10 +51,7 @@ impl Fixed for YmmShorts {
         proven!(Self(_mm256_abs_epi16(self.0)))
     }
 
-    #[inline(always)]
-    fn below(self, other: Self) -> Self {
-        zip_ymm!(other, self, _mm256_cmpgt_epi16)
-    }
+    zipped!(zip_ymm: below _mm256_sub_epi16);
 }
 
 impl Shorts for YmmShorts {
@@ -87,7 +85,7 @@ impl Shorts for YmmShorts {
 
     #[inline(always)]
     fn select(mask: Self, if_set: Self, otherwise: Self) -> Self {
-        proven!(Self(_mm256_blendv_epi8(otherwise.0, if_set.0, mask.0)))
+        proven!(Self(_mm256_blendv_epi8(otherwise.0, if_set.0, _mm256_srai_epi16::<15>(mask.0))))
     }
 
     #[inline(always)]

@@ -281,6 +281,25 @@ impl Register for Zmm {
     }
 
     #[inline(always)]
+    fn add_lowest_bit(self, bits: &mut Self, shift: u32) -> Self {
+        proven!(self, {
+            let rest = _mm512_and_si512(bits.words(), bits.add_word(u32::MAX).words());
+            let lowest = _mm512_cvtepu32_ps(_mm512_xor_si512(bits.words(), rest));
+            *bits = Self(_mm512_castsi512_ps(rest));
+            let exponent = _mm512_srlv_epi32(Self(lowest).words(), _mm512_set1_epi32(23 - shift as i32));
+            Self(_mm512_castsi512_ps(_mm512_add_epi32(
+                self.add_word((127u32 << shift).wrapping_neg()).words(),
+                exponent,
+            )))
+        })
+    }
+
+    #[inline(always)]
+    fn any_bit(self) -> __mmask16 {
+        proven!(self, _mm512_test_epi32_mask(self.words(), self.words()))
+    }
+
+    #[inline(always)]
     fn keep_and_set(self, kept: u32, other: Self) -> Self {
         proven!(
             self,
@@ -350,7 +369,8 @@ impl BitAnd for ZmmShorts {
 impl Fixed for ZmmShorts {
     type Mask = Self;
 
-    zipped!(zip_shorts: plus _mm512_adds_epi16, minus _mm512_subs_epi16, times _mm512_mulhrs_epi16);
+    zipped!(zip_shorts: plus _mm512_add_epi16, saturating_plus _mm512_adds_epi16);
+    zipped!(zip_shorts: minus _mm512_sub_epi16, times _mm512_mulhrs_epi16);
 
     #[inline(always)]
     fn fixed(self, value: f32) -> Self {
@@ -362,7 +382,7 @@ impl Fixed for ZmmShorts {
         proven!(self, Self(_mm512_abs_epi16(self.0)))
     }
 
-    zipped!(zip_shorts: below _mm512_subs_epi16);
+    zipped!(zip_shorts: below _mm512_sub_epi16);
 }
 
 impl Shorts for ZmmShorts {

@@ -213,6 +213,20 @@ impl<S: WithShorts> Register for Fearless<S> {
         Self::from_words(self.words() + word)
     }
 
+    /// Only the masks of these registers' shorts come here, so the sign bit is never set.
+    #[inline(always)]
+    fn add_lowest_bit(self, bits: &mut Self, shift: u32) -> Self {
+        let rest = bits.words() & bits.add_word(u32::MAX).words();
+        let lowest = Self::from_words(bits.words() ^ rest).bits_as_number();
+        *bits = Self::from_words(rest);
+        Self::from_words(self.words() - (127 << shift) + (lowest.words() >> (23 - shift)))
+    }
+
+    #[inline(always)]
+    fn any_bit(self) -> S::mask32s {
+        self.0.bitcast::<S::i32s>().simd_gt(0)
+    }
+
     #[inline(always)]
     fn keep_and_set(self, kept: u32, other: Self) -> Self {
         Self::from_words((self.words() & kept) | other.words())

@@ -97,7 +97,7 @@ macro_rules! zip_arrays {
 impl Fixed for ShortArray {
     type Mask = Self;
 
-    zipped!(zip_arrays: plus i16::plus, minus i16::minus, times i16::times);
+    zipped!(zip_arrays: plus i16::plus, saturating_plus i16::saturating_plus, minus i16::minus, times i16::times);
 
     #[inline(always)]
     fn fixed(self, value: f32) -> Self {
@@ -111,7 +111,7 @@ impl Fixed for ShortArray {
 
     #[inline(always)]
     fn below(self, other: Self) -> Self {
-        self.zip(other, |one, other| -i16::from(one < other))
+        self.zip(other, |one, other| -i16::from(one.below(other)))
     }
 }
 

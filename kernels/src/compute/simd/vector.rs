@@ -35,6 +35,10 @@ pub trait Register: Vector {
     fn store_whole(self, words: &mut [u32]);
     /// Adds to the lanes as integers.
     fn add_word(self, word: u32) -> Self;
+    /// Adds to the lanes the number of the lowest bit that is set in those of `bits`, shifted left, and clears that bit.
+    fn add_lowest_bit(self, bits: &mut Self, shift: u32) -> Self;
+    /// The lanes that have any bit set.
+    fn any_bit(self) -> Self::Mask;
     /// Keeps these bits of each lane, and sets those of `other`.
     fn keep_and_set(self, kept: u32, other: Self) -> Self;
     fn same_high_half(self, other: Self) -> Self::Mask;

@@ -158,11 +158,15 @@ impl Fixed for Integer {
     }
 
     fn plus(self, other: Self) -> Self {
+        integer("wrapped(@ + @)", &[self.0, other.0])
+    }
+
+    fn saturating_plus(self, other: Self) -> Self {
         integer("saturated(@ + @)", &[self.0, other.0])
     }
 
     fn minus(self, other: Self) -> Self {
-        integer("saturated(@ - @)", &[self.0, other.0])
+        integer("wrapped(@ - @)", &[self.0, other.0])
     }
 
     fn times(self, other: Self) -> Self {
@@ -174,7 +178,7 @@ impl Fixed for Integer {
     }
 
     fn below(self, other: Self) -> Condition {
-        condition("(@ < @)", &[self.0, other.0])
+        condition("(wrapped(@ - @) < 0)", &[self.0, other.0])
     }
 }
 

@@ -13,9 +13,9 @@ use crate::mu3e::formulas::seed::Window;
 use crate::mu3e::settings::Settings;
 
 /// A search takes no more frames once its list is this long. One more frame can add the greatest
-/// `limits.combinations` before that is noticed, and on points one vector's matches with a full layer.
+/// `limits.combinations` before that is noticed, and one vector's matches: with a vector, or on points with a full layer.
 const fn room(timed: bool) -> usize {
-    CAPACITY - 8192 - 2 * MAX_LANES - if timed { 0 } else { 16 * 1024 }
+    CAPACITY - 8192 - 2 * MAX_LANES - if timed { MAX_LANES * MAX_LANES } else { 16 * 1024 }
 }
 
 /// Hits in layers 0 and 1, as (a, b).

@@ -10,9 +10,9 @@ use super::batch::{Batch, LAYER_ROOM};
 use super::find_seeds::{HitPairs, HitTriplets, Windows, end_frame};
 use super::fit_tracks::{HitQuadruplets, Seeds};
 use super::grid_hits::GridHits;
-use super::matches::{Filled, Matches};
+use super::matches::Matches;
 use crate::compute::fixed::to_fixed;
-use crate::compute::queue::{Columns, Compaction, FixedColumns, FrameRows, Half};
+use crate::compute::queue::{Columns, Compaction, FixedColumns, Half};
 use crate::compute::simd::{MAX_LANES, Register, Shorts};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::formulas::grid::{admits, distance, is_in_span, pair};
@@ -28,7 +28,7 @@ pub struct Joins {
     windows: FixedColumns<9>,
     /// x, y, z and the distance to stay under.
     seeds: FixedColumns<6>,
-    pub matches: Matches,
+    matches: Matches,
 }
 
 /// The rows from `rows.start` on, and the hits of the layer to try against them. Other lanes are never in time.
@@ -46,22 +46,6 @@ fn load_lanes<S: Shorts, const N: usize, const TIMED: bool>(
     (lanes, hits.in_time::<S, _>(simd, (batch, layer), span))
 }
 
-/// Ends a join's frame, which began at `before`. Returns whether there is room for another.
-#[inline(always)]
-fn end_join<const TIMED: bool>(
-    (batch, frame): (&mut Batch<TIMED>, usize),
-    rows: &mut FrameRows,
-    (filled, before): (&mut Filled, Filled),
-    settings: &Settings,
-    affords: impl FnOnce(&mut Budget, usize) -> bool,
-) -> bool {
-    let has_room = end_frame(batch, frame, rows, &mut filled.rows, settings, affords);
-    if filled.rows == before.rows {
-        *filled = before;
-    }
-    has_room
-}
-
 /// Lanes hold hits of layer 1, since a frame has too few in layer 0 to fill them.
 #[inline(always)]
 pub fn join_hit_pairs<R: Register, const TIMED: bool>(
@@ -71,36 +55,37 @@ pub fn join_hit_pairs<R: Register, const TIMED: bool>(
     Joins { hits, matches, .. }: &mut Joins,
     out: &mut HitPairs,
 ) {
-    let (shorts, mut filled) = (R::for_shorts(simd), Filled::default());
+    let (shorts, mut len) = (R::for_shorts(simd), 0);
     let span = batch.params.span_of_frame().on_grid().map(to_fixed);
+    let most = settings.limits.combinations as usize;
     out.rows.begin(batch.first, 0);
     for frame in batch.searched() {
         let start = (frame as u32 * FRAME_NS) as i16;
-        let (mut near, start) = (
-            if batch.is_open(frame) {
-                hits.in_time::<R::Shorts, _>(shorts, (batch, 1), [start + span[0], start + span[1]])
-            } else {
-                0..0
-            },
-            filled,
-        );
-        while !near.is_empty() && filled.rows - start.rows <= settings.limits.combinations as usize {
+        let mut near = if batch.is_open(frame) {
+            hits.in_time::<R::Shorts, _>(shorts, (batch, 1), [start + span[0], start + span[1]])
+        } else {
+            0..0
+        };
+        let (own, mut found) = (batch.layer(frame, 0), 0);
+        while !near.is_empty() && found <= most {
             let [b @ .., time] = hits.second.load::<R::Shorts>(shorts, near.start);
-            for hit in batch.layer(frame, 0) {
-                let [a @ .., after, before] = hits.first.splat_doubled(shorts, hit);
+            for (mask, [a @ .., after, before]) in
+                matches.masks(own.len()).iter_mut().zip(hits.first.splat_doubled(shorts, own.clone()))
+            {
                 let [is_close, points] = pair(a, b, settings);
-                let passed = is_in_span([after, before], time) & is_close & points;
-                matches.note(&mut filled, R::Shorts::bits(passed), hit + ((LAYER_ROOM + near.start) << 16));
+                *mask = R::Shorts::bits(is_in_span([after, before], time) & is_close & points);
             }
+            let first_row = own.start + ((LAYER_ROOM + near.start) << 16);
+            matches.sift::<R>(simd, own.len(), (first_row, Half::High), &mut found);
             near.start += R::Shorts::LANES;
         }
+        matches.list::<R>(simd, (found, Half::High), (&mut out.hits, &mut len), most);
         let next = batch.in_reach(frame, 2).len();
         let affords = |budget: &mut Budget, pairs| budget.affords_hit_pairs(pairs, next);
-        if !end_join((batch, frame), &mut out.rows, (&mut filled, start), settings, affords) {
+        if !end_frame(batch, frame, &mut out.rows, &mut len, settings, affords) {
             break;
         }
     }
-    matches.list(filled, Half::High, &mut out.hits);
 }
 
 /// Lanes hold a frame's windows, and each hit of layer 2 that may be in time is tried against them.
@@ -118,31 +103,29 @@ pub fn join_hit_triplets<R: Register, const TIMED: bool>(
         let [after, before] = Span::from_row(from.spans.load::<R>(simd, place)).on_grid();
         windows.store(place, [a, b, c, d, e, f, g, after, before]);
     }
-    let (shorts, layer, mut filled) = (R::for_shorts(simd), &hits.outer[0], Filled::default());
+    let (shorts, layer, mut len) = (R::for_shorts(simd), &hits.outer[0], 0);
+    let most = settings.limits.combinations as usize;
     out.rows.begin(batch.first, 0);
     for frame in batch.searched() {
-        let (mut own, start) = (from.pairs.rows.of(frame), filled);
-        while !own.is_empty() && filled.rows - start.rows <= settings.limits.combinations as usize {
+        let (mut own, mut found) = (from.pairs.rows.of(frame), 0);
+        while !own.is_empty() && found <= most {
             let ([window @ .., after, before], near) =
                 load_lanes::<R::Shorts, _, _>(shorts, batch, (windows, own.clone()), (hits, 2));
-            for hit in near {
-                let [c @ .., time] = layer.splat_doubled(shorts, hit);
+            for (mask, [c @ .., time]) in
+                matches.masks(near.len()).iter_mut().zip(layer.splat_doubled(shorts, near.clone()))
+            {
                 let [on_arc, in_band] = admits(window, c);
-                let passed = is_in_span([after, before], time) & on_arc & in_band;
-                matches.note(
-                    &mut filled,
-                    R::Shorts::bits(passed),
-                    own.start + ((2 * LAYER_ROOM + hit) << 16),
-                );
+                *mask = R::Shorts::bits(is_in_span([after, before], time) & on_arc & in_band);
             }
+            let first_row = own.start + ((2 * LAYER_ROOM + near.start) << 16);
+            matches.sift::<R>(simd, near.len(), (first_row, Half::Low), &mut found);
             own.start += R::Shorts::LANES;
         }
-        if !end_join((batch, frame), &mut out.rows, (&mut filled, start), settings, Budget::affords_triplets)
-        {
+        matches.list::<R>(simd, (found, Half::Low), (&mut out.ids, &mut len), most);
+        if !end_frame(batch, frame, &mut out.rows, &mut len, settings, Budget::affords_triplets) {
             break;
         }
     }
-    matches.list(filled, Half::Low, &mut out.ids);
 }
 
 /// Each seed takes one hit at most, so the lanes run across frames.
@@ -198,8 +181,7 @@ fn find_nearest<S: Shorts>(
 ) -> ([i16; MAX_LANES], u32) {
     let (mut least, mut second, mut nearest) = (limit, limit, S::splat(simd, -1));
     let (mut index, one) = (S::splat(simd, near.start as i16), S::splat(simd, 1));
-    for hit in near {
-        let [d @ .., time] = layer.splat_doubled::<S>(simd, hit);
+    for [d @ .., time] in layer.splat_doubled::<S>(simd, near) {
         let distance = S::select(is_in_span([after, before], time), distance(point, d), limit);
         nearest = S::select(distance.below(least), index, nearest);
         second = second.min(least.max(distance));

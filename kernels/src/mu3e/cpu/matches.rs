@@ -1,49 +1,76 @@
 //! The matches of a join, noted as masks and turned into rows afterwards.
 //!
-//! Most tests of a vector match nothing, and noting a mask takes no branch and no vector unit.
+//! Most tests of a vector match nothing, so noting a mask is a single store.
 
 use zerocopy::FromZeros;
 
-use crate::compute::queue::{Columns, Half};
+use crate::compute::queue::{CAPACITY, Columns, Half};
+use crate::compute::simd::{MAX_LANES, Register};
 
-/// Each entry is a mask that is not empty, and above it the row that its first lane stands for.
+/// A batch has no more hits in a layer.
+const MAX_TESTS: usize = CAPACITY / 2;
+
 #[derive(FromZeros)]
-pub struct Matches([u64; 1 << 16]);
-
-/// How far [`Matches`] is filled.
-#[derive(Clone, Copy, Default)]
-pub struct Filled {
-    entries: usize,
-    pub rows: usize,
+#[repr(C, align(64))]
+pub struct Matches {
+    masks: [u32; MAX_TESTS + MAX_LANES],
+    /// The masks that are not empty, and the row that each one's first lane stands for.
+    found: Columns<2>,
 }
 
 impl Matches {
+    /// For the masks of so many tests of one vector.
     #[inline(always)]
-    pub fn note(&mut self, filled: &mut Filled, lanes: u32, first_row: usize) {
-        self.0[filled.entries as u16 as usize] = u64::from(lanes) | (first_row as u64) << 32;
-        filled.entries += usize::from(lanes != 0);
-        filled.rows += lanes.count_ones() as usize;
+    pub fn masks(&mut self, tests: usize) -> &mut [u32] {
+        &mut self.masks[..tests]
     }
 
-    /// Writes a row for each match. The lanes count in this half of it.
+    /// Adds the masks that are not empty to the `count` that have been found. From `first_row` on, the lanes count in
+    /// this half of a row, and the tests in the other.
     #[inline(always)]
-    pub fn list(&self, filled: Filled, half: Half, out: &mut Columns<1>) {
-        /// So many are written whether they are there or not. Few entries have more.
-        const USUAL: usize = 4;
-        let mut len = 0;
-        for &entry in &self.0[..filled.entries] {
-            let (mut lanes, first, mut place) = (entry as u32, (entry >> 32) as u32, len);
-            len += lanes.count_ones() as usize;
+    pub fn sift<R: Register>(
+        &mut self,
+        simd: R::Simd,
+        tests: usize,
+        (first_row, lanes): (usize, Half),
+        count: &mut usize,
+    ) {
+        let shift = 16 - 16 * lanes as u32;
+        let steps = R::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| (lane as u32) << shift,
+        );
+        for first in (0..tests).step_by(R::LANES) {
+            let masks = R::load(simd, &self.masks[first % MAX_TESTS..]);
+            let rows = steps.add_word((first_row + (first << shift)) as u32);
+            self.found.push(count, masks.any_bit() & R::first(simd, tests - first), [masks, rows]);
+        }
+    }
+
+    /// Appends a row for each match of the `count` masks, in no order. It stops once it has written more than `most`.
+    #[inline(always)]
+    pub fn list<R: Register>(
+        &self,
+        simd: R::Simd,
+        (count, lanes): (usize, Half),
+        (out, len): (&mut Columns<1>, &mut usize),
+        most: usize,
+    ) {
+        /// So many matches of a mask are listed without asking whether there are more.
+        const USUAL: usize = 3;
+        let most = *len + most;
+        for first in (0..count).step_by(R::LANES) {
+            let [masks, rows] = self.found.load::<R>(simd, first);
+            let mut masks = R::select(R::first(simd, count - first), masks, R::splat(simd, 0.0));
             while {
-                for row in &mut out.words_mut(0, place)[..USUAL] {
-                    let id = first.wrapping_add(lanes.trailing_zeros() << (16 * half as u32));
-                    // SAFETY: it writes through a reference. Volatile, or the compiler packs the four into a vector.
-                    unsafe { std::ptr::write_volatile(row, id) };
-                    lanes &= lanes.wrapping_sub(1);
+                for _ in 0..USUAL {
+                    out.push(len, masks.any_bit(), [rows.add_lowest_bit(&mut masks, 16 * lanes as u32)]);
                 }
-                lanes != 0
-            } {
-                place += USUAL;
+                R::bits(masks.any_bit()) != 0
+            } {}
+            if *len > most {
+                return;
             }
         }
     }

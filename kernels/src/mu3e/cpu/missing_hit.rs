@@ -9,10 +9,9 @@ use zerocopy::FromZeros;
 
 use super::batch::{Batch, NO_HIT};
 use super::fit_vertices::VertexFitter;
-use super::matches::{Filled, Matches};
 use super::penalise_tracks::{Orbits, penalty_of_short_track};
 use super::tracks::{Track, Tracks};
-use crate::compute::queue::{Columns, Compaction, FrameRows, Half, MAX_FRAMES, high, low};
+use crate::compute::queue::{Columns, Compaction, FrameRows, MAX_FRAMES, high, low};
 use crate::compute::simd::{MAX_LANES, Register};
 use crate::mu3e::budget::Budget;
 use crate::mu3e::cut::Passed;
@@ -82,10 +81,10 @@ impl RoadSearch<'_> {
         simd: R::Simd,
         frames: Range<usize>,
         positrons: &mut CleanPositrons,
-        (compaction, matches): (&mut Compaction, &mut Matches),
+        compaction: &mut Compaction,
     ) {
         self.list_positrons::<R>(simd, compaction, positrons);
-        self.pair_positrons::<R>(simd, positrons, frames.clone(), matches);
+        self.pair_positrons::<R>(simd, positrons, frames.clone());
         self.pair_electrons::<R>(simd, positrons, frames);
         self.follow_pairs::<R>(simd);
         self.fit_choices::<R>(simd);
@@ -125,10 +124,8 @@ impl RoadSearch<'_> {
         simd: R::Simd,
         positrons: &mut CleanPositrons,
         frames: Range<usize>,
-        matches: &mut Matches,
     ) {
-        let (timing, own, mut filled) =
-            (self.batch.params.timing, positrons.rows.of_all(frames), Filled::default());
+        let (timing, own, mut len) = (self.batch.params.timing, positrons.rows.of_all(frames), 0);
         for first in own.clone().step_by(R::LANES) {
             let (one, [_, frame, time]) = (
                 Recoil::from_row(positrons.recoils.load::<R>(simd, first)),
@@ -147,24 +144,17 @@ impl RoadSearch<'_> {
                     &Recoil::from_row(positrons.recoils.load(simd, first + offset)),
                     &mut passed,
                 );
-                matches.note(&mut filled, R::bits(passed.0), first + (offset << 16));
+                positrons.pairs.push_counting(&mut len, passed.0, R::counting(simd, first + (offset << 16)));
             }
-            if filled.rows > 0 && (filled.rows > MAX_FRAMES || first + R::LANES >= own.end) {
-                self.take_matches::<R>(simd, positrons, matches, std::mem::take(&mut filled));
+            if len > MAX_FRAMES || first + R::LANES >= own.end {
+                self.take_matches::<R>(simd, positrons, std::mem::take(&mut len));
             }
         }
     }
 
     #[inline(always)]
-    fn take_matches<R: Register>(
-        &mut self,
-        simd: R::Simd,
-        positrons: &mut CleanPositrons,
-        matches: &Matches,
-        filled: Filled,
-    ) {
-        matches.list(filled, Half::Low, &mut positrons.pairs);
-        for id in (0..filled.rows).map(|row| positrons.pairs.word(0, row)) {
+    fn take_matches<R: Register>(&mut self, simd: R::Simd, positrons: &CleanPositrons, count: usize) {
+        for id in (0..count).map(|row| positrons.pairs.word(0, row)) {
             let (first, offset) = (usize::from(low(id)), usize::from(high(id)));
             let [one, other] = [first, first + offset].map(|place| positrons.places.word(0, place) as u16);
             let is_swapped = self.batch.order(&self.tracks.hits_of(other), &self.tracks.hits_of(one)).is_lt();

@@ -34,6 +34,8 @@ impl Batch<true> {
         let most = (wanted.end - origin + reach).min(left).min(MAX_FRAMES);
         let mut ends: [_; LAYERS] = std::array::from_fn(|layer| layer * LAYER_ROOM);
         let (mut frame, all_hits) = (0, hits_of(chunk.words()));
+        // The hits before each frame.
+        let mut before = [0; MAX_FRAMES + 1];
         self.reasons[first..].fill(0);
         while frame < most
             && (frame <= first + reach
@@ -53,6 +55,7 @@ impl Batch<true> {
                 self.set_homes(*end..*end + count, frame);
                 (*end, hits) = (*end + count, &hits[count..]);
             }
+            before[frame + 1] = before[frame] + counts.iter().sum::<usize>();
             frame += 1;
         }
         (self.first, self.loaded) = (first, frame);
@@ -72,8 +75,8 @@ impl Batch<true> {
             );
         }
         for frame in self.searched() {
-            let own = (0..LAYERS).map(|layer| self.layer(frame, layer).len()).sum();
-            let near = (0..LAYERS).map(|layer| self.in_reach(frame, layer).len()).sum();
+            let own = before[frame + 1] - before[frame];
+            let near = before[self.loaded.min(frame + reach + 1)] - before[frame.saturating_sub(reach)];
             self.budgets[frame] = Budget::of_raw_frame(own, near, reach, &plan.space.limits);
         }
     }

@@ -288,23 +288,15 @@ impl CpuSelector<true> {
         (settings, limits): (&Settings, MissingHitSettings),
         frames: Range<usize>,
     ) {
-        let Lists {
-            batch,
-            joins,
-            tracks,
-            orbits,
-            clean_positrons,
-            pending,
-            compactions: [compaction, _],
-            ..
-        } = &mut *self.lists;
+        let Lists { batch, tracks, orbits, clean_positrons, pending, compactions: [compaction, _], .. } =
+            &mut *self.lists;
         let (fitter, limits) = (&mut *self.fitter, &limits);
         stages!(self.profiler, simd, settings);
 
         let pairs = stage!(MissingHits, |settings| {
             let mut search =
                 RoadSearch { settings, limits, batch, tracks, orbits, pending, fitter, pairs: 0 };
-            search.run::<R>(simd, frames, clean_positrons, (compaction, &mut joins.matches));
+            search.run::<R>(simd, frames, clean_positrons, compaction);
             search.pairs
         });
         self.profiler.count(Stage::MissingHits, pairs);

@@ -12,9 +12,10 @@ use crate::mu3e::formulas::helix::Helix;
 use crate::mu3e::formulas::timing::TrackTime;
 use crate::mu3e::raw::{FrameSummary, MichelTrack};
 
-/// The positrons that pass the cuts of the count: their hits as (a, b) and (c, d), their chi2, and their row.
+/// The positrons that pass the cuts of the count: their hits as (a, b) and (c, d), their chi2, and their row. And the hits (a, b) of
+/// the tracks that fire a line.
 #[derive(FromZeros)]
-pub struct Michels(Columns<4>);
+pub struct Michels(Columns<4>, Columns<1>);
 
 /// Starts the summaries of these frames. It adds their Michel tracks to a `sample`, if there is one.
 #[inline(always)]
@@ -23,26 +24,24 @@ pub fn summarise_tracks<R: Register>(
     batch: &mut Batch<true>,
     (tracks, frames): (&Tracks, Range<usize>),
     compaction: &mut Compaction,
-    Michels(michels): &mut Michels,
+    Michels(michels, firing): &mut Michels,
     mut sample: Option<&mut Vec<MichelTrack>>,
 ) {
     let cuts = batch.params.lines;
-    for frame in frames.clone() {
-        let mut summary = FrameSummary::default();
-        for (flag, window) in cuts.of_tracks() {
-            let charges = tracks.of_all(frame..frame + 1);
-            for (rows, _) in charges
-                .into_iter()
-                .zip([1.0, -1.0])
-                .filter(|(_, charge)| charge * cuts.michel.turn * window.turn >= 0.0)
-            {
-                for place in rows.clone().step_by(R::LANES) {
-                    let holds = window.holds(&Helix::from_row(tracks.helices.load::<R>(simd, place)));
-                    summary.raise(flag, R::bits(holds & R::first(simd, rows.end - place)) != 0);
-                }
+    batch.summaries[frames.clone()].fill(FrameSummary::default());
+    for (flag, window) in cuts.of_tracks() {
+        let charges = tracks.of_all(frames.clone()).into_iter().zip([1.0, -1.0]);
+        for (rows, _) in charges.filter(|(_, charge)| charge * cuts.michel.turn * window.turn >= 0.0) {
+            let mut len = 0;
+            for place in rows.clone().step_by(R::LANES) {
+                let holds = window.holds(&Helix::from_row(tracks.helices.load::<R>(simd, place)));
+                let [inner, _] = tracks.hits.load::<R>(simd, place);
+                firing.push(&mut len, holds & R::first(simd, rows.end - place), [inner]);
+            }
+            for row in 0..len {
+                batch.summaries[batch.frame_of(low(firing.word(0, row)))].raise(flag, true);
             }
         }
-        batch.summaries[frame] = summary;
     }
 
     let (mut rows, all, mut len) = (tracks.positrons, tracks.positrons.before(batch.end), 0);

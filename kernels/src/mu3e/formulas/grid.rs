@@ -79,7 +79,7 @@ impl<L: Lane> Prediction<L> {
 /// The sum over the three axes. On a layer, that is about 1.4 times the straight way.
 #[inline(always)]
 pub fn distance<F: Fixed>([x, y, z]: [F; 3], d: [F; 3]) -> F {
-    d[0].minus(x).size().plus(d[1].minus(y).size()).plus(d[2].minus(z).size())
+    d[0].minus(x).size().saturating_plus(d[1].minus(y).size()).saturating_plus(d[2].minus(z).size())
 }
 
 impl<L: Lane> Span<L> {
