@@ -33,11 +33,10 @@ impl Expected {
             let fields = split(line, SPACE);
             !fields.is_empty() && fields.iter().all(|field| is_number(field))
         };
-        let above_numbers = 0..lines.iter().position(is_numbers).unwrap_or(lines.len());
+        let above_numbers = || 0..lines.iter().position(is_numbers).unwrap_or(lines.len());
         let delimited = |prefix| (0..lines.len()).find_map(|at| self.named(lines, at, prefix, &DELIMITERS));
         // A title has spaces too, so of such lines it is the one nearest to the rows.
-        let spaced =
-            |prefix| above_numbers.clone().rev().find_map(|at| self.named(lines, at, prefix, &[SPACE]));
+        let spaced = |prefix| above_numbers().rev().find_map(|at| self.named(lines, at, prefix, &[SPACE]));
         let headless = |delimiters| (0..lines.len()).find_map(|at| self.headless(lines, at, delimiters));
         (["", "#"].into_iter().find_map(delimited).or_else(|| headless(&DELIMITERS)))
             .or_else(|| (0..lines.len()).find_map(|at| self.lone_column(lines, at)))
