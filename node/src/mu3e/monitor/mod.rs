@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use thresher_kernels::mu3e::pixels::{MASK, SENSORS, Sensors, line_names};
+use thresher_kernels::mu3e::pixels::{MASK, SENSORS, Sensors, hits_of, line_names};
 use thresher_kernels::mu3e::settings::{DetectorSettings, PixelSettings, TimeSettings};
 use thresher_kernels::selection::Configuration;
 use thresher_layout::{Chunk, ChunkShape, Frame};
@@ -161,6 +161,7 @@ impl Inspector for Mu3eInspector {
             self.station.locate_points(frame, touch);
         } else {
             let (mut hot, cells) = (self.hot_pixels.lock().unwrap(), self.station.cells());
+            hot.fetch(hits_of(frame.words()).iter().map(|hit| hit.pixel_id));
             self.station
                 .locate_pixels(frame, |cell, pixel| touch(if hot.see(pixel) { cells + cell } else { cell }));
         }
