@@ -152,6 +152,10 @@ function drawEvent(frame, view, frames) {
   drawProjection(byId("side"), 2, frame?.display, detector, target);
   const found = frame?.display?.candidate;
   const ofCandidate = found ? [...found.tracks.map((_, number) => trackStyle(found, number)), [colour("text"), "vertex"]] : [];
+  if (frame?.display?.missing_hit) {
+    const [track] = trackStyle(found, frame.display.missing_hit[0]);
+    ofCandidate.push([`radial-gradient(circle closest-side, transparent 55%, ${track} 60% 95%, transparent)`, "missing hit"]);
+  }
   legend(byId("side").parentNode, [...ofCandidate, [colour("faint"), "other hits"], [`${colour("faint")}40`, "target"]]);
   if (view.inspection.has_times) {
     if (!byId("timeline")) byId("display").insertAdjacentHTML("beforeend", `<figure><canvas id="timeline"></canvas></figure>`);

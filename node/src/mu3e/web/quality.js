@@ -4,7 +4,7 @@ function qualityTiles(view) {
   const { quality, set_resolution_ns: set } = view.inspection;
   if (!quality) return [];
   const { time_resolution_ns: resolution, hit_error_mm: error, hit_efficiency: efficiencies, target_offset_mm: offsets } = quality;
-  const shown = (value, digits, unit = "") => (value === null ? "–" : `${value.toFixed(digits)}${unit}`);
+  const shown = (value, digits, unit = "") => (value === null ? "–" : `${value.toFixed(digits).replace(/^-(?=[0.]+$)/, "")}${unit}`);
   const known = efficiencies.filter((share) => share !== null);
   const each = efficiencies.map((share) => shown(share === null ? null : 100 * share, 0));
   const distance = offsets.includes(null) ? null : Math.hypot(...offsets);
