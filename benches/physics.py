@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What the selection keeps of Geant4 frames, and at what cost, in every condition of docs/physics.md."""
+"""What the selection keeps of Geant4 frames, and at what cost. See docs/physics.md."""
 
 import argparse
 import re

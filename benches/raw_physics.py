@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What `--preset pixels` stores of a continuous Geant4 beam, and at what cost, in each condition of docs/physics.md."""
+"""What `--preset pixels` stores of a continuous Geant4 beam, and at what cost. See docs/physics.md."""
 
 import argparse
 import re

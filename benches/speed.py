@@ -65,11 +65,24 @@ def against_baseline(
     return targets
 
 
+def against_release(samples: dict[str, list[Word]], release: Path, levels: list[str], repeats: int) -> dict[str, bool]:
+    """They take turns. Raw hits are to be twice as fast as in version 0.1, and points no slower."""
+    targets = {}
+    for name, (sample, *flags) in samples.items():
+        for level in (level for level in levels if level != "portable"):
+            words: list[Word] = ["replay", *[sample] * 3, *cpu("--simd", level, *flags)]
+            ratios = [measure(release, *words).seconds / measure(THRESHER, *words).seconds for _ in range(repeats)]
+            ratio, least = median(ratios), 1 if name == "points" else 2
+            targets[f"{name}, {level}, one thread: {ratio:.2f} x the release, at least {least}"] = ratio >= least
+    return targets
+
+
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
     add_library(flags)
     flags.add_argument("--repeats", type=int, default=3, help="a figure is the median of so many")
     flags.add_argument("--baseline", type=Path, help="a scalar program that runs the thesis' algorithm on a raw dump")
+    flags.add_argument("--release", type=Path, help="thresher 0.1, as built from commit 85fa282")
     options = flags.parse_args()
     cores = len(os.sched_getaffinity(0))
 
@@ -99,10 +112,16 @@ def main() -> None:
 
         print(measure(THRESHER, "profile", *raw, "--backend", "cpu").output)
         print(measure(THRESHER, "profile", beam, "--backend", "cpu").output)
-        if options.baseline is None:
-            print("the targets are ratios to a baseline, and none was given")
-        else:
-            judge(against_baseline(bench, {"default": [beam], "pixels": raw}, options.baseline, levels))
+        targets: dict[str, bool] = {}
+        if options.baseline:
+            targets |= against_baseline(bench, {"default": [beam], "pixels": raw}, options.baseline, levels)
+        if options.release:
+            intense = stream(options.library, folder / "intense", FRAMES // 10, "--rate", 4e8)
+            samples: dict[str, list[Word]] = {"points": [beam], "raw hits": raw, "raw hits at 4 x 10^8": intense}
+            targets |= against_release(samples, options.release, levels, options.repeats)
+        if not targets:
+            print("the targets are ratios to a baseline and to a release, and neither was given")
+        judge(targets)
 
 
 if __name__ == "__main__":

@@ -30,12 +30,13 @@ class Row:
 
 ROWS = [
     Row("none", "", set(), (99.0, 0.10), (99.0, 0.10)),
-    Row("published", "--resolution 14 --missing 0.007", {"bad_timing"}, calibrated=(93, 0.5)),
+    Row("published", "--resolution 14 --missing 0.007", {"bad_timing"}, (97, 0.4), (97, 0.4)),
     Row("resolution", "--resolution 15", {"bad_timing"}, (97.5, 0.4)),
     Row("offsets", "--offsets 20", {"bad_timing"}, (96, 1.0)),
     Row("timing", "--offsets 20 --walk 10 --late-ladder 1,3,64", {"bad_timing"}, calibrated=(98.3, 0.12)),
     Row("ladders", "--misalign 0.3", {"misalignment"}, (90, 10)),
     Row("target", "--target 3,0,0", {"target_off_centre"}, (97, 0.3)),
+    Row("depth", "--target 0,0,-4", {"target_off_centre"}, (97, 0.3)),
     Row(
         "geometry",
         "--misalign 0.3 --shift-layer 3,0,0,2 --target 3,0,0",
