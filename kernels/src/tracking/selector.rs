@@ -78,7 +78,7 @@ impl Selector for TrackSelector {
             output.product[start..][..BLOCK_HEAD_WORDS].copy_from_slice(&[length, count]);
             tracks += u64::from(count);
         }
-        let masked = ((sent.words().len() - chunk.words().len()) / sent.shape().item_words()) as u64;
+        let masked = ((sent.word_count() - chunk.word_count()) / sent.shape().item_words()) as u64;
         for (counter, more) in
             [(HITS, hits), (TRACKS, tracks), (REPEATED_HITS, repeats), (MASKED_HITS, masked)]
         {

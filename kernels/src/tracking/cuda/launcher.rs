@@ -132,8 +132,7 @@ impl<K: EventKernel> Launcher<K> {
         stream.upload(table, &[stretch.starts(), &places].concat())?;
         stream.clear(results, result_words(frames.len()))?;
         stream.reserve(workspaces, workspace_words)?;
-        stream
-            .reserve(product, PRODUCT_WORDS_PER_HIT * stretch.words().len() / chunk.shape().item_words())?;
+        stream.reserve(product, PRODUCT_WORDS_PER_HIT * stretch.word_count() / chunk.shape().item_words())?;
         let grid = Grid { blocks: frames.len() as u32, threads_per_block: THREADS };
         let arguments = [
             items.address(),
