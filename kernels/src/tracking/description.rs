@@ -19,58 +19,50 @@ const TABLES: &[TableKind] =
 /// Up to here, the series of [`super::Correction`] is exact to a microradian.
 const MAX_TURN_RAD: f32 = 0.4;
 
-pub static VELO: Description = Description {
-    revision: 2,
-    tables: TABLES,
-    counters: COUNTERS,
-    frame_product: Some(|product| product[0] as usize),
-    ptx: Some(cuda::POINTS_PTX),
-    histograms: |configuration| Plots::of(configuration).blank(),
-    check,
-    ..Description::new::<Settings>(
-        &"velo",
-        ChunkShape::new(MAX_STATIONS as u16, 3),
-        SECTIONS,
-        |configuration, device| Box::new(selector_of_points(configuration, configuration.settings(), device)),
-    )
-};
+pub static VELO: Description = of_points(Description::new::<Settings>(
+    &"velo",
+    ChunkShape::new(MAX_STATIONS as u16, 3),
+    SECTIONS,
+    |configuration, device| Box::new(selector_of_points(configuration, configuration.settings(), device)),
+));
 
-pub static CALORIMETER: Description = Description {
-    revision: 2,
-    tables: TABLES,
-    counters: COUNTERS,
-    frame_product: Some(|product| product[0] as usize),
-    ptx: Some(cuda::POINTS_PTX),
-    histograms: |configuration| Plots::of(configuration).blank(),
-    check,
-    ..Description::new::<ShowerSettings>(
-        &"calorimeter",
-        ChunkShape::new(9, 3),
-        showers::SECTIONS,
-        |configuration, device| {
-            let ShowerSettings { search, tree } = configuration.settings();
-            Box::new(TrackSelector {
-                tree: Some(Tree::new(tree, &search)),
-                ..selector_of_points(configuration, search, device)
-            })
-        },
-    )
-};
+pub static CALORIMETER: Description = of_points(Description::new::<ShowerSettings>(
+    &"calorimeter",
+    ChunkShape::new(9, 3),
+    showers::SECTIONS,
+    |configuration, device| {
+        let ShowerSettings { search, tree } = configuration.settings();
+        Box::new(TrackSelector {
+            tree: Some(Tree::new(tree, &search)),
+            ..selector_of_points(configuration, search, device)
+        })
+    },
+));
 
 pub static VELO_STRIPS: Description = Description {
-    counters: COUNTERS,
-    frame_product: Some(|product| product[0] as usize),
     ptx: Some(cuda::STRIPS_PTX),
-    histograms: |configuration| Plots::of(configuration).blank(),
     check: check_strips,
     tables: TABLES.split_at(1).0,
-    ..Description::new::<strips::settings::Settings>(
+    ..of_tracks(Description::new::<strips::settings::Settings>(
         &"velo-strips",
         ChunkShape::new(SENSORS as u16, 1),
         strips::settings::SECTIONS,
         |configuration, device| Box::new(selector_of_strips(configuration, device)),
-    )
+    ))
 };
+
+const fn of_tracks(base: Description) -> Description {
+    Description {
+        counters: COUNTERS,
+        frame_product: Some(|product| product[0] as usize),
+        histograms: |configuration| Plots::of(configuration).blank(),
+        ..base
+    }
+}
+
+const fn of_points(base: Description) -> Description {
+    Description { revision: 2, tables: TABLES, ptx: Some(cuda::POINTS_PTX), check, ..of_tracks(base) }
+}
 
 fn selector_of_strips(configuration: &Configuration, device: Device) -> TrackSelector {
     let settings = configuration.settings();
