@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args};
+use serde::Serialize;
 use thresher_kernels::selection::{
     BackendOptions, Configuration, Description, Device, SelectionOutput, Stretch,
 };
@@ -227,6 +228,18 @@ pub struct TableFormat {
 
 pub trait TableFile: Any + Send + Sync {
     fn attach_to(&self, configuration: &mut Configuration) -> Result<()>;
+}
+
+/// A table that is attached just as it is read.
+pub trait PlainTable: Serialize + Any + Send + Sync {
+    const NAME: &str;
+}
+
+impl<T: PlainTable> TableFile for T {
+    fn attach_to(&self, configuration: &mut Configuration) -> Result<()> {
+        configuration.attach(T::NAME, self);
+        Ok(())
+    }
 }
 
 /// The files that have been read for one selection, by the names of their tables.

@@ -10,7 +10,7 @@ use thresher_replay::import::{Import, Imported, is_root};
 use thresher_replay::mu3e::import::{self, RootReader, RootTable, Sensors, read_mask};
 
 use crate::progress::Progress;
-use crate::selection::{TableFile, TableFormat};
+use crate::selection::{PlainTable, TableFile, TableFormat};
 
 pub static SENSOR_TABLE: TableFormat = TableFormat {
     name: SENSORS,
@@ -30,11 +30,8 @@ impl TableFile for Sensors {
     }
 }
 
-impl TableFile for pixels::Sensors {
-    fn attach_to(&self, configuration: &mut Configuration) -> Result<()> {
-        configuration.attach(SENSORS, self);
-        Ok(())
-    }
+impl PlainTable for pixels::Sensors {
+    const NAME: &str = SENSORS;
 }
 
 struct MaskFile {

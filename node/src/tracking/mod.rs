@@ -24,7 +24,7 @@ use crate::filter::Filter;
 use crate::inspection::inspector::Inspector;
 use crate::progress::Progress;
 use crate::selection::{
-    FRAMES, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, TableFile, TableFormat, Tables,
+    FRAMES, FlagsFor, PlainTable, SampleFiles, Samples, Selection, SimulationOptions, TableFormat, Tables,
     ValidationResult, dump_kept_frames, flags_of, listing,
 };
 use crate::simulated::{FaultFlags, OccupancyFlag, SimulatedChunks};
@@ -44,18 +44,12 @@ static ALIGNMENT_TABLE: TableFormat = TableFormat {
     read: |path| Ok(Arc::new(tracking::read_alignment(path)?)),
 };
 
-impl TableFile for Mask {
-    fn attach_to(&self, configuration: &mut Configuration) -> Result<()> {
-        configuration.attach(MASK, self);
-        Ok(())
-    }
+impl PlainTable for Mask {
+    const NAME: &str = MASK;
 }
 
-impl TableFile for Alignment {
-    fn attach_to(&self, configuration: &mut Configuration) -> Result<()> {
-        configuration.attach(ALIGNMENT, self);
-        Ok(())
-    }
+impl PlainTable for Alignment {
+    const NAME: &str = ALIGNMENT;
 }
 
 pub struct Tracking(Detector);

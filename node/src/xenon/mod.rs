@@ -21,7 +21,7 @@ use crate::filter::{Filter, ensure_tables};
 use crate::inspection::inspector::Inspector;
 use crate::progress::Progress;
 use crate::selection::{
-    FRAMES, FlagsFor, SampleFiles, Samples, Selection, SimulationOptions, TableFile, TableFormat, Tables,
+    FRAMES, FlagsFor, PlainTable, SampleFiles, Samples, Selection, SimulationOptions, TableFormat, Tables,
     ValidationResult, dump_kept_frames, flags_of, listing,
 };
 use crate::simulated::{FaultFlags, OccupancyFlag, SimulatedChunks};
@@ -37,11 +37,8 @@ static CHANNEL_TABLE: TableFormat = TableFormat {
     read: |path| Ok(Arc::new(xenon::read_channels(path)?)),
 };
 
-impl TableFile for Channels {
-    fn attach_to(&self, configuration: &mut Configuration) -> Result<()> {
-        configuration.attach(CHANNELS, self);
-        Ok(())
-    }
+impl PlainTable for Channels {
+    const NAME: &str = CHANNELS;
 }
 
 pub struct Xenon;
