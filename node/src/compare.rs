@@ -8,6 +8,8 @@ use anyhow::{Result, ensure};
 use thresher_layout::{KeepReason, Label, Outcome};
 use thresher_replay::input::Recorded;
 
+use crate::problem::counted;
+
 /// Why a frame was kept, and whether the prescale chose it. `None` if it was dropped.
 type Verdict = Option<(KeepReason, bool)>;
 
@@ -68,7 +70,8 @@ impl Comparison {
         ensure!(differences == 0, "{differences} of {frames} verdicts differ from those recorded");
         ensure!(
             different_products == 0,
-            "the products of {different_products} chunks differ from those recorded"
+            "the products of {} differ from those recorded",
+            counted(different_products, "chunk")
         );
         Ok(())
     }

@@ -10,6 +10,7 @@ use thresher_layout::{ChunkShape, ChunkWriter, Label};
 use thresher_replay::input::{Filled, Source};
 use zerocopy::IntoBytes;
 
+use crate::problem::counted;
 use crate::ring::{Pace, Producer, Ring};
 use crate::stop::{POLL, Stop};
 
@@ -84,7 +85,10 @@ impl Feeder<'_> {
 
         let published = journal.begin(job.identity, &job.runs)?;
         if published > 0 {
-            log::info!("resuming after the {published} chunks that an earlier feed of this input wrote");
+            log::info!(
+                "resuming after the {} that an earlier feed of this input wrote",
+                counted(published, "chunk")
+            );
             let mut latest = None;
             for _ in 0..published {
                 let Some(filled) = source.skip(scratch.as_mut_bytes())? else { break };

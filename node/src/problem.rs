@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+pub use thresher_replay::plural::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -138,8 +139,4 @@ pub fn warnings(problems: &[Problem], of_a_job: bool) -> Vec<String> {
         .filter(|problem| of_a_job || problem.ended.is_none())
         .map(|problem| problem.symptom.to_string())
         .collect()
-}
-
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

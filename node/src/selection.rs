@@ -56,9 +56,9 @@ pub trait Selection: Sync {
         Err(lacks(self, "import"))
     }
 
-    /// What a row of an imported table is, in the plural.
-    fn items(&self) -> &'static str {
-        "hits"
+    /// What a row of an imported table is.
+    fn item(&self) -> &'static str {
+        "hit"
     }
 
     /// Where `--chunk-bytes` sets no limit.

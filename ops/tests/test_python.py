@@ -65,7 +65,7 @@ def test_a_root_file_imports_with_its_runs_gaps_and_empty_frames(tmp_path: Path,
     ]
     root = write_root(tmp_path / "run.root", frames, key)
     done = pipe(root, tmp_path / "piped.mid")
-    assert "4 frames with 3 hits" in done.stdout and "1 hits of other stations" in done.stderr
+    assert "4 frames with 3 hits" in done.stdout and "1 hit of other stations" in done.stderr
     hits = dump("--hits", tmp_path / "piped.mid", tmp_path / "piped.1.mid")
     expected = [[7, 2**40, 0, 23, 9.96, -15.44], [7, 2**40, 3, -0.12, 85, -19.8], [9, 3, 0, 23, -9.96, 4.96]]
     np.testing.assert_allclose(hits, expected, rtol=0, atol=1e-5)

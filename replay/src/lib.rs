@@ -12,6 +12,7 @@ pub mod merge;
 pub mod mu3e;
 pub mod output;
 pub mod paths;
+pub mod plural;
 mod random;
 mod raw_dump;
 pub mod recording;

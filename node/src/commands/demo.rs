@@ -9,6 +9,7 @@ use crate::config::{BackendFlags, SelectionFlags, SimulationFlags, parse_seconds
 use crate::filter::Filter;
 use crate::monitor::HttpFlags;
 use crate::pipeline::Pipeline;
+use crate::problem::counted;
 use crate::selection::SimulationOptions;
 use crate::selections::{self, DEMO_PRESET};
 use crate::sink::OfflineSink;
@@ -60,7 +61,7 @@ impl Demo {
         let (selection, server) = (selections::of(&configuration), self.monitor.prepare_anyway()?);
         let frames = self.frames.unwrap_or(selection.default_frames().min(DEFAULT_FRAMES));
         let chunk_bytes = selection.description().chunk_bytes;
-        log::info!("simulating {frames} frames");
+        log::info!("simulating {}", counted(frames, "frame"));
         let options =
             SimulationOptions { is_demo: true, ..self.simulation.options(selection, frames, chunk_bytes)? };
         let simulated = selection.simulate_in_memory(&mut configuration, &options)?;

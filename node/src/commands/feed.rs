@@ -16,6 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::config::{SimulationFlags, parse_chunk_bytes, parse_positive, parse_seconds};
 use crate::feeder::{Fed, Feeder, Job, await_ring};
+use crate::problem::counted;
 use crate::ring::Pace;
 use crate::selections;
 use crate::stop::Stop;
@@ -136,11 +137,12 @@ impl Feed {
 
 fn report(&Fed { chunks, frames, bytes, seconds, pending, whole, .. }: &Fed) -> io::Result<()> {
     if !whole || pending > 0 {
-        log::warn!("interrupted with {pending} chunks pending; the same command resumes");
+        log::warn!("interrupted with {} pending; the same command resumes", counted(pending, "chunk"));
     }
     let [frame_rate, byte_rate] = [frames, bytes].map(|count| count as f64 / seconds / 1e6);
+    let (frames, chunks) = (counted(frames, "frame"), counted(chunks, "chunk"));
     writeln!(
         io::stdout(),
-        "fed {frames} frames in {chunks} chunks: {frame_rate:.3} million frames/s, {byte_rate:.0} MB/s over {seconds:.2} s"
+        "fed {frames} in {chunks}: {frame_rate:.3} million frames/s, {byte_rate:.0} MB/s over {seconds:.2} s"
     )
 }

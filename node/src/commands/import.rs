@@ -11,6 +11,7 @@ use thresher_replay::paths::{Existing, ensure_apart};
 
 use crate::config::{ChunkSizeFlag, SelectionFlags};
 use crate::filter::ensure_tables;
+use crate::problem::counted;
 use crate::selection::Tables;
 use crate::selections;
 
@@ -66,8 +67,9 @@ impl Import {
         let Imported { frames, hits, files, .. } =
             selection.import(&job, &configuration, &self.settings.tables_for(&configuration)?)?;
         let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
-        let items = selection.items();
-        writeln!(io::stdout(), "{frames} frames with {hits} {items} are in {}", files.join(", "))?;
+        let verb = if frames == 1 { "is" } else { "are" };
+        let (frames, hits) = (counted(frames, "frame"), counted(hits, selection.item()));
+        writeln!(io::stdout(), "{frames} with {hits} {verb} in {}", files.join(", "))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -36,7 +36,7 @@ pub(crate) fn no_frames(frames: u64) -> Option<Symptom> {
 }
 
 pub(crate) fn zero_chunks(zero: u64, all: u64) -> Option<Symptom> {
-    let text = format!("{zero} of {all} chunks of the input are all zero");
+    let text = format!("the input is all zero in {zero} of {}", counted(all, "chunk"));
     (zero > 0).then(|| ZERO_CHUNKS.symptom(text).figure("zero_chunks", zero))
 }
 

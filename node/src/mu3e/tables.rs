@@ -9,6 +9,7 @@ use thresher_kernels::selection::Configuration;
 use thresher_replay::import::{Import, Imported, is_root};
 use thresher_replay::mu3e::import::{self, RootReader, RootTable, Sensors, read_mask};
 
+use crate::problem::counted;
 use crate::progress::Progress;
 use crate::selection::{PlainTable, TableFile, TableFormat};
 
@@ -71,7 +72,7 @@ pub fn import_points(job: &Import, sensors: Option<&Sensors>) -> Result<Imported
     };
     let imported = import::import_points(job, sensors, table?)?;
     if sensors.is_some() {
-        log::info!("{} hits of other stations are left out", imported.left_out);
+        log::info!("left out: {} of other stations", counted(imported.left_out, "hit"));
     }
     Ok(imported)
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use prometheus::core::Collector;
+
+use crate::problem::counted;
 use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, exponential_buckets,
 };
@@ -59,8 +61,8 @@ impl PresetMetrics {
     pub fn totals(&self) -> String {
         let mean = |values: &Histogram| values.get_sample_sum() / values.get_sample_count().max(1) as f64;
         format!(
-            "{} events answered and {} refused; on average {:.1} to a batch, in {:.3} ms",
-            self.latency.get_sample_count(),
+            "{} answered and {} refused; on average {:.1} to a batch, in {:.3} ms",
+            counted(self.latency.get_sample_count(), "event"),
             self.refused.get(),
             mean(&self.batch_events),
             1e3 * mean(&self.latency)

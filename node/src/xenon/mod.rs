@@ -84,8 +84,8 @@ impl Selection for Xenon {
         xenon::import(job, configuration, Progress::of_reading)
     }
 
-    fn items(&self) -> &'static str {
-        "PODs"
+    fn item(&self) -> &'static str {
+        "POD"
     }
 
     fn max_imported_chunk_bytes(&self) -> usize {

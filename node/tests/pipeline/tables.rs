@@ -104,5 +104,5 @@ fn a_raw_dump_of_another_selection_is_named_and_chunks_of_zeros_are_a_problem() 
         assert!(!ended.log.contains("hot"), "{ended:?}");
     }
     bench.write("holes.chunks", [bench.read("velo.chunks"), vec![0; 4 << 20]].concat());
-    bench.run("replay holes.chunks --preset velo").expect(0, &["2 of 3 chunks of the input are all zero"]);
+    bench.run("replay holes.chunks --preset velo").expect(0, &["all zero in 2 of 3 chunks"]);
 }

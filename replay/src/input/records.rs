@@ -5,6 +5,7 @@ use thresher_layout::{KeptFrame, KeptFrames, Outcome};
 
 use super::deduplicate::{Deduplicator, InputFaults};
 use super::files::InputFile;
+use crate::plural::counted;
 use crate::recording::{Header, Reader, Record};
 
 pub fn ensure_recordings(files: &[InputFile]) -> Result<()> {
@@ -42,7 +43,7 @@ pub fn read_distinct(
         bytes_before += file.bytes;
     }
     if let repeats @ 1.. = deduplicator.input_faults.repeated_chunks {
-        log::info!("{repeats} chunks are there again, and are taken once");
+        log::info!("passed over {}", counted(repeats, "repeated chunk"));
     }
     deduplicator.shortfalls().for_each(|shortfall| log::warn!("{shortfall}"));
     Ok(deduplicator.input_faults)

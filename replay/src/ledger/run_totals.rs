@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::numbering::OpenEdges;
 use super::signatures::Signature;
+use crate::plural::counted;
 use crate::totals::Totals;
 
 /// A message names this many gaps. The totals name them all.
@@ -62,19 +63,18 @@ impl RunTotals {
 
     /// Says how a complete run has ended.
     pub(crate) fn ending(&self) -> String {
-        let (run, frames) = (self.run, self.totals.frames);
+        let (run, frames) = (self.run, counted(self.totals.frames, "frame"));
         let faults = [
             (self.totals.lost_chunks, "lost chunk"),
             (self.totals.gap_frames, "missing frame"),
             (self.totals.overlap_frames, "twice-numbered frame"),
             (self.conflicting_chunks, "conflicting chunk"),
         ];
-        let name =
-            |&(count, what): &(u64, &str)| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
-        let faults = faults.iter().filter(|(count, _)| *count > 0).map(name);
+        let faults =
+            faults.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| counted(count, what));
         match faults.collect::<Vec<_>>().join(", ") {
-            none if none.is_empty() => format!("run {run} is complete, with {frames} frames"),
-            faults => format!("run {run} has ended with {faults}, and {frames} frames"),
+            none if none.is_empty() => format!("run {run} is complete, with {frames}"),
+            faults => format!("run {run} has ended with {faults}, and {frames}"),
         }
     }
 

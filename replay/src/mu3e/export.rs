@@ -13,6 +13,7 @@ use crate::columns::{Batch, Schema};
 use crate::dump::{DumpJob, Records};
 use crate::import::is_root;
 use crate::input::{InputFaults, InputFile, ensure_recordings, kept_in, read_distinct};
+use crate::plural::counted;
 use crate::recording::Header;
 use crate::root::RootWriter;
 
@@ -39,8 +40,10 @@ pub fn entries_in(source: &Path, files: &[InputFile]) -> Result<(Vec<(u64, Frame
         Ok(())
     })?;
     if let Some(FrameId { run, frame }) = kept.iter().min() {
-        let lacking =
-            format!("{} kept frames, such as frame {frame} of run {run}, are not in {name}", kept.len());
+        let lacking = format!(
+            "{name} lacks {}, such as frame {frame} of run {run}",
+            counted(kept.len() as u64, "kept frame")
+        );
         ensure!(
             !entries.is_empty(),
             "{lacking}: is it the file that was replayed, under its own run numbers?"

@@ -14,6 +14,7 @@ use super::footer::Footer;
 use super::header::Header;
 use super::window::Window;
 use crate::paths::is_partial;
+use crate::plural::counted;
 use crate::totals::Totals;
 use crate::unpack::{Entry, GZIP_MAGIC, LZ4_MAGIC};
 
@@ -264,8 +265,10 @@ impl Reader {
         if found >= stated || self.part.damage_end.is_some() {
             return Record::Footer(footer);
         }
-        let what =
-            format!("the totals count {stated} chunks and {found} are there, so events have been cut out");
+        let what = format!(
+            "the totals count {} and it has {found}, so events have been cut out",
+            counted(stated, "chunk")
+        );
         self.fault_before(Record::Footer(footer), offset, what)
     }
 }

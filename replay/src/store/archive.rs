@@ -16,6 +16,7 @@ use super::history::History;
 use super::survey::{RunFiles, survey};
 use crate::ledger::Ledger;
 use crate::paths::{Existing, PARTIAL, is_partial};
+use crate::plural::counted;
 use crate::recording::{Context, FileTotals, Header, Reader, Record, Sealed, Writer, read_footer};
 use crate::totals::Totals;
 use crate::unfinished::rewrite;
@@ -140,7 +141,9 @@ impl Archive {
                 let (chunks, frames, covered) =
                     (sums.totals.chunks, sums.totals.frames, sums.histogram_frames);
                 log::info!(
-                    "recovered {chunks} chunks from {name}; its histograms cover {covered} of {frames} frames"
+                    "recovered {} from {name}; its histograms cover {covered} of {}",
+                    counted(chunks, "chunk"),
+                    counted(frames, "frame")
                 );
                 let unhistogrammed_frames = frames.saturating_sub(covered);
                 self.ledger.add(header.run, &Totals { unhistogrammed_frames, ..Totals::default() });

@@ -14,6 +14,7 @@ use thresher_layout::{Chunk, FrameId, KeepReason};
 use super::sample::Sample;
 use super::simulate::TruePulse;
 use crate::input::Walk;
+use crate::plural::counted;
 
 /// Each kind with the area from which it counts for the headline.
 const KINDS: [(Kind, f64); 2] = [(Kind::S1, 10.0), (Kind::S2, 200.0)];
@@ -194,7 +195,7 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(out, "{} frames\n{}\n", self.frames, self.headlines())?;
+        writeln!(out, "{}\n{}\n", counted(self.frames, "frame"), self.headlines())?;
         writeln!(
             out,
             "kind  from phe   pulses  found %  named %  area bias %  r.m.s. x or y mm  r.m.s. drift ns"

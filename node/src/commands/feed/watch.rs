@@ -18,6 +18,7 @@ use super::history::Entry;
 use super::reading::Reading;
 use super::sender::Sender;
 use crate::feeder::Fed;
+use crate::problem::counted;
 use crate::selection::Tables;
 use crate::selections;
 use crate::stop::POLL;
@@ -82,7 +83,7 @@ impl Watcher<'_> {
             self.faulty.remove(&path);
             match verdict {
                 Ok(()) => {
-                    log::info!("played {name:?}: {} of its frames were new", self.sender.fed.frames - frames)
+                    log::info!("played {name:?}: {}", counted(self.sender.fed.frames - frames, "new frame"))
                 }
                 Err(_) if stamp_of(&path) != Some(stamp) => {}
                 Err(why) => {

@@ -137,7 +137,7 @@ def positions(hits: Hits) -> Iterator[Columns]:
         cells = {"layer": sensor[central] >> 10} | dict(zip("xyz", points[central].T, strict=True))
         yield from hits.rows(entries, np.bincount(owner[central], minlength=len(counts)), cells)
         left_out += int(np.sum(~central))
-    print(f"note: {left_out} hits of other stations are left out", file=sys.stderr)
+    print(f"note: left out: {left_out} hit{'s' * (left_out != 1)} of other stations", file=sys.stderr)
 
 
 def stamp_ns(file: uproot.ReadOnlyDirectory) -> float:

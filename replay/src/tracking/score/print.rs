@@ -6,6 +6,7 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use super::{Bin, Score, Share};
+use crate::plural::counted;
 
 impl Serialize for Share {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -50,7 +51,11 @@ fn bins(f: &mut fmt::Formatter, title: &str, bins: &[Bin]) -> fmt::Result {
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [hits, tracks] = [self.hits, self.ghosts.of].map(|sum| sum as f64 / self.events.max(1) as f64);
-        writeln!(f, "{} events, each with {hits:.0} hits and {tracks:.1} tracks on average\n", self.events)?;
+        writeln!(
+            f,
+            "{}, with {hits:.0} hits and {tracks:.1} tracks on average\n",
+            counted(self.events, "event")
+        )?;
         for (reason, &count) in &self.given_up {
             row(f, &format!("events given up: {reason}"), Share { count, of: self.events })?;
         }
