@@ -10,8 +10,10 @@ mod notes;
 mod occupancy;
 mod proposal;
 mod quality;
+mod stamps;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
@@ -33,6 +35,9 @@ use lines::Totals;
 use notes::{Notes, Unclaimed};
 pub(super) use proposal::{Faults, Proposal};
 use quality::Survey;
+
+/// Of the measures. Those of the geometry come before, and those of the quality after.
+const STAMPS: Range<usize> = geometry::SUMS..geometry::SUMS + stamps::SUMS;
 
 pub(super) struct Mu3eInspector {
     shape: ChunkShape,
@@ -85,7 +90,7 @@ impl Mu3eInspector {
     }
 
     fn survey<'a>(&self, recent: &'a Recent) -> Option<Survey<'a>> {
-        Survey::of(recent.sums.sample.measures.get(geometry::SUMS..)?, recent, self.believed.as_ref()?.1)
+        Survey::of(recent.sums.sample.measures.get(STAMPS.end..)?, recent, self.believed.as_ref()?.1)
     }
 
     /// Points have none.
@@ -100,7 +105,7 @@ impl Inspector for Mu3eInspector {
             &beam::KINDS[..],
             &occupancy::KINDS,
             &quality::KINDS,
-            &[&geometry::WRONG_GEOMETRY, &UNLIKE_REFERENCE],
+            &[&geometry::WRONG_GEOMETRY, &stamps::WRONG_TIME_UNIT, &UNLIKE_REFERENCE],
         ]
         .concat()
     }
@@ -118,7 +123,10 @@ impl Inspector for Mu3eInspector {
             symptoms.push(beam_off);
             return symptoms;
         }
-        if self.searches {
+        // With such times, all that is measured of the tracks would give a wrong cause.
+        if let Some(wrong_unit) = recent.sums.sample.measures.get(STAMPS).and_then(stamps::wrong_unit) {
+            symptoms.push(wrong_unit);
+        } else if self.searches {
             let matches = Matches::of(&recent.sums.sample.measures);
             // Reversed columns lose tracks and hits, and the advice for those would mislead.
             let may_be_reversed = matches.as_ref().is_some_and(Matches::suggest_reversal);
@@ -168,18 +176,19 @@ impl Inspector for Mu3eInspector {
     }
 
     fn measures(&self) -> usize {
-        self.sensors.as_ref().map_or(0, |_| geometry::SUMS + quality::SUMS)
+        self.sensors.as_ref().map_or(0, |_| STAMPS.end + quality::SUMS)
     }
 
     fn measure(&self, frame: Frame, sums: &mut [u64]) {
         if let Some(sensors) = &self.sensors {
             geometry::measure(frame, sensors, &self.station.mask, sums);
+            stamps::measure(frame, &mut sums[STAMPS]);
         }
     }
 
     fn measure_stretch(&self, stretch: &Chunk, sums: &mut [u64]) {
         if let Some((detector, _)) = &self.believed {
-            let sums = &mut sums[geometry::SUMS..];
+            let sums = &mut sums[STAMPS.end..];
             let before = quality::efficiencies(sums);
             quality::measure(stretch, detector, sums);
             self.unclaimed.set(before, quality::efficiencies(sums));

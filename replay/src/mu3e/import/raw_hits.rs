@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use thresher_kernels::mu3e::pixels::{FRAME_NS, RawHit, UNJUDGED_GROUP};
 use thresher_kernels::selection::Configuration;
 
@@ -73,17 +73,19 @@ impl HitReader for RawColumns {
     }
 
     fn check(&self, hits: u64) -> Result<()> {
-        let seen = self.times_seen.load(Relaxed);
-        // A table of steps of 4 or 8 ns, or of one time for all, has no two times that follow each other.
-        let are_ticks = seen >> MAX_TICKS == 0 && seen & seen >> 1 != 0;
-        ensure!(
-            !are_ticks || hits < MIN_HITS_TO_JUDGE_TIMES,
-            "`time_ns` never exceeds {} in frames of {FRAME_NS} ns, so it seems to count clock ticks: \
-             multiply it by the clock's period in ns",
-            seen.ilog2()
-        );
-        Ok(())
+        let Some(last) = last_clock_tick(self.times_seen.load(Relaxed), hits) else { return Ok(()) };
+        bail!(
+            "`time_ns` never exceeds {last} in frames of {FRAME_NS} ns, so it seems to count clock ticks: \
+             multiply it by the clock's period in ns"
+        )
     }
+}
+
+/// The latest time of so many hits, if they seem to count clock ticks and not ns. `times` has a bit for each that occurs.
+pub fn last_clock_tick(times: u64, hits: u64) -> Option<u32> {
+    // Steps of 4 or 8 ns, or one time for all, give no two times that follow each other.
+    let are_ticks = times >> MAX_TICKS == 0 && times & times >> 1 != 0;
+    (are_ticks && hits >= MIN_HITS_TO_JUDGE_TIMES).then(|| times.ilog2())
 }
 
 /// Rounded down, as a sensor does.

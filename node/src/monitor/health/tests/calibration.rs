@@ -84,3 +84,18 @@ fn a_layer_or_a_target_that_is_out_of_place_is_named() {
     assert!(matches!(&moved[..], [only] if only.kind == "target_off_centre"), "{moved:#?}");
     assert!((moved[0].figures["offset_mm"][1].as_f64().unwrap() + 2.5).abs() < 0.7, "{moved:#?}");
 }
+
+#[test]
+fn stamps_that_count_clock_ticks_are_named_and_nothing_else_is_blamed() {
+    let beam = &BEAMS[1];
+    let ticks = beam.changed(|_, frame| {
+        let words = frame.iter_mut().flat_map(|group| group.iter_mut().skip(1).step_by(2));
+        words.for_each(|word| *word = *word & !0xff | ((*word & 0xff) / 8));
+    });
+    for is_job in [false, true] {
+        let mut stand = TestRig::new(&beam.configuration, is_job, None);
+        assert_eq!(stand.play(Some(&ticks), 5), kinds(["wrong_time_unit"]));
+        stand.play(Some(&beam.good), 2 * PROMISED_SECONDS);
+        assert_eq!(stand.lasting(), kinds([]));
+    }
+}
