@@ -44,6 +44,14 @@ pub trait Inspector: Send + Sync {
         true
     }
 
+    /// What it holds the data against while they are faulty. A restart would otherwise make the fault the norm.
+    fn save_norms(&self) -> Option<Value> {
+        None
+    }
+
+    /// Takes what an earlier process with the same settings has saved, before any data.
+    fn restore_norms(&self, _saved: Value) {}
+
     /// For a judgement that needs the order of the chunks, and must not depend on when the monitor looks.
     fn follower(&self) -> Option<Arc<dyn Follower>> {
         None

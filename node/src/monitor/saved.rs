@@ -20,6 +20,8 @@ pub(super) struct SavedHealth {
     pub nodes: Vec<String>,
     pub is_mid_run: bool,
     pub losses: Option<Losses>,
+    /// The inspector's, after the hash of its settings.
+    pub norms: Option<(u64, serde_json::Value)>,
 }
 
 /// The data never depend on it, so a file that cannot be read or written only gets a warning.

@@ -77,6 +77,8 @@ pub(super) struct Health {
     /// What the last look found or held, for the collector.
     pub symptoms: Vec<Symptom>,
     tracker: Tracker,
+    /// From before a restart. They wait for their settings until the first frames come.
+    saved_norms: Option<(u64, serde_json::Value)>,
 }
 
 impl Health {
@@ -105,6 +107,7 @@ impl Health {
             looks_with_frames: 0,
             symptoms: Vec::new(),
             tracker: Tracker::default(),
+            saved_norms: None,
         };
         health.recent = health.recent_of(start.sums.since(&start.sums), [seconds; 2]);
         health
@@ -112,6 +115,8 @@ impl Health {
 
     pub fn resume(&mut self, saved: SavedHealth, now: When) {
         self.tracker.resume(saved.problems);
+        self.saved_norms = saved.norms;
+        self.restore_norms();
         self.flow.began_mid_run = saved.is_mid_run;
         if let Some(mut losses) = saved.losses {
             losses.note(self.flow.now().lost_chunks, now.unix_seconds);
@@ -119,9 +124,21 @@ impl Health {
         }
     }
 
+    fn restore_norms(&mut self) {
+        if let Some((_, norms)) = self.saved_norms.take_if(|(hash, _)| *hash == self.configuration.hash()) {
+            self.inspector.restore_norms(norms);
+        }
+    }
+
     pub fn saved(&self) -> SavedHealth {
         let (problems, losses) = (self.tracker.open.clone(), Some(self.flow.losses.clone()));
-        SavedHealth { problems, losses, ..SavedHealth::default() }
+        let own = self.inspector.save_norms().map(|norms| (self.configuration.hash(), norms));
+        SavedHealth {
+            problems,
+            losses,
+            norms: own.or_else(|| self.saved_norms.clone()),
+            ..SavedHealth::default()
+        }
     }
 
     /// What other settings found is not held against new ones.
@@ -130,8 +147,11 @@ impl Health {
             self.has_new_settings = self.frames > 0;
             self.inspector = selections::of(&new).inspector(&new);
             self.counter.begin_anew(&*self.inspector, new.description().shape);
+            self.configuration = new;
+            self.restore_norms();
+        } else {
+            self.configuration = new;
         }
-        self.configuration = new;
     }
 
     pub fn shape(&self) -> ChunkShape {
@@ -263,6 +283,7 @@ impl Health {
             self.marks = [(seconds, now.clone())].into();
         }
         if std::mem::replace(&mut self.frames, frames) != frames || starts_anew {
+            self.saved_norms = None;
             let is_afresh = starts_anew || seconds - self.recent.until >= RECENT_SECONDS;
             self.looks_with_frames = if is_afresh { 0 } else { self.looks_with_frames + 1 };
             let (from, then) = &self.marks[0];

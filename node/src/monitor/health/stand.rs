@@ -141,6 +141,7 @@ impl TestRig {
             more.iter().for_each(|(name, count)| *sums.entry(name.clone()).or_default() += count);
         }
         accumulate_all(&mut sums.histograms, &more.histograms).unwrap();
+        self.health.inspector.follower().inspect(|follower| follower.take(&more.histograms));
         moment.frames = sums.frames;
         moment.damaged_frames = sums.kept.get("damaged").copied().unwrap_or(0);
         moment.stored_chunks += 1;

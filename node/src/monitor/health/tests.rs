@@ -6,6 +6,7 @@ mod evidence;
 mod flow;
 mod masks;
 mod trackers;
+mod xenon;
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;

@@ -2,15 +2,16 @@
 //!
 //! It takes each chunk's histograms in turn, so that a replay finds the same however fast it runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
+use serde::{Deserialize, Serialize};
 use thresher_kernels::xenon::plots::{BASELINE_SWING, CHANNEL_PODS, LONE_POD_AREA, POSITIONS, PodKind};
 use thresher_kernels::xenon::{AlarmSettings, Array, Channel, Plan};
 use thresher_layout::histogram::frames_covered;
 use thresher_layout::{Axis, Histogram};
 
-use super::channel::{ChannelWatch, Clock, Fault, Rows};
+use super::channel::{ChannelNorms, ChannelWatch, Clock, Fault, Rows};
 use super::trend::{Moments, Trend};
 use crate::inspection::inspector::Follower;
 use crate::inspection::recent::Recent;
@@ -73,6 +74,15 @@ struct Found {
     changes: BTreeMap<usize, [f64; 2]>,
 }
 
+/// The early means of the channels and rates that are faulty, or that have not yet shown otherwise since a restart.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Norms {
+    channels: BTreeMap<u16, ChannelNorms>,
+    /// By their places.
+    rates: BTreeMap<usize, f64>,
+    frame_rate: Option<f64>,
+}
+
 impl Alarms {
     pub fn new(plan: &Plan) -> Self {
         let channels = Vec::from_iter(plan.channels.iter().copied());
@@ -108,22 +118,57 @@ impl Alarms {
                 symptoms.push(kind.symptom(text).figure("channels", others));
             }
         }
-        let name = |place: usize| {
-            Array::ALL.get(place).map_or("events".into(), |array| format!("lone PODs of the {array} array"))
-        };
-        symptoms
-            .extend(found.changes.iter().map(|(&place, &means)| rate_change(name(place), "frame", means)));
+        symptoms.extend(
+            found.changes.iter().map(|(&place, &means)| rate_change(rate_name(place), "frame", means)),
+        );
         symptoms
     }
 
-    /// It takes long to see a silence anew, so a dead channel must be heard, or be turned off.
+    /// It takes long to see a fault anew. A dead channel must be heard, and another have sent enough, unless it is off.
     pub fn can_clear(&self, problem: &Symptom) -> bool {
-        let Some(Part::Channel(id)) = problem.part.as_ref().filter(|_| DEAD_CHANNEL.is(problem)) else {
-            return true;
-        };
         let state = self.state();
-        let mut channels = self.channels.iter().zip(&state.channels);
-        channels.all(|(channel, watch)| channel.id != *id || channel.gain == 0.0 || watch.has_sent())
+        if let Some(Part::Rate(name)) = &problem.part {
+            let place = (0..state.rates.len()).find(|&place| rate_name(place) == *name);
+            return !place
+                .map_or(state.frame_rate.is_catching_up(), |place| state.rates[place].is_catching_up());
+        }
+        let ids = problem.figures.get("channels").filter(|_| KINDS.iter().any(|kind| kind.is(problem)));
+        let ids = ids.and_then(|ids| BTreeSet::<u16>::deserialize(ids).ok()).unwrap_or_default();
+        let mut named =
+            self.channels.iter().zip(&state.channels).filter(|(it, _)| it.gain > 0.0 && ids.contains(&it.id));
+        named.all(
+            |(_, watch)| if DEAD_CHANNEL.is(problem) { watch.has_sent() } else { !watch.is_catching_up() },
+        )
+    }
+
+    /// `None` if all is well.
+    pub fn norms(&self) -> Option<Norms> {
+        let State { channels, rates, frame_rate, now, .. } = &*self.state();
+        let faulty = BTreeSet::from_iter(now.faults.keys().map(|&(_, id)| id));
+        let channels = self.channels.iter().map(|channel| channel.id).zip(channels);
+        let channels = channels.filter(|(id, watch)| faulty.contains(id) || watch.is_catching_up());
+        let norms = Norms {
+            channels: channels.map(|(id, watch)| (id, watch.norms())).collect(),
+            rates: (0..)
+                .zip(rates)
+                .filter_map(|(place, rate)| Some((place, self.norm_in_doubt(rate)?)))
+                .collect(),
+            frame_rate: self.norm_in_doubt(frame_rate),
+        };
+        (norms != Norms::default()).then_some(norms)
+    }
+
+    fn norm_in_doubt<const LATE: usize>(&self, rate: &Trend<LATE>) -> Option<f64> {
+        rate.norm().filter(|_| rate.is_catching_up() || self.change_of(rate).is_some())
+    }
+
+    pub fn restore(&self, norms: Norms) {
+        let State { channels, rates, frame_rate, .. } = &mut *self.state();
+        for (channel, watch) in self.channels.iter().zip(channels) {
+            *watch = ChannelWatch::restored(norms.channels.get(&channel.id).copied().unwrap_or_default());
+        }
+        *rates = std::array::from_fn(|place| Trend::restored(norms.rates.get(&place).copied()));
+        *frame_rate = Trend::restored(norms.frame_rate);
     }
 
     /// Files that arrive in bursts make it scatter, and so raise nothing.
@@ -268,6 +313,10 @@ fn symptom_of(channel: u16, fault: Fault) -> Symptom {
     };
     let symptom = kind_of(fault).symptom(format!("channel {channel} {what}")).of(Part::Channel(channel));
     symptom.figure("channels", [channel]).figure(figure, value)
+}
+
+fn rate_name(place: usize) -> String {
+    Array::ALL.get(place).map_or("events".into(), |array| format!("lone PODs of the {array} array"))
 }
 
 fn rate_change(name: String, per: &str, [early, late]: [f64; 2]) -> Symptom {

@@ -40,6 +40,9 @@ pub(super) enum Fault {
     Drifting(f64),
 }
 
+/// The early means of its two shares, its gain and its swing.
+pub(super) type ChannelNorms = [Option<f64>; 4];
+
 #[derive(Clone, Default)]
 pub(super) struct ChannelWatch {
     pods: [f64; 2],
@@ -78,6 +81,28 @@ impl ChannelWatch {
 
     pub fn has_sent(&self) -> bool {
         self.pods != [0.0; 2]
+    }
+
+    fn trends(&self) -> [&Trend; 4] {
+        [&self.shares[0].0, &self.shares[1].0, &self.gain, &self.swing]
+    }
+
+    pub fn norms(&self) -> ChannelNorms {
+        self.trends().map(Trend::norm)
+    }
+
+    pub fn restored(norms: ChannelNorms) -> Self {
+        let [lone, in_company, gain, swing] = norms.map(Trend::restored);
+        Self {
+            shares: [lone, in_company].map(|share| (share, Clock::default())),
+            gain,
+            swing,
+            ..Self::default()
+        }
+    }
+
+    pub fn is_catching_up(&self) -> bool {
+        self.trends().into_iter().any(Trend::is_catching_up)
     }
 
     fn note_gain(&mut self) {

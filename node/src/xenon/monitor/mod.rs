@@ -114,6 +114,14 @@ impl Inspector for XenonInspector {
         self.alarms.can_clear(problem)
     }
 
+    fn save_norms(&self) -> Option<Value> {
+        self.alarms.norms().map(|norms| json!(norms))
+    }
+
+    fn restore_norms(&self, saved: Value) {
+        self.alarms.restore(serde_json::from_value(saved).unwrap_or_default());
+    }
+
     fn follower(&self) -> Option<Arc<dyn Follower>> {
         Some(self.alarms.clone())
     }

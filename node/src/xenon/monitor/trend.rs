@@ -67,9 +67,26 @@ pub(super) struct Trend<const LATE: usize = 20> {
     pub late: Moments,
     pub early_blocks: usize,
     late_blocks: VecDeque<Moments>,
+    is_restored: bool,
 }
 
 impl<const LATE: usize> Trend<LATE> {
+    /// One that keeps this early mean. With none, it begins afresh.
+    pub fn restored(norm: Option<f64>) -> Self {
+        let Some(norm) = norm else { return Self::default() };
+        Self { early: Moments::of(norm, 1.0), early_blocks: 2 * LATE, is_restored: true, ..Self::default() }
+    }
+
+    /// The early mean, once there is one.
+    pub fn norm(&self) -> Option<f64> {
+        (self.early_blocks > 0).then(|| self.early.mean())
+    }
+
+    /// Whether it has been restored, and may yet have too few values to show a change.
+    pub fn is_catching_up(&self) -> bool {
+        self.is_restored && self.late_blocks.len() < LATE
+    }
+
     pub fn close_block(&mut self) {
         self.late_blocks.push_back(std::mem::take(&mut self.open));
         if self.late_blocks.len() > LATE.min(self.early_blocks)
