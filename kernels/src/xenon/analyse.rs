@@ -364,6 +364,7 @@ fn describe(loops: &impl Loops, plan: &Plan, samples: Samples, trace: &Trace) ->
     if (i32::from(swing) * input.factor) >> input.shift > rules.max_dark_swing
         || rules.is_saturated(first.lowest)
     {
+        std::hint::cold_path();
         dark = dark_samples(&samples[..length as usize], window, rules.saturated).unwrap_or(dark);
     }
     let zero = ((dark.0 * input.factor as u64 + dark.1 / 2) / dark.1) as i32;

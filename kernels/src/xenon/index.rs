@@ -30,7 +30,11 @@ impl<'a> Samples<'a> {
     /// From a trace's offset on, and past its end.
     #[inline(always)]
     pub fn at(self, offset: u32) -> &'a [u16] {
-        if offset < COPIED { &self.0[offset as usize..] } else { &self.1[(offset - COPIED) as usize..] }
+        if offset >= COPIED {
+            std::hint::cold_path();
+            return &self.1[(offset - COPIED) as usize..];
+        }
+        &self.0[offset as usize..]
     }
 }
 
@@ -240,21 +244,22 @@ impl PodIndex {
 
     /// Appends it, or joins it to the latest trace of its input. Returns the length of the trace that it then ends, or
     /// `None` if the two overlap.
-    #[inline]
+    #[inline(always)]
     fn admit(&mut self, record: Trace) -> Option<u32> {
         let (end, place) = &mut self.latest[record.input as usize];
+        if record.start > *end || *end == 0 {
+            (*end, *place) = (record.end, self.traces.len() as u32);
+            self.traces.push(record);
+            return Some(record.length());
+        }
+        std::hint::cold_path();
         if record.start < *end {
             return None;
         }
-        if record.start == *end && *end > 0 {
-            self.continuations.push(Continuation { trace: *place, record });
-            self.traces[*place as usize].end = record.end;
-        } else {
-            *place = self.traces.len() as u32;
-            self.traces.push(record);
-        }
-        *end = record.end;
-        Some(self.traces[*place as usize].length())
+        self.continuations.push(Continuation { trace: *place, record });
+        let trace = &mut self.traces[*place as usize];
+        (*end, trace.end) = (record.end, record.end);
+        Some(trace.length())
     }
 
     /// For the traces from `first` on.

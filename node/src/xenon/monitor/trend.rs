@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::iter::Sum;
-use std::ops::AddAssign;
+use std::ops::{AddAssign, SubAssign};
 
 /// Chance alone gives so many standard errors once in two million comparisons.
 const SIGNIFICANCE: f64 = 5.0;
@@ -49,6 +49,12 @@ impl AddAssign for Moments {
     }
 }
 
+impl SubAssign for Moments {
+    fn sub_assign(&mut self, Self { weight, sum, squares }: Self) {
+        *self += Self { weight: -weight, sum: -sum, squares: -squares };
+    }
+}
+
 impl Sum for Moments {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         let mut sum = Self::default();
@@ -88,16 +94,16 @@ impl<const LATE: usize> Trend<LATE> {
     }
 
     pub fn close_block(&mut self) {
-        self.late_blocks.push_back(std::mem::take(&mut self.open));
-        if self.late_blocks.len() > LATE.min(self.early_blocks)
-            && let Some(oldest) = self.late_blocks.pop_front()
-            && self.early_blocks < 2 * LATE
-            && self.change().is_none()
-        {
+        let (newest, is_full) =
+            (std::mem::take(&mut self.open), self.late_blocks.len() >= LATE.min(self.early_blocks));
+        self.late_blocks.push_back(newest);
+        let oldest = self.late_blocks.pop_front_if(|_| is_full);
+        if let Some(oldest) = oldest.filter(|_| self.early_blocks < 2 * LATE && self.change().is_none()) {
             self.early += oldest;
             self.early_blocks += 1;
         }
-        self.late = self.late_blocks.iter().copied().sum();
+        self.late += newest;
+        self.late -= oldest.unwrap_or_default();
     }
 
     /// The early and the late mean, once there are both.
