@@ -9,6 +9,9 @@ use thresher_layout::midas::{self, BadEvent};
 
 use crate::unpack::{Entry, Unpacked, is_compressed};
 
+/// The buffer of a larger event is freed once that is read, since two more copies of it follow.
+const MAX_IDLE_BYTES: usize = 16 << 20;
+
 /// The unread bytes of a source, as far as they have been looked at.
 pub struct Window {
     pub source: Unpacked<File>,
@@ -53,6 +56,9 @@ impl Window {
     pub fn advance(&mut self, bytes: usize) {
         self.start += bytes;
         self.offset += bytes as u64;
+        if self.start > MAX_IDLE_BYTES {
+            self.bytes = self.bytes.split_off(std::mem::take(&mut self.start));
+        }
     }
 
     /// Passes over an event of other equipment, if one stands here.
