@@ -1,7 +1,6 @@
 //! Finds the pixels and strips that fire in far more events than a beam could make them.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use thresher_kernels::tracking::{Mask, MaskedPoint};
 use thresher_layout::Frame;
 
