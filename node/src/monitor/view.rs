@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 use thresher_layout::{Histogram, KeptFrame};
 use thresher_replay::input::Shard;
 use thresher_replay::recording;
@@ -18,6 +19,8 @@ use crate::status::{KEPT_FRAMES_HELD, Snapshot};
 
 /// A live page asks for the others when it is paused.
 const FRAMES_IN_A_LIVE_VIEW: usize = 16;
+/// Of all frames' displays together. Large events would otherwise make a report, and its memory, grow with the input.
+const MAX_DISPLAY_BYTES: usize = 3 << 20;
 
 #[derive(Serialize)]
 struct View<'a> {
@@ -91,7 +94,8 @@ pub(super) struct FrameView {
     prescaled: bool,
     /// In each group.
     items: Vec<usize>,
-    display: Value,
+    /// As text, which takes a tenth of the memory.
+    display: Box<RawValue>,
 }
 
 impl Monitor {
@@ -167,9 +171,16 @@ impl Monitor {
                 reason: kept.reason.into(),
                 prescaled: kept.prescaled,
                 items: frame.groups().map(|words| words.len() / shape.item_words()).collect(),
-                display: inspector.display(frame, kept.candidate),
+                display: to_raw_value(&inspector.display(frame, kept.candidate)).ok()?,
             })
         };
-        frames.iter().filter_map(view).collect()
+        let mut bytes = 0;
+        let has_room = |view: &FrameView| {
+            let had_room = bytes < MAX_DISPLAY_BYTES;
+            bytes += view.display.get().len();
+            had_room
+        };
+        let latest = Vec::from_iter(frames.iter()).into_iter().rev().filter_map(view).take_while(has_room);
+        Vec::from_iter(latest).into_iter().rev().collect()
     }
 }
