@@ -5,13 +5,10 @@ use serde_json::Value;
 use thresher_layout::{Chunk, ChunkShape, Frame, FrameId, KeepReason, KeptFrame, histogram};
 use zerocopy::IntoBytes;
 
-use crate::columns::{BatchSink, Schema};
+use crate::columns::{BATCH_ROWS, BatchSink, Schema};
 use crate::input::{InputFaults, InputFile, ensure_recordings, kept_in, read_distinct};
 use crate::recording::{Header, Record};
 use crate::uhi;
-
-/// A batch is closed with the frame that brings it to so many rows, and so stays in the cache.
-const BATCH_ROWS: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub enum Records<'a> {

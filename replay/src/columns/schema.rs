@@ -2,6 +2,9 @@
 
 use super::column::{Batch, Column, Kind, into_bytes};
 
+/// A batch is closed with the frame that brings it to so many rows, and so stays in the cache.
+pub(crate) const BATCH_ROWS: usize = 4096;
+
 type Fill<R> = Box<dyn Fn(&[R]) -> Column>;
 
 /// The columns of a table that has a row for each `R`.

@@ -1,6 +1,5 @@
 //! Writes simulated frames as a raw dump, and their truth as a pair of CSV files.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,6 +8,7 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::decay::Particle;
 use super::simulation::Event;
+use crate::columns::{CsvFile, Rounded, Schema};
 use crate::mu3e::sample::{POSITRON_PDG, files_of};
 use crate::output::Output;
 use crate::paths::Existing;
@@ -21,10 +21,24 @@ pub struct Sample {
 }
 
 struct Truth {
-    hits: Output,
-    particles: Output,
+    hits: CsvFile<HitRow>,
+    particles: CsvFile<ParticleRow>,
     /// Particles are numbered through the whole sample, from 1. Noise is particle 0.
     next_particle: usize,
+}
+
+struct HitRow {
+    frame: u64,
+    layer: usize,
+    position: [f32; 3],
+    particle: usize,
+    leg: u32,
+}
+
+struct ParticleRow {
+    frame: u64,
+    number: usize,
+    particle: Particle,
 }
 
 impl Sample {
@@ -32,7 +46,7 @@ impl Sample {
         let [chunks, hits, particles] = files_of(prefix);
         let create = |path| Output::create(path, existing);
         let chunks = create(&chunks)?;
-        let truth = truth.then(|| Truth::new(create(&hits)?, create(&particles)?)).transpose()?;
+        let truth = truth.then(|| anyhow::Ok(Truth::new(create(&hits)?, create(&particles)?))).transpose()?;
         Ok(Self { dump: Dump::new(chunks, ChunkShape::POINTS, chunk_bytes), truth })
     }
 
@@ -52,28 +66,38 @@ impl Sample {
 }
 
 impl Truth {
-    fn new(mut hits: Output, mut particles: Output) -> Result<Self> {
-        writeln!(hits, "frame,layer,x,y,z,particle,leg")?;
-        writeln!(particles, "frame,particle,pdg,signal,findable,vx,vy,vz,px,py,pz")?;
-        Ok(Self { hits, particles, next_particle: 1 })
+    fn new(hits: Output, particles: Output) -> Self {
+        let of_hits = Schema::<HitRow>::default()
+            .column("frame", |row| row.frame)
+            .column("layer", |row| row.layer)
+            .columns(["x", "y", "z"], |row, axis| row.position[axis])
+            .column("particle", |row| row.particle)
+            .column("leg", |row| row.leg);
+        let of_particles = Schema::<ParticleRow>::default()
+            .column("frame", |row| row.frame)
+            .column("particle", |row| row.number)
+            .column("pdg", |row| POSITRON_PDG * row.particle.charge)
+            .column("signal", |row| row.particle.signal)
+            .column("findable", |row| row.particle.findable)
+            .columns(["vx", "vy", "vz"], |row, axis| Rounded::<3>(row.particle.vertex[axis]))
+            .columns(["px", "py", "pz"], |row, axis| Rounded::<3>(row.particle.momentum[axis]));
+        Self {
+            hits: CsvFile::new(hits, of_hits),
+            particles: CsvFile::new(particles, of_particles),
+            next_particle: 1,
+        }
     }
 
     fn push(&mut self, frame: u64, event: &Event) -> Result<()> {
+        let first = self.next_particle;
+        self.next_particle += event.particles.len();
         for (layer, (hits, origins)) in event.layers.iter().zip(&event.origins).enumerate() {
-            for (Hit { x, y, z }, origin) in hits.iter().zip(origins) {
-                let particle = origin.particle.map_or(0, |index| self.next_particle + index);
-                writeln!(self.hits, "{frame},{layer},{x},{y},{z},{particle},{}", origin.leg)?;
-            }
+            self.hits.extend(hits.iter().zip(origins).map(|(&Hit { x, y, z }, origin)| {
+                let particle = origin.particle.map_or(0, |index| first + index);
+                HitRow { frame, layer, position: [x, y, z], particle, leg: origin.leg }
+            }))?;
         }
-        for &Particle { charge, signal, findable, vertex: [x, y, z], momentum: [px, py, pz] } in
-            &event.particles
-        {
-            let (particle, pdg) = (self.next_particle, POSITRON_PDG * charge);
-            let [signal, findable] = [signal, findable].map(u8::from);
-            write!(self.particles, "{frame},{particle},{pdg},{signal},{findable},")?;
-            writeln!(self.particles, "{x:.3},{y:.3},{z:.3},{px:.3},{py:.3},{pz:.3}")?;
-            self.next_particle += 1;
-        }
-        Ok(())
+        let particles = (first..).zip(&event.particles);
+        self.particles.extend(particles.map(|(number, &particle)| ParticleRow { frame, number, particle }))
     }
 }
