@@ -138,12 +138,14 @@ pub(super) fn into_bytes<T: IntoBytes + Immutable + Send + 'static>(values: Vec<
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub columns: Vec<Column>,
+    /// Its writer knows that all rows of the table come in the order of run and frame.
+    pub is_sorted: bool,
 }
 
 impl Batch {
     /// For columns from outside.
     pub fn checked(columns: Vec<Column>) -> Result<Self> {
-        let batch = Self { columns };
+        let batch = Self { columns, is_sorted: false };
         for column in &batch.columns {
             ensure!(
                 column.is_sound(batch.rows()),

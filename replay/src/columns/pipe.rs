@@ -12,6 +12,8 @@ use super::column::{Batch, Column, Kind};
 struct Head {
     #[serde(default)]
     table: String,
+    #[serde(default)]
+    is_sorted: bool,
     columns: Vec<ColumnHead>,
 }
 
@@ -30,7 +32,11 @@ pub fn write_batch(out: &mut impl Write, table: &str, batch: &Batch) -> std::io:
         let [offsets, valid] = [offsets, valid].map(|part| part.as_ref().map(Bytes::len));
         ColumnHead { name: name.clone(), kind: *kind, values: values.len(), offsets, valid }
     };
-    let head = Head { table: table.into(), columns: batch.columns.iter().map(head).collect() };
+    let head = Head {
+        table: table.into(),
+        is_sorted: batch.is_sorted,
+        columns: batch.columns.iter().map(head).collect(),
+    };
     out.write_all((serde_json::to_string(&head)? + "\n").as_bytes())?;
     let mut parts =
         batch.columns.iter().flat_map(|it| [&it.values].into_iter().chain(&it.offsets).chain(&it.valid));
@@ -52,6 +58,6 @@ pub fn read_batch(from: &mut impl BufRead) -> Result<Option<Batch>> {
         let (values, offsets) = (part(values)?, offsets.map(&mut part).transpose()?);
         Ok(Column { name, kind, values, offsets, valid: valid.map(&mut part).transpose()?, decimals: None })
     };
-    let Head { columns, .. } = serde_json::from_str(&line)?;
-    Batch::checked(columns.into_iter().map(column).collect::<Result<_>>()?).map(Some)
+    let Head { columns, is_sorted, .. } = serde_json::from_str(&line)?;
+    Ok(Some(Batch { is_sorted, ..Batch::checked(columns.into_iter().map(column).collect::<Result<_>>()?)? }))
 }

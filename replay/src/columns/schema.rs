@@ -38,7 +38,7 @@ impl<R> Schema<R> {
     }
 
     pub fn batch(&self, rows: &[R]) -> Batch {
-        Batch { columns: self.0.iter().map(|fill| fill(rows)).collect() }
+        Batch { columns: self.0.iter().map(|fill| fill(rows)).collect(), is_sorted: false }
     }
 }
 

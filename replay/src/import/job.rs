@@ -126,11 +126,8 @@ impl<'a> Import<'a> {
                 return packed;
             }
         }
-        pack(
-            table,
-            Some(Sorter::in_folder(&self.scratch_folder()).with_context(|| self.cannot_write())?),
-            &is_disordered,
-        )
+        let sorter = (!table.is_sorted).then(|| Sorter::in_folder(&self.scratch_folder()));
+        pack(table, sorter.transpose().with_context(|| self.cannot_write())?, &is_disordered)
     }
 
     pub(crate) fn cannot_write(&self) -> String {

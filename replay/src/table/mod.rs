@@ -48,6 +48,8 @@ pub struct Table<'a> {
     rows: Rows,
     /// The columns that have been asked for: those that are there, and the names of the others.
     asked: RefCell<(BTreeSet<usize>, Vec<String>)>,
+    /// See [`Batch::is_sorted`].
+    pub(crate) is_sorted: bool,
 }
 
 impl<'a> Table<'a> {
@@ -86,6 +88,7 @@ impl<'a> Table<'a> {
             blocks: Box::new(iter::from_fn(move || Some(blocks.read().transpose()?.map(&rows_of)))),
             rows,
             asked: RefCell::default(),
+            is_sorted: false,
         })
     }
 
@@ -97,6 +100,7 @@ impl<'a> Table<'a> {
             Rows::Columns { heading: Arc::clone(&heading), batch: Batch::default(), coming: 0..0 },
             Arc::clone(&heading),
         );
+        let is_sorted = first.is_sorted;
         let blocks = iter::once(Ok(first)).chain(later).flat_map(move |batch| match batch {
             Err(error) => vec![Err(error)],
             Ok(batch) => {
@@ -107,7 +111,7 @@ impl<'a> Table<'a> {
                 (0..batch.rows()).step_by(BLOCK_ROWS).map(block).collect()
             }
         });
-        Self { heading, blocks: Box::new(blocks), rows, asked: RefCell::default() }
+        Self { heading, blocks: Box::new(blocks), rows, asked: RefCell::default(), is_sorted }
     }
 
     pub fn name(&self) -> &str {

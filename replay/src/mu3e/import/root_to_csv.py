@@ -9,7 +9,7 @@ import argparse
 import json
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 try:
@@ -89,7 +89,8 @@ class Hits:
         self.file, self.further_hits = file, options.further_hits
         self.runs, self.frames = read_ids(file)
         self.start, self.wanted = 0, len(self.runs)
-        if options.until is not None and is_ascending(self.runs, self.frames):
+        self.is_sorted = is_ascending(self.runs, self.frames)
+        if options.until is not None and self.is_sorted:
             found = np.flatnonzero((self.frames == options.until) & (options.run is None or self.runs == options.run))
             if len(found):
                 self.start, self.wanted = int(np.searchsorted(self.runs, self.runs[found[0]])), int(found[0])
@@ -112,14 +113,14 @@ class Hits:
             if self.further_hits < 0:
                 break
 
-    def rows(self, entries: slice, counts: np.ndarray, cells: Columns) -> Iterator[Columns]:
-        """Those of the hits, and then one with blank cells for each frame that has none."""
-        runs, frames = self.runs[entries].astype(np.uint32), self.frames[entries].astype(np.uint64)
+    def rows(self, entries: slice, counts: np.ndarray, cells: Columns) -> Columns:
+        """One for each hit, and one with blank cells for each frame that has none."""
         self.further_hits -= int(counts[max(self.wanted + 1 - entries.start, 0) :].sum())
-        yield {"run": np.repeat(runs, counts), "frame": np.repeat(frames, counts), **cells}
-        if blanks := int(np.sum(counts == 0)):
-            blank = {name: np.ma.masked_array(np.zeros(blanks, cell.dtype), True) for name, cell in cells.items()}
-            yield {"run": runs[counts == 0], "frame": frames[counts == 0]} | blank
+        if len(blanks := np.cumsum(counts)[counts == 0]):
+            counts, is_blank = np.maximum(counts, 1), np.insert(np.zeros(counts.sum(), bool), blanks, True)
+            cells = {name: np.ma.masked_array(np.insert(cell, blanks, 0), is_blank) for name, cell in cells.items()}
+        runs, frames = self.runs[entries].astype(np.uint32), self.frames[entries].astype(np.uint64)
+        return {"run": np.repeat(runs, counts), "frame": np.repeat(frames, counts), **cells}
 
 
 def positions(hits: Hits) -> Iterator[Columns]:
@@ -135,7 +136,7 @@ def positions(hits: Hits) -> Iterator[Columns]:
             place = f"run,frame {hits.runs[entry]},{hits.frames[entry]}"
             raise ValueError(f"sensor {sensor[unknown[0]]} ({place}) is unknown to its table")
         cells = {"layer": sensor[central] >> 10} | dict(zip("xyz", points[central].T, strict=True))
-        yield from hits.rows(entries, np.bincount(owner[central], minlength=len(counts)), cells)
+        yield hits.rows(entries, np.bincount(owner[central], minlength=len(counts)), cells)
         left_out += int(np.sum(~central))
     print(f"note: left out: {left_out} hit{'s' * (left_out != 1)} of other stations", file=sys.stderr)
 
@@ -168,7 +169,7 @@ def pixels(hits: Hits, with_times: bool) -> Iterator[Columns]:
             straddling += int(np.sum(np.minimum.reduceat(periods, starts) != np.maximum.reduceat(periods, starts)))
             values[1] = (times & FRAME_NS - 1).astype(np.uint16)
         names = ["pixel_id", *map(columns.__getitem__, more)]
-        yield from hits.rows(entries, counts, dict(zip(names, values, strict=True)))
+        yield hits.rows(entries, counts, dict(zip(names, values, strict=True)))
     if clipped:
         print(f"warning: {clipped} values of hit_tot keep only their low {EXTRA_BITS} bits", file=sys.stderr)
     if straddling:
@@ -188,35 +189,35 @@ def sensor_table(file: uproot.ReadOnlyDirectory) -> Columns:
     return {"id": ids} | dict(zip(VECTORS, sensors[ids].T, strict=True)) | {OFFSET: offsets[ids]}
 
 
-def batches(file: uproot.ReadOnlyDirectory, table: str, options: argparse.Namespace) -> Iterator[Columns]:
+def batches(file: uproot.ReadOnlyDirectory, table: str, options: argparse.Namespace) -> tuple[Iterable[Columns], bool]:
+    """Also whether they are hits in the order of run and frame."""
     if table == "sensors":
-        yield sensor_table(file)
-    elif table == "entries":
+        return [sensor_table(file)], False
+    if table == "entries":
         runs, frames = read_ids(file)
-        yield {"run": runs.astype(np.uint32), "frame": frames.astype(np.uint64)}
-    elif not len((hits := Hits(file, options)).runs):
+        return [{"run": runs.astype(np.uint32), "frame": frames.astype(np.uint64)}], False
+    if not len((hits := Hits(file, options)).runs):
         raise ValueError("it holds no frames")
-    else:
-        yield from positions(hits) if table == "positions" else pixels(hits, with_times=table == "times")
+    return positions(hits) if table == "positions" else pixels(hits, with_times=table == "times"), hits.is_sorted
 
 
-def print_csv(all_batches: Iterator[Columns]) -> None:
+def print_csv(all_batches: Iterable[Columns]) -> None:
     for number, batch in enumerate(all_batches):
         if number == 0:
             print(PROMISE, ",".join(batch), sep="\n")
-        cells = [[""] * len(cell) if np.ma.is_masked(cell) else cell.astype(str).tolist() for cell in batch.values()]
+        cells = [np.ma.filled(cell.astype(str), "").tolist() for cell in batch.values()]
         sys.stdout.writelines(",".join(row) + "\n" for row in zip(*cells, strict=True))
 
 
-def send_columns(batch: Columns) -> None:
+def send_columns(batch: Columns, is_sorted: bool) -> None:
     """As replay/src/columns/pipe.rs reads them."""
     heads = []
     parts: list[memoryview | bytes] = []
     for name, cell in batch.items():
-        valid = bytes(len(cell)) if np.ma.is_masked(cell) else None
+        valid = (~np.ma.getmaskarray(cell)).tobytes() if np.ma.is_masked(cell) else None
         heads.append({"name": name, "kind": cell.dtype.name, "values": cell.nbytes, "valid": valid and len(valid)})
         parts += [np.ascontiguousarray(cell).data, valid or b""]
-    sys.stdout.buffer.writelines([json.dumps({"columns": heads}).encode() + b"\n", *parts])
+    sys.stdout.buffer.writelines([json.dumps({"columns": heads, "is_sorted": is_sorted}).encode() + b"\n", *parts])
 
 
 def convert(path: Path, options: argparse.Namespace) -> None:
@@ -229,10 +230,11 @@ def convert(path: Path, options: argparse.Namespace) -> None:
         is_closed = file.file.fSeekFree != 0
         try:
             for table in options.columns:
-                for batch in batches(file, table, options):
-                    send_columns(batch)
+                all_batches, is_sorted = batches(file, table, options)
+                for batch in all_batches:
+                    send_columns(batch, is_sorted)
             if not options.columns:
-                print_csv(batches(file, options.print, options))
+                print_csv(batches(file, options.print, options)[0])
         except Exception as error:
             if is_closed:
                 raise
