@@ -1,7 +1,9 @@
 //! Where a track next meets a ladder or the fibres, both taken as endless in z. Most of the simulation's time goes here.
 
+use std::hint::select_unpredictable;
+
+use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x8};
 
 use super::detector::{LADDER_WIDTH_MM, Layer};
 
@@ -34,7 +36,6 @@ pub struct Crossing {
 pub struct Surfaces {
     /// Outside the fibres and inside them. No track gets from one to the other without meeting the fibres.
     ladders: [Vec<Ladders>; 2],
-    level: Level,
 }
 
 /// One in each lane. Spare lanes hold NaN, which nothing meets.
@@ -71,14 +72,15 @@ impl Surfaces {
             let ladders = layers.flat_map(|it| (0..it.normals.len()).map(move |ladder| (it, ladder)));
             Vec::from_iter(ladders).chunks(LANES).map(Ladders::of).collect()
         });
-        Self { ladders, level: Level::new() }
+        Self { ladders }
     }
 
-    pub fn next(&self, arc: &Arc) -> Option<Crossing> {
+    #[inline(always)]
+    pub fn next(&self, simd: impl Simd, arc: &Arc) -> Option<Crossing> {
         let [x, y] = [0, 1].map(|axis| arc.start[axis] + SAME_POINT_MM * arc.direction[axis]);
         let ladders = &self.ladders[usize::from(x * x + y * y < FIBRE_RADIUS_MM * FIBRE_RADIUS_MM)];
         let fibres = arc.next_fibres();
-        let ladder = dispatch!(self.level, simd => arc.next_ladder(simd, ladders));
+        let ladder = arc.next_ladder(simd, ladders);
         Some(if ladder.rank < fibres.rank { ladder } else { fibres }).filter(|it| it.rank.is_finite())
     }
 }
@@ -121,6 +123,7 @@ impl Arc {
         Crossing { point, surface: it.surfaces[lane], rank }
     }
 
+    #[inline(always)]
     fn next_fibres(&self) -> Crossing {
         let Self { start, direction: [dx, dy], centre: [x, y], radius2 } = *self;
         // In units of the centre's distance from the axis.
@@ -132,10 +135,11 @@ impl Arc {
             let point = [along * x - aside * y, along * y + aside * x];
             let chord = [point[0] - start[0], point[1] - start[1]];
             let chord2 = chord[0] * chord[0] + chord[1] * chord[1];
-            let rank = if chord[0] * dx + chord[1] * dy > 0.0 { chord2 } else { 8.0 * radius2 - chord2 };
-            let rank = if chord2 > SAME_POINT_MM * SAME_POINT_MM { rank } else { f64::INFINITY };
+            let rank =
+                select_unpredictable(chord[0] * dx + chord[1] * dy > 0.0, chord2, 8.0 * radius2 - chord2);
+            let rank = select_unpredictable(chord2 > SAME_POINT_MM * SAME_POINT_MM, rank, f64::INFINITY);
             Crossing { point, surface: Surface::Fibres, rank }
         });
-        if second.rank < first.rank { second } else { first }
+        select_unpredictable(second.rank < first.rank, second, first)
     }
 }

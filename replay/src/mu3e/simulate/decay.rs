@@ -85,6 +85,7 @@ fn dot(one: [f64; 3], other: [f64; 3]) -> f64 {
 }
 
 /// Tilts a unit vector by `angle`, towards the side that `azimuth` picks.
+#[inline(always)]
 pub(super) fn deflect([x, y, z]: [f64; 3], angle: f64, azimuth: f64) -> [f64; 3] {
     let transverse = (x * x + y * y).sqrt();
     let (level, upward) = ([-y, x, 0.0], [-x * z, -y * z, transverse * transverse]);

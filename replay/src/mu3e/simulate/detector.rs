@@ -21,7 +21,10 @@ const PITCH_MM: f64 = 0.08;
 const COLUMNS: i32 = 256;
 const ROWS: i32 = 250;
 
-pub const SENSORS: usize = sensors_inside(LAYERS);
+/// For each layer, and for the whole, how many sensors the layers inside it have.
+const SENSORS_INSIDE: [usize; LAYERS + 1] =
+    [0, sensors_inside(1), sensors_inside(2), sensors_inside(3), sensors_inside(4)];
+pub const SENSORS: usize = SENSORS_INSIDE[LAYERS];
 pub const PIXELS: usize = SENSORS * (COLUMNS * ROWS) as usize;
 
 const fn sensors_inside(layer: usize) -> usize {
@@ -43,8 +46,8 @@ pub struct Pixel {
 impl Pixel {
     pub fn random(random: &mut Random) -> Self {
         let index = random.random_range(0..SENSORS);
-        let layer = (1..LAYERS).filter(|&layer| sensors_inside(layer) <= index).count();
-        let (index, sensors) = (index - sensors_inside(layer), SENSORS_A_LADDER[layer]);
+        let layer = (1..LAYERS).filter(|&layer| SENSORS_INSIDE[layer] <= index).count();
+        let (index, sensors) = (index - SENSORS_INSIDE[layer], SENSORS_A_LADDER[layer]);
         let (column, row) = (random.random_range(0..COLUMNS), random.random_range(0..ROWS));
         Self { layer, ladder: index / sensors, sensor: index % sensors, column, row }
     }
@@ -85,7 +88,7 @@ impl Pixel {
 
     /// Numbers the sensors of all layers from 0 to [`SENSORS`].
     pub fn sensor_index(self) -> usize {
-        sensors_inside(self.layer) + self.ladder * SENSORS_A_LADDER[self.layer] + self.sensor
+        SENSORS_INSIDE[self.layer] + self.ladder * SENSORS_A_LADDER[self.layer] + self.sensor
     }
 }
 
@@ -139,6 +142,7 @@ impl Layer {
     }
 
     /// The pixel at a point of a ladder, unless that is in a gap or on the rim.
+    #[inline(always)]
     pub fn pixel(&self, ladder: usize, [x, y, z]: [f64; 3]) -> Option<Pixel> {
         let [cos, sin] = self.normals[ladder];
         let sensor = ((z + self.half_length) / SENSOR_STEP_MM) as usize;

@@ -96,7 +96,6 @@ impl Event {
 }
 
 /// What the muons of one frame did.
-#[derive(Default)]
 pub(super) struct Decays {
     pub count: usize,
     pub particles: Vec<Particle>,
@@ -175,8 +174,10 @@ impl Simulation {
 
     pub(super) fn decays(&self, signal_share: f64, random: &mut Random) -> Decays {
         let Conditions { rate, noise, clusters, ref dead, .. } = self.conditions;
-        let mut decays = Decays::default();
-        for _ in 0..poisson(rate * FRAME_SECONDS, random) {
+        let muons = poisson(rate * FRAME_SECONDS, random) as usize;
+        let (particles, fired) = (Vec::with_capacity(2 * muons), Vec::with_capacity(16 * muons));
+        let mut decays = Decays { count: 0, particles, fired };
+        for _ in 0..muons {
             self.follow(decay::michel(random), &mut decays, random);
             decays.count += 1;
         }

@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 use std::sync::LazyLock;
 
+use fearless_simd::{Level, Simd, dispatch};
 use rand::RngExt;
 use rand_distr::Exp1;
 
@@ -50,6 +51,17 @@ struct Track {
 /// Takes a particle and when it starts. Calls `hit` with each pixel that it crosses, the leg of its path and the
 /// time. Returns the electrons that it knocks out of the ladders and the fibres.
 pub fn follow(
+    start: &(Particle, f64),
+    detector: &Detector,
+    random: &mut Random,
+    hit: impl FnMut(Pixel, u32, f64),
+) -> Vec<(Particle, f64)> {
+    dispatch!(Level::new(), simd => follow_with(simd, start, detector, random, hit))
+}
+
+#[inline(always)]
+fn follow_with(
+    simd: impl Simd,
     &(particle, flight_ns): &(Particle, f64),
     detector: &Detector,
     random: &mut Random,
@@ -63,7 +75,7 @@ pub fn follow(
 
     let (mut leg, mut knocked_out) = (0, Vec::new());
     while track.momentum > STOPPED_MEV
-        && let Some(surface) = track.advance(&SURFACES)
+        && let Some(surface) = track.advance(simd, &SURFACES)
         && let [x, y, z] = track.position
         && z.abs() < HALF_LENGTH_MM
     {
@@ -92,17 +104,18 @@ pub fn follow(
 
 impl Track {
     /// Moves to the next surface, if the track ever meets one.
-    fn advance(&mut self, surfaces: &Surfaces) -> Option<Surface> {
+    #[inline(always)]
+    fn advance(&mut self, simd: impl Simd, surfaces: &Surfaces) -> Option<Surface> {
         let ([x, y, z], [dx, dy, dz]) = (self.position, self.direction);
         let bend = self.charge * self.momentum / MEV_PER_MM;
         let spoke = [bend * dy, -bend * dx];
         let (centre, radius2) = ([x - spoke[0], y - spoke[1]], spoke[0] * spoke[0] + spoke[1] * spoke[1]);
         let Crossing { point: [to_x, to_y], surface, .. } =
-            surfaces.next(&Arc { start: [x, y], direction: [dx, dy], centre, radius2 })?;
+            surfaces.next(simd, &Arc { start: [x, y], direction: [dx, dy], centre, radius2 })?;
 
         let to = [to_x - centre[0], to_y - centre[1]];
         let (sin, cos) = (spoke[0] * to[1] - spoke[1] * to[0], spoke[0] * to[0] + spoke[1] * to[1]);
-        let angle = (self.charge * sin).atan2(cos);
+        let angle = libm::atan2(self.charge * sin, cos);
         let angle = if angle < 0.0 { angle + TAU } else { angle };
         self.position = [to_x, to_y, z + angle * bend.abs() * dz];
         self.flight_ns += angle * bend.abs() / LIGHT_MM_PER_NS;
@@ -111,6 +124,7 @@ impl Track {
     }
 
     /// Scatters by Highland's formula, loses energy, and now and then knocks an electron out.
+    #[inline(always)]
     fn cross(
         &mut self,
         material: &Material,
