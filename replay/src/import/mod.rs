@@ -5,6 +5,7 @@ mod columns;
 mod destination;
 mod job;
 mod pack;
+pub(crate) mod sensors;
 pub(crate) mod sort;
 mod source;
 pub(crate) mod wrap;
