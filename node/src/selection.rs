@@ -227,7 +227,10 @@ pub struct TableFormat {
 }
 
 pub trait TableFile: Any + Send + Sync {
-    fn attach_to(&self, configuration: &mut Configuration) -> Result<()>;
+    /// Not called for a table that the selection's description lacks.
+    fn attach_to(&self, _configuration: &mut Configuration) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A table that is attached just as it is read.

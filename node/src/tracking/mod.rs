@@ -18,14 +18,14 @@ use thresher_replay::input::InputFaults;
 use thresher_replay::tracking::sample::{self, Sample};
 use thresher_replay::tracking::score::Score;
 use thresher_replay::tracking::simulate::{self, Event};
-use thresher_replay::tracking::{self, Detector, dump, import};
+use thresher_replay::tracking::{self, Detector, Planes, dump, import};
 
 use crate::filter::Filter;
 use crate::inspection::inspector::Inspector;
 use crate::progress::Progress;
 use crate::selection::{
-    FRAMES, FlagsFor, PlainTable, SampleFiles, Samples, Selection, SimulationOptions, TableFormat, Tables,
-    ValidationResult, dump_kept_frames, flags_of, listing,
+    FRAMES, FlagsFor, PlainTable, SampleFiles, Samples, Selection, SimulationOptions, TableFile, TableFormat,
+    Tables, ValidationResult, dump_kept_frames, flags_of, listing,
 };
 use crate::simulated::{FaultFlags, OccupancyFlag, SimulatedChunks};
 
@@ -43,6 +43,15 @@ static ALIGNMENT_TABLE: TableFormat = TableFormat {
     help: "The shifts and turns of the planes of a tracker, as `calibrate` writes them: CSV (layer,dx,dy,turn_rad)",
     read: |path| Ok(Arc::new(tracking::read_alignment(path)?)),
 };
+
+static SENSOR_TABLE: TableFormat = TableFormat {
+    name: "sensors",
+    help: "The table that places columns and rows: CSV (id,vx,vy,vz,rowx,rowy,rowz,colx,coly,colz)",
+    read: |path| Ok(Arc::new(Planes::read(path)?)),
+};
+
+/// Only an import uses them.
+impl TableFile for Planes {}
 
 impl PlainTable for Mask {
     const NAME: &str = MASK;
@@ -90,7 +99,7 @@ impl Selection for Tracking {
         if self.0 == Detector::Strips {
             const { &[&MASK_TABLE] }
         } else {
-            const { &[&MASK_TABLE, &ALIGNMENT_TABLE] }
+            const { &[&MASK_TABLE, &ALIGNMENT_TABLE, &SENSOR_TABLE] }
         }
     }
 
@@ -106,8 +115,8 @@ impl Selection for Tracking {
         concat!(include_str!("web/event.js"), include_str!("web/layers.js"))
     }
 
-    fn import(&self, job: &Import, configuration: &Configuration, _: &Tables) -> Result<Imported> {
-        import::import(job, configuration, job.table(Progress::of_reading)?)
+    fn import(&self, job: &Import, configuration: &Configuration, tables: &Tables) -> Result<Imported> {
+        import::import(job, configuration, tables.find(), job.table(Progress::of_reading)?)
     }
 
     fn dump(&self, job: DumpJob, listing: Option<&str>) -> Result<InputFaults> {

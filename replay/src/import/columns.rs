@@ -17,6 +17,9 @@ pub trait HitReader: Sync {
 
     fn read(&self, row: &TextRow) -> Result<Reading>;
 
+    /// May rework the hits of one group of a frame, once it has them all.
+    fn finish_group(&self, _group: usize, _words: &mut Vec<u32>) {}
+
     /// Refuses what shows only in all the hits together.
     fn check(&self, _hits: u64) -> Result<()> {
         Ok(())

@@ -90,7 +90,8 @@ impl<'a> Import<'a> {
         let (name, columns) = (table.name().to_owned(), Columns::around(&table, find_columns(&table)?)?);
         let pack = |table: Table, sorter: Option<Sorter>, is_disordered: &Cell<bool>| {
             let (mut out, mut imported, mut sorter) = (self.destination()?, Imported::default(), sorter);
-            let (mut packer, mut latest) = (Packer::new(&mut out, header.clone()), FrameId::default());
+            let (mut packer, mut latest) =
+                (Packer::new(&mut out, header.clone(), &columns.hit), FrameId::default());
             let mut wraps = WrapDetector::default();
             let cannot_import = || format!("cannot import {name}");
             table.map_blocks(

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use thresher_layout::{ChunkShape, ChunkWriter, FrameId};
 
 use super::chunker::Chunker;
+use super::columns::HitReader;
 use super::destination::Destination;
 use super::sort::Row;
 use crate::recording::Header;
@@ -12,7 +13,8 @@ use crate::recording::Header;
 /// fill theirs all the same, since a decay that crosses a chunk's end is lost.
 const POINTS_FILL_BYTES: usize = 512 << 10;
 
-pub struct Packer<'a> {
+pub struct Packer<'a, H> {
+    reader: &'a H,
     out: Chunker<'a>,
     /// The frame being filled.
     id: Option<FrameId>,
@@ -20,12 +22,12 @@ pub struct Packer<'a> {
     frames: u64,
 }
 
-impl<'a> Packer<'a> {
-    pub fn new(out: &'a mut Destination, header: Header) -> Self {
+impl<'a, H: HitReader> Packer<'a, H> {
+    pub fn new(out: &'a mut Destination, header: Header, reader: &'a H) -> Self {
         let shape = header.shape();
         let fill_bytes = if shape == ChunkShape::POINTS { POINTS_FILL_BYTES } else { header.chunk_bytes };
         let (out, groups) = (Chunker::new(out, header, fill_bytes), vec![Vec::new(); shape.groups()]);
-        Self { out, id: None, groups, frames: 0 }
+        Self { reader, out, id: None, groups, frames: 0 }
     }
 
     /// The rows are of one frame.
@@ -66,6 +68,7 @@ impl<'a> Packer<'a> {
 
     fn end_frame(&mut self) -> Result<()> {
         let Some(id) = self.id else { return Ok(()) };
+        self.groups.iter_mut().enumerate().for_each(|(group, words)| self.reader.finish_group(group, words));
         self.out.push(id, &self.groups)?;
         self.groups.iter_mut().for_each(Vec::clear);
         self.frames += 1;

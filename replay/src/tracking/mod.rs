@@ -4,6 +4,7 @@ mod calibrate;
 pub mod dump;
 mod hot;
 pub mod import;
+mod pixels;
 pub mod sample;
 pub mod score;
 pub mod simulate;
@@ -12,6 +13,7 @@ mod truth;
 
 pub use calibrate::calibrate;
 pub use hot::HotHits;
+pub use pixels::Planes;
 pub use tables::{read_alignment, read_mask};
 
 use thresher_kernels::selection::Description;

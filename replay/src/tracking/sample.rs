@@ -101,7 +101,7 @@ impl Sample {
         let job = Import::new(Input::File(table), Some(&out), chunk_bytes);
         let description = self.detector.description();
         let configuration = Configuration::of(description, &(description.preset)(description.presets[0]));
-        super::import::import(&job, &configuration, job.table(|text, _| text)?)?;
+        super::import::import(&job, &configuration, None, job.table(|text, _| text)?)?;
         Ok(folder)
     }
 }

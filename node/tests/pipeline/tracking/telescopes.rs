@@ -154,3 +154,52 @@ fn a_mask_names_points_strips_or_whole_layers_and_nothing_in_doubt() {
     bench.write("strips.csv", "frame,layer,strip\n0,4,17\n0,4,18\n");
     assert_eq!(masked("layer,strip\n4,17\n", "strips.csv --preset velo-strips").ok().total("masked hits"), 1);
 }
+
+#[test]
+fn pixels_are_placed_by_a_sensor_table_and_those_that_touch_are_one_hit() {
+    const PITCH_MM: f64 = 0.01;
+    // Every other plane is mounted the other way round.
+    let sign = |plane: usize| [1.0, -1.0][plane % 2];
+    let sensors = Z_MM.iter().enumerate().map(|(plane, z)| {
+        format!("{plane},{},-10,{z},0,{PITCH_MM},0,{},0,0\n", -10.0 * sign(plane), PITCH_MM * sign(plane))
+    });
+    let (bench, points) = (bench(), beam(4, 5, |plane, point| Some((plane, point))).0);
+    bench.write(
+        "sensors.csv",
+        format!("id,vx,vy,vz,rowx,rowy,rowz,colx,coly,colz\n{}", String::from_iter(sensors)),
+    );
+    let hits = Vec::from_iter(points.lines().skip(1).map(|line| {
+        <[f64; 5]>::try_from(Vec::from_iter(line.split(',').map(|cell| cell.parse().unwrap()))).unwrap()
+    }));
+    // Each hit fires three pixels that touch at their corners, and their rows lie far apart in the table.
+    let pixels = [-1, 1, 0].into_iter().flat_map(|step| {
+        hits.iter().map(move |&[frame, plane, x, y, _]| {
+            let [column, row] =
+                [x * sign(plane as usize), y].map(|mm| ((mm + 10.0) / PITCH_MM) as i32 + step);
+            format!("{frame},{plane},{column},{row}\n")
+        })
+    });
+    bench.write("pixels.csv", format!("frame,sensor,column,row\n{}", String::from_iter(pixels)));
+
+    let import = "import pixels.csv --config telescope.toml --out hits.mid";
+    bench.run(import).expect(1, &["give it with --sensors"]);
+    bench.run(&format!("{import} --sensors sensors.csv")).ok();
+    let placed = bench.run("dump hits.mid --hits").rows();
+    assert_eq!(placed.len(), hits.len());
+    for truth in &hits {
+        let is_it = |row| {
+            let mut columns = ["frame", "layer", "x", "y", "z"].into_iter().zip(truth);
+            columns.all(|(name, value)| (number(row, name) - value).abs() < 0.51 * PITCH_MM)
+        };
+        assert!(placed.iter().any(is_it), "{truth:?}");
+    }
+    let found = agreed(&bench, "pixels.csv --config telescope.toml --sensors sensors.csv");
+    assert_eq!(Vec::from_iter(found.tracks.iter().map(|it| number(it, "hits") as usize)), [6; 15]);
+
+    for (row, cause) in
+        [("0,6,1,1", "sensor 6 is not in the sensor table"), ("0,1,-3,1", "`column` is \"-3\"")]
+    {
+        bench.write("pixels.csv", format!("frame,sensor,column,row\n{row}\n"));
+        bench.run(&format!("{import} --sensors sensors.csv --force")).expect(1, &["line 2", cause]);
+    }
+}
