@@ -8,7 +8,7 @@ use thresher_layout::Frame;
 const MAX_OCCUPANCY: f64 = 0.04;
 /// In fewer events, strips may repeat by chance.
 const MIN_EVENTS: u32 = 4;
-const MAX_DIFFERENT_HITS: usize = 300_000;
+const MAX_DIFFERENT_HITS: usize = 200_000;
 
 /// A layer, and a hit's first two words.
 type Cell = (u16, [u32; 2]);
