@@ -112,6 +112,9 @@ impl Replay {
 
         let mut following = Following::start(report, &status, &self.inputs, stream.progress().1);
         following.shard = self.shard;
+        if self.no_selection {
+            status.sampler.set_share(0.0);
+        }
         let mut progress = Progress::of_bytes(stream.progress().1);
         while let Some(file) = stream.next_segment()?.cloned() {
             // What states no selection has the shape of the first recording, and so is judged as that is.
