@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""The xenon monitor's efficiency, positions, speed and memory, as whole processes. docs/xenon.md has its figures."""
+"""The xenon monitor's efficiency, positions, speed and memory, as whole processes.
+
+docs/xenon.md and docs/performance.md have its figures.
+"""
 
 import argparse
 import csv
