@@ -27,7 +27,9 @@ FRAMES = {
     "xenon": 500,
 }
 TABLES = {"xenon": ["hits", "pulses", "events", "waveforms"], "pixels": ["hits", "tracks", "vertices"]}
-HOLD_EVERYTHING = ("read(", "select", "tune", "uproot", "demo", "export --from")
+# A tracker's `validate` holds the truth, whose rows may come in any order. `ask` has a ring of two slots for each
+# client, which the small input does not fill.
+HOLD_EVERYTHING = ("read(", "select", "tune", "uproot", "export --from", "validate", "ask")
 PYTHON = """
 import json, sys, time
 import thresher, hist, uproot
@@ -35,6 +37,7 @@ import thresher, hist, uproot
 start = time.process_time()
 {call}
 print(json.dumps(time.process_time() - start))
+{check}
 """
 
 
@@ -44,19 +47,19 @@ class Cost:
     megabytes: float
 
 
-def cost(*words: Word, out: str = os.devnull, statuses: tuple[int, ...] = (0,)) -> Cost:
+def cost(*words: Word, out: str = os.devnull) -> Cost:
     with open(out, "w") as output, open("log", "w") as log:
         child = subprocess.Popen([str(word) for word in words], stdout=output, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in statuses:
+    if child.returncode != 0:
         raise SystemExit(f"{words} ended with {child.returncode}:\n{Path('log').read_text()}")
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def python(call: str, setup: str = "") -> Cost:
-    """Without the imports and `setup`."""
-    whole = cost(sys.executable, "-c", PYTHON.format(setup=setup, call=call), out="seconds")
+def python(call: str, setup: str = "", check: str = "") -> Cost:
+    """Without the imports, `setup` and `check`."""
+    whole = cost(sys.executable, "-c", PYTHON.format(setup=setup, call=call, check=check), out="seconds")
     return Cost(json.loads(Path("seconds").read_text()), whole.megabytes)
 
 
@@ -68,9 +71,9 @@ def measure(preset: str, frames: int, seed: int, is_wanted: Callable[[str], bool
         if is_wanted(name):
             costs[name] = cost(THRESHER, *words, out=out)
 
-    def call(name: str, code: str, setup: str = "") -> None:
+    def call(name: str, code: str, setup: str = "", check: str = "") -> None:
         if is_wanted(name):
-            costs[name] = python(code, setup)
+            costs[name] = python(code, setup, check)
 
     is_mu3e = preset in ("pixels", "default", "thesis", "commissioning")
     simulate: list[Word] = ["--preset", preset, "--frames", frames, "--seed", seed]
@@ -82,6 +85,7 @@ def measure(preset: str, frames: int, seed: int, is_wanted: Callable[[str], bool
     replay = ["replay", "s.chunks", *chosen, *cpu()]
     costs["replay"] = min((cost(THRESHER, *replay) for _ in range(3)), key=lambda it: it.seconds)
     costs["replay, keeping all"] = cost(THRESHER, *replay, "--set=selection.prescale=1", "--out=all.mid")
+    costs["replay all.mid"] = cost(THRESHER, "replay", "all.mid", *chosen, *cpu(), "--out=kept.mid")
     command("replay --report", *replay, "--report=r.html")
     command("replay all.mid --compare", "replay", "all.mid", "--compare", *cpu())
     command("merge", "merge", "all.mid", "--out=merged.mid")
@@ -105,6 +109,12 @@ def measure(preset: str, frames: int, seed: int, is_wanted: Callable[[str], bool
         )
         command("import ROOT", "import", "all.root", "--preset=pixels", "--out=root.mid")
         command("explain ROOT", "explain", "all.root", "--preset=pixels", "--frame=10")
+        if is_wanted("explain ROOT"):
+            cost(THRESHER, "simulate", "few", "--preset=pixels", "--frames=1000")
+            few = ["few.chunks", "--preset=pixels", "--sensors=few.sensors.csv", "--set=selection.prescale=1"]
+            cost(THRESHER, "replay", *few, "--out=few.mid")
+            cost(THRESHER, "export", "few.mid", "--out=few.root")
+            command("explain ROOT of 1,000 frames", "explain", "few.root", "--preset=pixels", "--frame=10")
         command("export --from", "export", "all.mid", "--from=all.root", "--out=copy.root")
     command("explain", "explain", "s.chunks", *chosen, "--frame=10")
     command("validate", "validate", "s", f"--preset={preset}", *cpu())
@@ -121,7 +131,7 @@ def measure(preset: str, frames: int, seed: int, is_wanted: Callable[[str], bool
             "--signal",
             "--truth",
         )
-        command("tune", "tune", "signal", "s", f"--preset={preset}", "--beam-share=0.002")
+        command("tune", "tune", "signal", "s", f"--preset={preset}", f"--beam-share={max(0.002, 40 / frames)}")
     if is_wanted("feed"):
         with running(THRESHER, "run", "--ring=ring", "--out=live", *chosen, *cpu(), ready="running on") as node:
             command("feed", "feed", "s.chunks", "--ring=ring")
@@ -133,8 +143,8 @@ def measure(preset: str, frames: int, seed: int, is_wanted: Callable[[str], bool
     call("read(frames)", "thresher.read('all.mid')")
     call("read_pieces(hits)", "for piece in thresher.read_pieces('all.mid', 'hits', 100_000): pass")
     call("histograms", "thresher.histograms('all.mid')")
-    select = f"thresher.select(hits, {preset!r}, backend='cpu', threads=1, **{tables}).table()"
-    call("select", select, "hits = thresher.read('all.mid', 'hits')")
+    select = f"kept = thresher.select(hits, {preset!r}, backend='cpu', threads=1, **{tables}).table()"
+    call("select", select, "hits = thresher.read('all.mid', 'hits')", "assert kept.equals(thresher.read('kept.mid'))")
     return costs
 
 
@@ -169,7 +179,8 @@ def main() -> None:
         targets[f"{preset}: no time grows faster than its input {slow or ''}"] = not slow
         targets[f"{preset}: memory grows only where all must be held {growing or ''}"] = not growing
         for name, yardstick, most in [
-            ("select", "replay all.mid --compare", 3),
+            ("select", "replay all.mid", 3),
+            ("explain ROOT", "explain ROOT of 1,000 frames", 1.5),
             ("import ROOT", "uproot reads the same", 2.5),
             ("export", "uproot writes the same", 2),
         ]:
