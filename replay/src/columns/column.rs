@@ -52,7 +52,7 @@ pub enum Number {
 }
 
 impl Number {
-    #[inline]
+    #[inline(always)]
     pub fn whole(self) -> Option<u64> {
         match self {
             Self::Unsigned(number) => Some(number),
@@ -64,7 +64,7 @@ impl Number {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn float(self) -> f64 {
         match self {
             Self::Unsigned(number) => number as f64,
@@ -82,7 +82,7 @@ impl Column {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_blank(&self, row: usize) -> bool {
         self.valid.as_ref().is_some_and(|valid| valid[row] == 0)
     }
@@ -94,7 +94,7 @@ impl Column {
         item::<i64>(offsets, row) as usize..item::<i64>(offsets, row + 1) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, place: usize) -> Number {
         match self.kind {
             Kind::Text => Number::Unsigned(self.values[place].into()),
@@ -119,7 +119,7 @@ impl Column {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn item<T: FromBytes>(bytes: &[u8], place: usize) -> T {
     T::read_from_bytes(&bytes[place * size_of::<T>()..][..size_of::<T>()]).expect("it has that size")
 }

@@ -56,7 +56,7 @@ impl<H: HitReader> Columns<H> {
     }
 
     pub fn read_all(&self, mut rows: Rows) -> Result<Batch> {
-        let mut batch = Batch::default();
+        let mut batch = Batch { rows: Vec::with_capacity(rows.size_hint()), ..Batch::default() };
         while rows.advance()? {
             let row = self.read(&rows.row(), &mut batch)?;
             batch.rows.push(row);
@@ -64,7 +64,7 @@ impl<H: HitReader> Columns<H> {
         Ok(batch)
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, row: &TextRow, counts: &mut Batch) -> Result<Row> {
         let run = self.run.read(row)?;
         let frame = row.whole(self.frame, u64::MAX - 1)?;

@@ -76,7 +76,7 @@ impl Float for f64 {
 
 impl TextRow<'_> {
     /// As pandas has it, NaN in a column of numbers is a blank too.
-    #[inline]
+    #[inline(always)]
     pub fn is_blank(&self, column: usize) -> bool {
         match self.binary(column) {
             Some(number) => matches!(number, Number::Float(number) if number.is_nan()),
@@ -85,14 +85,20 @@ impl TextRow<'_> {
     }
 
     /// A number from 0 to `most`. It may be written as a float, as numpy and pandas often do.
-    #[inline]
+    #[inline(always)]
     pub fn whole(&self, column: usize, most: u64) -> Result<u64> {
-        let parse =
-            |field| btoi::btou(field).ok().or_else(|| self.whole_float(field)).or_else(|| hexadecimal(field));
-        let number = self
-            .binary(column)
-            .map_or_else(|| parse(self.field(column)), Number::whole)
-            .filter(|&number| number <= most);
+        match self.binary(column).and_then(Number::whole) {
+            Some(number) if number <= most => Ok(number),
+            _ => self.parse_whole(column, most),
+        }
+    }
+
+    /// Also makes the error for a cell that is no text.
+    fn parse_whole(&self, column: usize, most: u64) -> Result<u64> {
+        let field = self.field(column);
+        let number =
+            btoi::btou(field).ok().or_else(|| self.whole_float(field)).or_else(|| hexadecimal(field));
+        let number = number.filter(|&number| number <= most);
         number.ok_or_else(|| self.bad_field(column, format_args!("plain digits, from 0 to {most}")))
     }
 
@@ -106,18 +112,23 @@ impl TextRow<'_> {
     }
 
     /// A length in mm. None reaches 1000, so a comma in one can only be a decimal comma.
-    #[inline]
+    #[inline(always)]
     pub fn length<T: Float>(&self, column: usize) -> Result<T> {
         self.number(column, "a number of mm")
     }
 
     /// Any other number under 1000.
-    #[inline]
+    #[inline(always)]
     pub fn number<T: Float>(&self, column: usize, wanted: &str) -> Result<T> {
-        let parse = |field| fast_float2::parse(field).ok().or_else(|| as_typeset(field));
-        let number = self
-            .binary(column)
-            .map_or_else(|| parse(self.field(column)), |number| Some(T::of(number.float())));
+        match self.binary(column) {
+            Some(number) => Ok(T::of(number.float())),
+            None => self.parse_number(column, wanted),
+        }
+    }
+
+    fn parse_number<T: Float>(&self, column: usize, wanted: &str) -> Result<T> {
+        let field = self.field(column);
+        let number = fast_float2::parse(field).ok().or_else(|| as_typeset(field));
         number.ok_or_else(|| self.bad_field(column, wanted))
     }
 
@@ -200,8 +211,15 @@ impl TextRow<'_> {
         Some(column.places(row).map(|place| column.number(place)))
     }
 
+    /// If the cell is a list of 16-bit numbers, their bytes.
+    pub(crate) fn shorts(&self, column: usize) -> Option<&[u8]> {
+        let (column, row) = self.stored(column).filter(|(column, _)| column.kind == Kind::Uint16)?;
+        let places = column.places(row);
+        Some(&column.values[2 * places.start..2 * places.end])
+    }
+
     /// If the cell is one number, and not text.
-    #[inline]
+    #[inline(always)]
     fn binary(&self, column: usize) -> Option<Number> {
         self.stored(column)
             .filter(|(column, _)| column.offsets.is_none())
@@ -209,7 +227,7 @@ impl TextRow<'_> {
     }
 
     /// The column and the place in it, unless the row is text or the cell is blank.
-    #[inline]
+    #[inline(always)]
     fn stored(&self, column: usize) -> Option<(&Column, usize)> {
         let Cells::Columns(columns) = self.cells else { return None };
         Some((&columns[column], self.line as usize - 1)).filter(|(column, row)| !column.is_blank(*row))
@@ -224,7 +242,7 @@ pub(crate) struct RunColumn {
 }
 
 impl RunColumn {
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, row: &TextRow) -> Result<u32> {
         for (column, first) in &self.alike {
             let changes = |run: f64| run.fract() == 0.0 && *first.get_or_init(|| run) != run;

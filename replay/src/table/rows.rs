@@ -24,6 +24,11 @@ impl Rows {
         }
     }
 
+    /// How many are yet to come, where that is known.
+    pub fn size_hint(&self) -> usize {
+        if let Self::Columns { coming, .. } = self { coming.len() } else { 0 }
+    }
+
     /// The row that `advance` has moved to.
     #[inline]
     pub fn row(&self) -> TextRow<'_> {

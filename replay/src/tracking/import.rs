@@ -49,6 +49,7 @@ pub fn import(
 }
 
 impl HitReader for Columns {
+    #[inline(always)]
     fn read(&self, row: &TextRow) -> Result<Reading> {
         let columns: &[usize] = match &self.hit {
             Hit::Point(columns) => columns,

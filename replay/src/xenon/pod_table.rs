@@ -135,6 +135,10 @@ impl Columns {
 /// They may also stand as Python prints a list, and be written as floats.
 fn read_samples(row: &TextRow, column: usize, samples: &mut Vec<u16>) -> Result<()> {
     samples.clear();
+    if let Some(bytes) = row.shorts(column) {
+        samples.extend(bytes.as_chunks().0.iter().map(|&count| u16::from_ne_bytes(count)));
+        return Ok(());
+    }
     for number in row.list(column).into_iter().flatten() {
         let count = number.whole().and_then(|count| count.try_into().ok());
         samples.push(count.ok_or_else(|| row.bad_field(column, "counts from 0 to 65535"))?);

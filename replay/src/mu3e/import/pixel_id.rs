@@ -30,7 +30,7 @@ impl PixelColumns {
     }
 
     /// `None` if the row has no hit.
-    #[inline]
+    #[inline(always)]
     pub fn read(self, row: &TextRow) -> Result<Option<u32>> {
         let id = match self {
             Self::Id(id) if row.is_blank(id) => return Ok(None),

@@ -42,6 +42,7 @@ impl<'a> HitColumns<'a> {
 impl HitReader for HitColumns<'_> {
     const HITS: &'static str = "hits in the central station";
 
+    #[inline(always)]
     fn read(&self, row: &TextRow) -> Result<Reading> {
         Ok(match *self {
             Self::Position(all) if all.iter().all(|&column| row.is_blank(column)) => Reading::NoHit,

@@ -54,10 +54,13 @@ impl RawColumns {
 impl HitReader for RawColumns {
     const HITS: &'static str = "hits in the central station";
 
+    #[inline(always)]
     fn read(&self, row: &TextRow) -> Result<Reading> {
         let Some(pixel_id) = self.pixel.read(row)? else { return Ok(Reading::NoHit) };
         let advice = "all hits would get one time. Give the ns from the frame's start in a column `time_ns`, or drop it";
-        row.refuse_unused(&self.like_time, |_| true, advice)?;
+        if !self.like_time.is_empty() {
+            row.refuse_unused(&self.like_time, |_| true, advice)?;
+        }
         let time = self.time.map_or(Ok(FRAME_NS / 2), |column| time_in(row, column))?;
         let bit = 1 << time.min(u64::BITS - 1);
         if self.times_seen.load(Relaxed) & bit == 0 {
@@ -89,6 +92,7 @@ pub fn last_clock_tick(times: u64, hits: u64) -> Option<u32> {
 }
 
 /// Rounded down, as a sensor does.
+#[inline(always)]
 fn time_in(row: &TextRow, column: usize) -> Result<u32> {
     let time: f64 = row.number(column, "a number of ns")?;
     ensure!(
