@@ -89,7 +89,7 @@ fn dot(one: [f64; 3], other: [f64; 3]) -> f64 {
 pub(super) fn deflect([x, y, z]: [f64; 3], angle: f64, azimuth: f64) -> [f64; 3] {
     let transverse = (x * x + y * y).sqrt();
     let (level, upward) = ([-y, x, 0.0], [-x * z, -y * z, transverse * transverse]);
-    let ((sin, cos), (up, across)) = (angle.sin_cos(), azimuth.sin_cos());
+    let ((sin, cos), (up, across)) = (libm::sincos(angle), libm::sincos(azimuth));
     array::from_fn(|axis| {
         cos * [x, y, z][axis] + sin * (across * level[axis] + up * upward[axis]) / transverse
     })
