@@ -30,7 +30,7 @@ pub(super) struct PixelColumns<'a> {
 
 impl<'a> PixelColumns<'a> {
     pub fn are_in(table: &Table) -> bool {
-        table.has_column("row") && (table.has_column("column") || table.has_column("col"))
+        ["row", "column", "col"].iter().any(|name| table.has_column(name))
     }
 
     pub fn find(table: &Table, last_layer: u64, planes: &'a Planes) -> Result<Self> {
