@@ -144,7 +144,9 @@ def measure(preset: str, frames: int, seed: int, is_wanted: Callable[[str], bool
     call("read_pieces(hits)", "for piece in thresher.read_pieces('all.mid', 'hits', 100_000): pass")
     call("histograms", "thresher.histograms('all.mid')")
     select = f"kept = thresher.select(hits, {preset!r}, backend='cpu', threads=1, **{tables}).table()"
-    call("select", select, "hits = thresher.read('all.mid', 'hits')", "assert kept.equals(thresher.read('kept.mid'))")
+    # A frame without hits has no row, so `select` cannot keep it as a neighbour or by prescale.
+    same = "assert kept.equals(thresher.read('kept.mid').query('hits > 0').reset_index(drop=True))"
+    call("select", select, "hits = thresher.read('all.mid', 'hits')", same)
     return costs
 
 
