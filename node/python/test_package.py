@@ -66,6 +66,8 @@ def test_read_gives_the_tables_that_dump_prints_whole_or_in_pieces(folder: Path,
         pieces = list(thresher.read_pieces(path, table, rows=5000))
         pd.testing.assert_frame_equal(pd.concat(pieces, ignore_index=True), read)
         assert len(pieces) > 1 or len(read) < 20_000
+        read.loc[0, "run"] = 99
+        assert read["run"][0] == 99
 
 
 @pytest.mark.parametrize("preset", SAMPLES)

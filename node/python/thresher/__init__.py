@@ -17,10 +17,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from . import _native
-from ._columns import from_table, to_arrow, to_frame
+from ._columns import Parts, count_rows, from_table, to_frame
 from ._native import Error
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def read(path: File | Sequence[File], table: str = "frames") -> pd.DataFrame:
     `table` is "frames" for the kept frames, "runs", or a flag of `thresher dump`, such as "hits", "tracks" or "pulses".
     A blank is NaN.
     """
-    return to_frame(map(to_arrow, _native.Reader(_paths(path), table)))
+    return to_frame(_native.Reader(_paths(path), table))
 
 
 def read_pieces(path: File | Sequence[File], table: str = "frames", rows: int = 1_000_000) -> Iterator[pd.DataFrame]:
@@ -46,11 +45,11 @@ def read_pieces(path: File | Sequence[File], table: str = "frames", rows: int = 
 
     The rows of one frame are in one piece.
     """
-    waiting: list[pa.RecordBatch] = []
+    waiting: list[list[Parts]] = []
     count, has_yielded = 0, False
-    for batch in map(to_arrow, _native.Reader(_paths(path), table)):
+    for batch in _native.Reader(_paths(path), table):
         waiting.append(batch)
-        if (count := count + len(batch)) >= rows:
+        if (count := count + count_rows(batch)) >= rows:
             yield to_frame(waiting)
             waiting, count, has_yielded = [], 0, True
     if count or not has_yielded:
@@ -70,7 +69,7 @@ class Result:
 
     def table(self, name: str = "frames") -> pd.DataFrame:
         """Any table that `read` gives of a recording, but "runs"."""
-        return to_frame(map(to_arrow, self._output.table(name)))
+        return to_frame(self._output.table(name))
 
     @cached_property
     def summary(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Between DataFrames and the columns of the native module."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -13,27 +14,54 @@ Parts = tuple[str, str, Any, Any, Any]
 NATIVE_KINDS = {"uint16", "uint32", "uint64", "int64", "float32", "float64"}
 
 
-def to_arrow(batch: list[Parts]) -> pa.RecordBatch:
-    def array(kind: str, values: bytes, offsets: bytes | None, valid: bytes | None) -> pa.Array:
-        if kind == "text" and offsets:
-            return pa.LargeStringArray.from_buffers(len(offsets) // 8 - 1, pa.py_buffer(offsets), pa.py_buffer(values))
-        numbers = np.frombuffer(values, kind)
+class GrowingColumn:
+    """Gathers batches in buffers that the DataFrame takes over, so that a table is in memory only once."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind, self.values, self.valid, self.lengths = kind, bytearray(), bytearray(), bytearray()
+        self.is_list = False
+
+    def extend(self, values: bytes, offsets: bytes | None, valid: bytes | None) -> None:
+        self.values += values
+        self.valid += valid or b""
         if offsets:
-            return pa.LargeListArray.from_arrays(np.frombuffer(offsets, np.int64), numbers)
-        bits = None if valid is None else pa.py_buffer(np.packbits(np.frombuffer(valid, bool), bitorder="little"))
-        return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [bits, pa.py_buffer(values)])
+            self.is_list = True
+            self.lengths += np.diff(np.frombuffer(offsets, np.int64)).tobytes()
 
-    return pa.record_batch([array(*parts[1:]) for parts in batch], names=[parts[0] for parts in batch])
+    def finish(self) -> "np.ndarray | pd.Series[Any]":
+        """Whole numbers are signed wherever they fit, and floats beside a blank, as those of `pandas.read_csv` are."""
+        numbers = np.frombuffer(self.values, "uint8" if self.kind == "text" else self.kind)
+        if self.is_list:
+            offsets = np.concatenate([[0], np.cumsum(np.frombuffer(self.lengths, np.int64))])
+            lists = (
+                pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(numbers))
+                if self.kind == "text"
+                else pa.LargeListArray.from_arrays(offsets, numbers)
+            )
+            series: pd.Series[Any] = lists.to_pandas()
+            return series
+        if 0 in self.valid:
+            numbers = numbers if numbers.dtype.kind == "f" else numbers.astype(np.float64)
+            numbers[~np.frombuffer(self.valid, bool)] = np.nan
+        fits = numbers.dtype == np.uint64 and numbers.view(np.int64).min(initial=0) >= 0
+        return numbers.view(np.int64) if fits else numbers
 
 
-def to_frame(batches: Iterable[pa.RecordBatch]) -> pd.DataFrame:
-    """Its whole numbers are signed wherever they fit, as those of `pandas.read_csv` are."""
-    tables = [pa.Table.from_batches([batch]) for batch in batches]
-    frame: pd.DataFrame = pa.concat_tables(tables, promote_options="default").to_pandas(split_blocks=True)
-    for name in frame.columns[frame.dtypes == np.uint64]:
-        if (signed := frame[name].to_numpy().view(np.int64)).min(initial=0) >= 0:
-            frame[name] = signed
-    return frame
+def to_frame(batches: Iterable[list[Parts]]) -> pd.DataFrame:
+    """Only the lists of runs of several folders may differ in their columns."""
+    frames = []
+    for heads, alike in groupby(batches, lambda batch: [parts[:2] for parts in batch]):
+        columns = {name: GrowingColumn(kind) for name, kind in heads}
+        for name, _, values, offsets, valid in chain.from_iterable(alike):
+            columns[name].extend(values, offsets, valid)
+        frames.append(pd.DataFrame({name: column.finish() for name, column in columns.items()}, copy=False))
+    return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+
+
+def count_rows(batch: list[Parts]) -> int:
+    """Every table begins with a column of numbers."""
+    _, kind, values, _, _ = batch[0]
+    return len(values) // np.dtype(kind).itemsize
 
 
 def from_table(table: Any) -> Iterator[Parts]:  # noqa: ANN401 - anything that gives columns by name
