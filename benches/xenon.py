@@ -174,8 +174,6 @@ def main() -> None:
             speeds = Speeds(table, folder, options)
             speeds.positions(patterns, light)
             speeds.waveforms("simulated LZ", *[folder / "lz.chunks"] * 4, "--config", light)
-            if options.pods:
-                speeds.against_strax(*options.pods)
             peaks = [
                 measure(THRESHER, "replay", *[folder / "lz.chunks"] * times, "--config", light, *cpu()).peak_mb
                 for times in (1, 10)
@@ -183,6 +181,9 @@ def main() -> None:
             table.row("peak memory", peaks[0], "MB")
             table.row("peak memory at ten times the input, over that", peaks[1] / peaks[0], "x", most=1.5)
             large_event(table, folder, channels)
+            # Last, since a child's peak memory starts at its parent's, and strax is large.
+            if options.pods:
+                speeds.against_strax(*options.pods)
     judge(table.targets)
 
 
