@@ -56,6 +56,31 @@ fn it_takes_the_search_for_them_and_two_missing_hits_are_too_many() {
 }
 
 #[test]
+fn a_hit_that_is_only_out_of_time_is_stored_with_its_decay() {
+    for (layer, late_frames) in [(0, 1), (1, -1), (2, 2), (3, 1)] {
+        let (mut frames, mut moved) = (stream(), Vec::new());
+        for [decay, track, frame, pixel_id] in decay_hits() {
+            let (is_own, later) =
+                (|hit: &mut RawHit| hit.pixel_id == pixel_id as u32, frame.wrapping_add_signed(late_frames));
+            if (track, RawHit::group_of(pixel_id as u32)) == (decay / 8 % 3, layer) && later < frames.len() {
+                let hits = Vec::from_iter(frames[frame][layer].extract_if(.., is_own));
+                frames[later][layer].extend(hits);
+                moved.push((frame, later));
+            }
+        }
+        let found = on_cpu(&frames, &configured(&[]));
+        moved.retain(|(frame, _)| found.stored.contains_key(frame));
+        let whole = moved.iter().filter(|(_, later)| found.stored.contains_key(later)).count();
+        assert!(
+            moved.len() > 150 && 100 * whole > 93 * moved.len(),
+            "layer {layer}: {whole} of {}",
+            moved.len()
+        );
+        assert_eq!(replayed(&frames, &found, &configured(&[])), found.stored);
+    }
+}
+
+#[test]
 fn a_whole_decay_is_seldom_said_to_lack_a_hit() {
     let found = on_cpu(&stream(), &configured(&[]));
     let lacking = found.stored.values().filter_map(|it| it.candidate()?.vertex.missing_hit()).count();

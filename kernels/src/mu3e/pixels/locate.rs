@@ -6,6 +6,7 @@ use std::ops::Range;
 use thresher_layout::{Chunk, LAYERS};
 
 use super::candidate::TimedCandidate;
+use super::mistimed_hit::mistimed_hits;
 use crate::mu3e::candidate::{Candidate, NO_HIT};
 use crate::mu3e::raw::{FRAME_NS, MAX_REACH, Plan, RawHit, SortKey, hits_of};
 
@@ -42,6 +43,7 @@ impl LocatedCandidate {
         vertex.position_mm = array::from_fn(|axis| vertex.position_mm[axis] + target[axis]);
         let (mut frames, mut pixel_ids, mut times) =
             ([[0; LAYERS]; 3], [[NO_HIT; LAYERS]; 3], [[None; LAYERS]; 3]);
+        let mut tracks = [[None; LAYERS]; 3];
         for (track, layer) in (0..3).flat_map(|track| (0..LAYERS).map(move |layer| (track, layer))) {
             let hit = &mut vertex.tracks[track].hits[layer];
             if *hit == NO_HIT {
@@ -49,6 +51,7 @@ impl LocatedCandidate {
             }
             let (frame, place) = find_hit(chunk, plan, found_in, layer, *hit as i32);
             let raw = hits_of(chunk.frame(frame).group(layer))[place];
+            tracks[track][layer] = Some(raw);
             let offset = frame as i32 - found_in as i32;
             times[track][layer] = Some((raw.time_ns() as i32 + offset * FRAME_NS as i32) as f32);
             let (raw, later) = plan.corrections.as_stamped(raw);
@@ -82,8 +85,11 @@ impl LocatedCandidate {
             let hits = hits.filter(move |&&hit| (ends[0]..ends[1]).contains(&time_of(hit)));
             hits.map(move |&hit| offset + plan.corrections.as_stamped(hit).1 as i32)
         });
-        let needed =
-            ends.map(frame_at).into_iter().chain(frames.into_iter().flatten()).chain(in_time).map(in_chunk);
+        let mistimed = tracks.into_iter().flat_map(|track| mistimed_hits(track, (chunk, frame), plan));
+        let mistimed = mistimed
+            .map(|(frame, hit)| frame as i32 - found_in as i32 + plan.corrections.as_stamped(hit).1 as i32);
+        let needed = ends.map(frame_at).into_iter().chain(frames.into_iter().flatten());
+        let needed = needed.chain(in_time).chain(mistimed).map(in_chunk);
         let needed = needed.fold(frame..frame + 1, |all, frame| all.start.min(frame)..all.end.max(frame + 1));
 
         let shift = frame as i32 - found_in as i32;

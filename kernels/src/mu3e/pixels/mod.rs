@@ -12,6 +12,7 @@ mod decisions;
 mod description;
 mod line_tracks;
 mod locate;
+mod mistimed_hit;
 mod searcher;
 mod selector;
 mod storage;
