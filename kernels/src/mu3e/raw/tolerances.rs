@@ -112,8 +112,11 @@ impl PixelSettings {
             (&mut space.vertex.max_pz_mev, 50.0, 0.0),
             (&mut space.vertex.max_balance_radius_mm, 300.0, 0.0),
             (&mut space.vertex.max_momentum_mev, 60.0, 0.0),
-            (&mut missing_hit.max_momentum_error, 0.3, 0.0),
-            (&mut missing_hit.road_mev, 19.0, 0.0),
+            (&mut missing_hit.max_momentum_error, 0.6, 0.0),
+            (&mut missing_hit.max_pair_score, 30.0, 0.0),
+            (&mut missing_hit.road_mm, 15.0, 0.0),
+            (&mut missing_hit.road_mev, 30.0, 0.0),
+            (&mut missing_hit.max_vertex_chi2, 200.0, 0.0),
         ] {
             let more = (by_misalignment * misalignment).squared() + (by_offset * offset).squared();
             if more > 0.0 {
