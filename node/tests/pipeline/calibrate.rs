@@ -144,3 +144,17 @@ fn a_recording_of_an_uncalibrated_detector_replays_to_the_same_verdicts_and_expl
         "{text}"
     );
 }
+
+#[test]
+fn a_late_ladder_among_sensors_that_are_all_in_time_is_measured_finer_than_a_step() {
+    let bench = Bench::of_pixels();
+    bench.run("simulate late --preset pixels --frames 8000 --late-ladder 1,3,60").ok();
+    bench.run("calibrate late.chunks --preset pixels --sensors late.sensors.csv --out c").ok();
+    let constants = table(&bench, "c/constants.csv");
+    let known = constants.iter().filter(|row| row["name"] == "time_offset_ns" && !row["error"].is_empty());
+    for row in known.filter(|row| row["part"] == "sensor") {
+        let [id, after, error] = ["id", "after", "error"].map(|column| row[column].parse::<f64>().unwrap());
+        let truly = if id as u32 >> 5 == 1 << 5 | 3 { 60.0 } else { 0.0 };
+        assert!((after - truly).abs() < (5.0 * error).max(1.0), "{row:?}");
+    }
+}

@@ -17,6 +17,8 @@ const MIN_TRACKS: u32 = 8;
 /// Smaller offsets are left to the fit, which finds them better.
 const MIN_COARSE_NS: f32 = 20.0;
 const PRIOR: Class = Class::new(20.0, 0.05);
+/// For a sensor that starts from a coarse offset, which may be off by a step or two however well the others agree.
+const COARSE_PRIOR: Class = Class::new(20.0, 8.0);
 
 /// Its nodes are the sensors, and then the times over threshold.
 pub(super) struct Timing {
@@ -57,11 +59,12 @@ impl Timing {
 
         let shares = (0..nodes)
             .map(|node| Vec::from_iter(ladders.get(node).map(|&ladder| (ladder, Vector1::new(1.0)))));
-        let class_of = [vec![0; LADDERS], vec![1; ladders.len()], vec![2; TOT_VALUES]].concat();
+        let of_sensors = coarse_ns.clone().map(|coarse| if coarse.is_some() { 3 } else { 1 });
+        let class_of = [vec![0; LADDERS], of_sensors.collect(), vec![2; TOT_VALUES]].concat();
         Self {
             start_ns: &believed_ns + column(coarse_ns.map(Option::unwrap_or_default).collect()),
             believed_ns,
-            fit: Fit::new(shares.collect(), vec![PRIOR; 3], class_of),
+            fit: Fit::new(shares.collect(), vec![PRIOR, PRIOR, PRIOR, COARSE_PRIOR], class_of),
             equations: Equations::new(nodes),
             error_ns: f32::NAN,
         }
