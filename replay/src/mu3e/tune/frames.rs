@@ -102,9 +102,9 @@ impl Set {
         self.chunks.iter().map(|chunk| chunk.decays.len()).sum()
     }
 
-    /// As it is widened for the first chunk.
+    /// As it is widened for the longest chunk.
     pub fn surveyed(&self, plan: &Plan) -> Option<Plan> {
-        Some(plan.for_chunk(&self.chunks.first()?.chunk(), None))
+        Some(plan.for_chunk(&self.chunks.iter().max_by_key(|held| held.frames)?.chunk(), None))
     }
 
     /// Of the first so many chunks, with the number of their frames.

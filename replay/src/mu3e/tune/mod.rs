@@ -22,6 +22,8 @@ const MIN_FRAMES: usize = 20;
 
 /// The part of the beam frames to keep that tuning may spend on those past a work limit.
 const MAX_UNJUDGED: f64 = 0.25;
+/// The greatest `limits.candidates`.
+const MAX_CANDIDATES: i64 = 65_536;
 
 #[derive(Clone, Copy)]
 pub struct Targets {
@@ -76,6 +78,8 @@ pub fn tune(
         settings.set(&format!("detector.misalignment_mm={}", shown.space.detector.misalignment_mm))?;
     }
 
+    make_room(&mut settings, frames, targets)?;
+
     // A cut loses only what the score would keep, and the score is fitted to what the cuts pass.
     let fit_score = |settings: &mut Configuration| {
         place_threshold(settings, frames, targets, prescaled)?;
@@ -112,6 +116,29 @@ pub fn tune(
     Ok(settings)
 }
 
+/// The share of beam frames that are kept unjudged, or for being near one that is.
+fn unjudged(settings: &Configuration, frames: &Frames) -> Result<f64> {
+    let mut closed = settings.clone();
+    closed.set("score.threshold=0")?;
+    Ok(frames.beam.stored(&closed).len() as f64 / frames.beam.frames() as f64)
+}
+
+/// Wide cuts take more work. This raises the budget for it, as far as that leaves fewer frames unjudged.
+fn make_room(settings: &mut Configuration, frames: &Frames, targets: Targets) -> Result<()> {
+    let mut share = unjudged(settings, frames)?;
+    while share > MAX_UNJUDGED * targets.beam_share {
+        let (mut roomier, limit) = (settings.clone(), settings.setting("limits", "candidates"));
+        let limit = limit.and_then(|it| it.as_integer()).expect("both selections have it");
+        roomier.set(&format!("limits.candidates={}", (2 * limit).min(MAX_CANDIDATES)))?;
+        let lower = unjudged(&roomier, frames)?;
+        if lower >= share {
+            break;
+        }
+        (*settings, share) = (roomier, lower);
+    }
+    Ok(())
+}
+
 /// Makes a change, unless beam frames then pass the work limits. They would be kept unjudged, which looks to a cut or
 /// a weight like signal gained and time saved.
 fn within_limits(
@@ -120,16 +147,11 @@ fn within_limits(
     targets: Targets,
     change: impl FnOnce(&mut Configuration) -> Result<()>,
 ) -> Result<()> {
-    let unjudged = |settings: &Configuration| {
-        let mut closed = settings.clone();
-        closed.set("score.threshold=0")?;
-        anyhow::Ok(frames.beam.stored(&closed).len() as f64 / frames.beam.frames() as f64)
-    };
     let mut changed = settings.clone();
     change(&mut changed)?;
     if changed != *settings {
-        let after = unjudged(&changed)?;
-        if after <= MAX_UNJUDGED * targets.beam_share || after <= unjudged(settings)? {
+        let after = unjudged(&changed, frames)?;
+        if after <= MAX_UNJUDGED * targets.beam_share || after <= unjudged(settings, frames)? {
             *settings = changed;
         }
     }
