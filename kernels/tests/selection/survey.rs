@@ -121,6 +121,12 @@ fn backends_agree_on_chunks_that_are_each_widened_in_their_own_way() {
 fn widening_stops_where_a_track_would_reach_too_far() {
     let found = agreed(&with_offsets(&stream()[..90], 30.0), &configured(&["time.hit_sigmas=10"]));
     assert_eq!(tolerances(&found).resolution_ns, 17);
+
+    // A recording may have been made with other cuts, or be damaged.
+    let (frames, calibration) = (stream(), *found.stored.values().next().unwrap().words.last().unwrap());
+    let (words, configuration) = ([0, u32::MAX, calibration], configured(&["time.hit_sigmas=10"]));
+    let again = judged_with([&[(0, &frames[..10])][..]], |_| Some(&words), &configuration, on(Backend::Cpu));
+    assert_eq!(tolerances(&again[0]), Tolerances::new(17.0, 0.6, 8.0));
 }
 
 #[test]

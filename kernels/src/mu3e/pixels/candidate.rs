@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use thresher_layout::LAYERS;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
+use super::survey::bounded;
 use crate::mu3e::candidate::Candidate;
 use crate::mu3e::raw::{Plan, Tolerances};
 use crate::mu3e::settings::Method;
@@ -70,7 +71,7 @@ impl Annotation {
     pub fn tolerances_for(&self, plan: &Plan) -> Option<Tolerances> {
         self.survey
             .filter(|&(_, calibration)| calibration == plan.calibration)
-            .map(|(tolerances, _)| tolerances)
+            .map(|(tolerances, _)| bounded(tolerances, plan))
     }
 
     pub(super) fn words(&self) -> Vec<u32> {

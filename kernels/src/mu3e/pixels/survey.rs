@@ -52,15 +52,15 @@ pub(super) fn survey(
         Errors::of(&find(&head, &wide), &wide)
     };
     let (mut tried, mut sign) = (Tolerances::default(), 1.0);
-    let (mut first, tracks) =
-        (look(QUICK_HITS, tried, sign), |errors: Option<Errors>| errors.map_or(0, |it| it.tracks));
+    let mut first = look(QUICK_HITS, tried, sign);
+    let tracks = |errors: Option<Errors>| errors.map_or(0, |it| it.tracks);
     if tracks(first) < QUICK_HITS / 100 && is_long_enough(chunk) {
         // With the field's sign set wrongly, most of what it takes for positrons are chance tracks.
         let mirrored = look(QUICK_HITS, tried, -1.0);
         if tracks(mirrored) > 2 * tracks(first) {
             (first, sign) = (mirrored, -1.0);
         } else if first.is_none() {
-            tried = within_reach(WIDE, plan);
+            tried = bounded(WIDE, plan);
             first = look(CAREFUL_HITS, tried, sign);
         }
     }
@@ -101,7 +101,9 @@ fn for_survey(plan: &Plan, tolerances: Tolerances, field_sign: f32) -> Plan {
     plan
 }
 
-fn within_reach(mut tolerances: Tolerances, plan: &Plan) -> Tolerances {
+/// No wider than the backends have room for.
+pub(super) fn bounded(tolerances: Tolerances, plan: &Plan) -> Tolerances {
+    let mut tolerances = tolerances.at_most(WIDEST);
     while tolerances.resolution_ns > 0 && plan.widened(tolerances).params.reach > MAX_REACH {
         tolerances.resolution_ns -= 1;
     }
@@ -161,7 +163,7 @@ impl Errors {
         if shown.resolution_ns > WIDEST.resolution_ns && shown.misalignment > WIDEST.misalignment {
             return Tolerances::default();
         }
-        within_reach(shown.at_most(WIDEST), plan)
+        bounded(shown, plan)
     }
 }
 
