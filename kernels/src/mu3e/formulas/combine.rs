@@ -4,12 +4,9 @@ use thresher_layout::LAYERS;
 
 use super::geometry::{Point, Xy};
 use super::helix::Helix;
+use super::muon::MUON_MASS_MEV;
 use crate::compute::lane::Lane;
 use crate::mu3e::settings::DetectorSettings;
-
-pub const MUON_MASS_MEV: f32 = 105.658;
-/// No track of a muon decay is stiffer.
-pub const ENDPOINT_MEV: f32 = MUON_MASS_MEV / 2.0;
 
 /// A positron with half of an electron. Two pairs with one electron add up to the whole decay, so testing a
 /// triple takes one addition for each sum.

@@ -4,8 +4,9 @@
 //! momenta is known far better across the decay plane than within it, and a cut on its plain length
 //! wastes most of what the tracks tell.
 
-use super::combine::{MUON_MASS_MEV, VertexInput};
+use super::combine::VertexInput;
 use super::geometry::Point;
+use super::muon::MUON_MASS_MEV;
 use super::vertex_fit::{Symmetric, Vertex, momentum_sum};
 use crate::compute::lane::Lane;
 use crate::mu3e::settings::DetectorSettings;

@@ -4,8 +4,9 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::combine::{MUON_MASS_MEV, VertexInput};
+use super::combine::VertexInput;
 use super::helix::Helix;
+use super::muon::MUON_MASS_MEV;
 use super::score::VertexTerms;
 use super::timing::TimeCuts;
 use super::vertex_fit::Vertex;

@@ -11,9 +11,9 @@
 
 use thresher_layout::LAYERS;
 
-use super::combine::MUON_MASS_MEV;
 use super::geometry::{Point, Xy};
 use super::helix::{Helix, helix_from};
+use super::muon::MUON_MASS_MEV;
 use super::score::{softened, target_term, vertex_term};
 use super::triplet_fit::fit_triplet;
 use super::vertex_fit::fit_pair_vertex;

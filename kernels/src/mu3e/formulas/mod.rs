@@ -13,6 +13,7 @@ pub mod lines;
 pub mod looper;
 pub mod method;
 pub mod missing_hit;
+pub mod muon;
 pub mod pointing;
 pub mod score;
 pub mod screen;

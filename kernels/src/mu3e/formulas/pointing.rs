@@ -4,10 +4,11 @@
 //! along z. Asking early for a track from the target, and then for three at one z, removes their passes
 //! before they multiply.
 
-use super::combine::{ENDPOINT_MEV, MUON_MASS_MEV, TrackPair, VertexInput};
+use super::combine::{TrackPair, VertexInput};
 use super::geometry::{Point, Xy};
 use super::helix::{Helix, fit_helix};
 use super::method::Formulas;
+use super::muon::{ENDPOINT_MEV, MUON_MASS_MEV};
 use super::score::VertexTerms;
 use super::seed::{Prediction, Seed, Window};
 use super::vertex_fit::{Vertex, fit_vertex};

@@ -7,8 +7,8 @@
 //! Misalignment adds to each kink's variance, most of all through the short first arc. The fit then moves the first
 //! two hits by their share of that kink, so that the track takes its direction from the longer arc.
 
-use super::combine::ENDPOINT_MEV;
 use super::geometry::{Point, arc_over_chord};
+use super::muon::ENDPOINT_MEV;
 use crate::compute::lane::Lane;
 use crate::mu3e::settings::DetectorSettings;
 

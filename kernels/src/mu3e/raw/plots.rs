@@ -2,8 +2,8 @@
 
 use super::plan::PixelParams;
 use crate::compute::lane::Lane;
-use crate::mu3e::formulas::combine::MUON_MASS_MEV;
 use crate::mu3e::formulas::geometry::Point;
+use crate::mu3e::formulas::muon::MUON_MASS_MEV;
 use crate::mu3e::formulas::score::logarithm;
 use crate::mu3e::settings::DetectorSettings;
 use crate::mu3e::tally::PixelPlot;
