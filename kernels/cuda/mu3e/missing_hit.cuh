@@ -53,11 +53,11 @@ struct RoadSearch {
         for (u32 tried = 0; find_pairs(tried, pairs);) {
             if (!budget.affords_roads(pairs.count)) return false;
             open_roads(pairs, roads);
-            for (const RoadRow* road = roads.rows; road < roads.rows + roads.count; ++road) {
+            for (u32 road = 0; road < roads.count; ++road) {
                 u32 near = 0;
                 for (u32 layer = 0; layer < LAYERS; ++layer) near += end(layer) - first(layer);
                 if (!budget.affords_road_hits(near)) return false;
-                if (!fit_choices(*road, found, find_hits(*road, found), orbits, budget, triples)) return false;
+                if (!fit_choices(roads.rows[road], found, find_hits(roads.rows[road], found), orbits, budget, triples)) return false;
             }
         }
         return true;
