@@ -95,6 +95,12 @@ fn a_target_that_is_not_where_it_is_said_to_be_is_noticed() {
 fn chance_tracks_are_no_reason_to_widen() {
     let mut frames = stream();
     assert_eq!(on_cpu(&frames, &configured(&["detector.field_tesla=1"])).counters["widened_frames"], 0);
+    let mut reversed = frames.clone();
+    reversed
+        .iter_mut()
+        .flat_map(|frame| frame[2..4].iter_mut().flatten())
+        .for_each(|hit| hit.pixel_id ^= 0xff00);
+    assert_eq!(on_cpu(&reversed, &configured(&[])).counters["widened_frames"], 0);
     for frame in 0..frames.len() - 100 {
         frames[frame][2] = frames[frame + 100][2].clone();
     }

@@ -16,6 +16,7 @@ const QUICK_HITS: usize = 4000;
 const CAREFUL_HITS: usize = 16_000;
 const MAX_LOOKS: usize = 6;
 const MIN_TRACKS: usize = 20;
+const MAX_HITS_A_TRACK: usize = 45;
 
 /// A quick look that is off by so many standard deviations leads to a careful one, which must be off by the second.
 const SUSPECT_SIGMAS: f32 = 2.0;
@@ -49,7 +50,7 @@ pub(super) fn survey(
     let mut look = |hits: usize, tolerances: Tolerances, sign: f32| {
         let head = chunk.stretch(0..frames_with(hits, chunk).unwrap_or(chunk.frame_count()));
         let wide = for_survey(plan, tolerances, sign);
-        Errors::of(&find(&head, &wide), &wide)
+        Errors::of(&find(&head, &wide), hits, &wide)
     };
     let (mut tried, mut sign) = (Tolerances::default(), 1.0);
     let mut first = look(QUICK_HITS, tried, sign);
@@ -114,6 +115,8 @@ pub(super) fn bounded(tolerances: Tolerances, plan: &Plan) -> Tolerances {
 #[derive(Clone, Copy)]
 struct Errors {
     tracks: usize,
+    /// Even with the widest cuts, under half as many fit well as a beam gives.
+    are_few: bool,
     /// Of a hit's time, with the rounding to a step.
     time_variance: f32,
     /// Of a hit's place, with what scattering amounts to.
@@ -123,8 +126,8 @@ struct Errors {
 }
 
 impl Errors {
-    /// They were found with this plan.
-    fn of(tracks: &[MichelTrack], plan: &Plan) -> Option<Self> {
+    /// They were found with this plan, among at most so many hits.
+    fn of(tracks: &[MichelTrack], hits: usize, plan: &Plan) -> Option<Self> {
         const STEPS: f32 = 64.0;
         if tracks.len() < MIN_TRACKS {
             return None;
@@ -135,8 +138,10 @@ impl Errors {
         let clean = tracks.iter().filter(|(helix, _)| helix.chi2 <= median.max(MAX_CLEAN_CHI2));
         let time_chi2: u64 = clean.clone().map(|(_, chi2)| (chi2 * STEPS).round() as u64).sum();
         let time_chi2 = time_chi2 as f32 / (STEPS * clean.clone().count() as f32);
+        let fitting = tracks.iter().filter(|(helix, _)| helix.chi2 < MAX_CLEAN_CHI2).count();
         Some(Self {
             tracks: tracks.len(),
+            are_few: plan.tolerances.misalignment == WIDEST.misalignment && MAX_HITS_A_TRACK * fitting < hits,
             time_variance: time_chi2 / 3.0 * time_error.squared(),
             place_variance: median / MEDIAN_CHI2
                 * (SCATTERING_MM.squared() + detector.misalignment_mm.squared()),
@@ -159,8 +164,9 @@ impl Errors {
         let miss = self.edge_mm - blur;
         let offset = if miss > blur * (0.5 + 4.0 * margin) { OFFSET_PER_MISS * miss } else { 0.0 };
         let shown = Tolerances::new(resolution, misalignment, offset);
-        // Tracks that agree neither in time nor in place are chance, and no width would find real ones.
-        if shown.resolution_ns > WIDEST.resolution_ns && shown.misalignment > WIDEST.misalignment {
+        // Tracks that fit so badly, and are few or out of time, are chance. No width would find the real ones.
+        let is_doubtful = self.are_few || shown.resolution_ns > WIDEST.resolution_ns;
+        if shown.misalignment > WIDEST.misalignment && is_doubtful {
             return Tolerances::default();
         }
         bounded(shown, plan)

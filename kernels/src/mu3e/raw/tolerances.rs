@@ -91,6 +91,8 @@ impl PixelSettings {
         space.detector.misalignment_mm = space.detector.misalignment_mm.max(tolerances.misalignment_mm());
         let (misalignment, offset) = (space.detector.misalignment_mm, tolerances.target_offset_mm());
         let [scattering, ..] = &mut space.detector.scattering_mev;
+        // The roads of missing hits widen only up to 0.2 mm. Wider ones cost far more time than they gain signal.
+        let for_roads = (0.2 / misalignment).min(1.0);
         // What a mm of misalignment, and a mm of the target's offset, add in quadrature. They are tuned on Geant4 decays.
         for (setting, by_misalignment, by_offset) in [
             (scattering, 1.0, 0.0),
@@ -112,11 +114,11 @@ impl PixelSettings {
             (&mut space.vertex.max_pz_mev, 50.0, 0.0),
             (&mut space.vertex.max_balance_radius_mm, 300.0, 0.0),
             (&mut space.vertex.max_momentum_mev, 60.0, 0.0),
-            (&mut missing_hit.max_momentum_error, 0.6, 0.0),
-            (&mut missing_hit.max_pair_score, 30.0, 0.0),
-            (&mut missing_hit.road_mm, 15.0, 0.0),
-            (&mut missing_hit.road_mev, 30.0, 0.0),
-            (&mut missing_hit.max_vertex_chi2, 200.0, 0.0),
+            (&mut missing_hit.max_momentum_error, 0.6 * for_roads, 0.0),
+            (&mut missing_hit.max_pair_score, 30.0 * for_roads, 0.0),
+            (&mut missing_hit.road_mm, 15.0 * for_roads, 0.0),
+            (&mut missing_hit.road_mev, 30.0 * for_roads, 0.0),
+            (&mut missing_hit.max_vertex_chi2, 200.0 * for_roads, 0.0),
         ] {
             let more = (by_misalignment * misalignment).squared() + (by_offset * offset).squared();
             if more > 0.0 {
