@@ -70,7 +70,8 @@ impl Caen {
             .find(|&mark| bare.split(mark).take(3).eq(["board", "channel", "timetag"]))
     }
 
-    /// It has no mark of its own. But its first record has a channel, and ends the file or is followed by its like.
+    /// It has no mark of its own. But its first record has a channel, and ends the file or is followed by its like
+    /// for another channel or event. A raw dump may repeat itself, but then in every word.
     fn is_wavedump(path: &Path) -> io::Result<bool> {
         let (mut file, mut head, mut next) = (Unpacked::new(File::open(path)?), [0_u32; 6], [0_u32; 6]);
         file.read_exact(head.as_mut_bytes())?;
@@ -82,7 +83,8 @@ impl Caen {
         {
             return Ok(false);
         }
-        Ok(file.read_exact(next.as_mut_bytes()).is_err() || next[..2] == [bytes, board])
+        Ok(file.read_exact(next.as_mut_bytes()).is_err()
+            || (next[..2] == [bytes, board] && next[3..5] != head[3..5]))
     }
 }
 
@@ -145,4 +147,20 @@ fn is_text(start: &[u8]) -> bool {
     let is_utf16 = UTF16_MARKS.iter().any(|mark| start.starts_with(mark));
     let fits = |&byte: &u8| !byte.is_ascii_control() || byte.is_ascii_whitespace() || (is_utf16 && byte == 0);
     start.iter().all(fits) && start.iter().any(u8::is_ascii_alphanumeric)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_raw_dump_that_repeats_itself_is_not_taken_for_wavedump() {
+        let folder = tempfile::tempdir().unwrap();
+        let kind = |step: u32| {
+            let words = Vec::from_iter((0..128).flat_map(|record| [32, 0, 0, 0, step * record, 0, 0, 0]));
+            std::fs::write(folder.path().join("data"), words.as_bytes()).unwrap();
+            Kind::of(&folder.path().join("data")).unwrap()
+        };
+        assert!(matches!([kind(0), kind(1)], [Kind::RawDump, Kind::Caen(Caen::WaveDumpBinary)]));
+    }
 }
