@@ -18,6 +18,8 @@ const MAX_TAG_MISS_MM: f32 = 5.0;
 const MIN_TAG_RADIUS: f32 = 0.85;
 const MAX_TAG_RADIUS: f32 = 2.3;
 const END_MARGIN_MM: f32 = 5.0;
+/// The rest of a stretch is left once its pairs have met so many third hits. It bounds the time that crowded hits take.
+const MAX_TESTS_A_HIT: usize = 24;
 
 /// A probe looks far, to see what is out of place or of time. Only a hit that is nearly right counts as efficient.
 const PROBE_HIT_ERROR_MM: f32 = 0.5;
@@ -75,10 +77,16 @@ pub(super) fn each_tag<'s>(
         }));
     };
     let mut probes = Vec::new();
+    let mut tests_left = MAX_TESTS_A_HIT * stretch.all.iter().map(Vec::len).sum::<usize>();
     tagger.each_pair(stretch, layer, |pair, ns| {
+        let thirds = thirds.around(ns);
+        tests_left = tests_left.saturating_sub(thirds.len());
+        if tests_left == 0 {
+            return;
+        }
         let is_inside = (IN_TIME_NS..stretch.length_ns - IN_TIME_NS).contains(&ns);
         let is_usable = |tag: &Tag| is_inside && is_clean(tag, layer, detector);
-        let Some(tag) = tagger.tags(pair, layer, thirds.around(ns)).find(is_usable) else { return };
+        let Some(tag) = tagger.tags(pair, layer, thirds).find(is_usable) else { return };
         let (near, third) = (in_time.around(tag.ns()), tag.nearest(layer));
         probes.clear();
         probe_with(&tag, near, &mut probes);
