@@ -128,14 +128,15 @@ fn a_driver_that_hangs_as_the_process_ends_leaves_its_exit_status() {
 #[test]
 fn a_gpu_that_wakes_after_it_was_given_up_finds_its_memory_and_changes_nothing() {
     let bench = Bench::new();
-    let environment = [SHORT_TIMEOUT, ("EMULATOR_FAIL", "cuLaunchKernel:5:-3")];
+    // A call is given six timeouts while other streams answer slowly, as they do on a busy machine.
+    let environment = [SHORT_TIMEOUT, ("EMULATOR_FAIL", "cuLaunchKernel:5:-8")];
     let mut node =
         emulated(&bench, &environment, &format!("run --ring ring --out live --summary live.json {JUDGE}"));
     node.await_log("running on");
     bench.run("feed beam.chunks --ring ring").ok();
     node.await_log("GPU 0 is retired");
     bench.await_released(bench.chunks_in(1));
-    std::thread::sleep(std::time::Duration::from_secs(3));
+    std::thread::sleep(std::time::Duration::from_secs(8));
     node.stop().ok();
     bench.kept("live", "live.json").assert_equals(&bench.offline(&[(0, 1)]));
 }
