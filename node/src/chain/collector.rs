@@ -69,7 +69,7 @@ impl<'a> Collector<'a> {
         thread::scope(|scope| {
             // Runs that are over get closed even if no node is there to ask for a sync.
             scope.spawn(|| {
-                while !stop.is_requested() && self.with_store(Store::sync).is_ok() {
+                while !stop.is_requested() && self.sync().is_ok() {
                     thread::sleep(POLL);
                 }
             });
@@ -112,7 +112,7 @@ impl<'a> Collector<'a> {
                 }
                 (Message::Sync, _) => {
                     links.status.health_reports.hear(&body);
-                    self.with_store(Store::sync)?;
+                    self.sync()?;
                     link.send(Message::Synced, [&[]; 2], links.timeout)?;
                 }
                 _ => bail!("the peer has sent {message:?} out of turn"),
@@ -158,18 +158,23 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
+    /// The totals that it shows are on disk, so that none falls after a crash.
+    fn sync(&self) -> Result<()> {
+        self.with_store(|store| {
+            store.sync()?;
+            self.listener.links.status.set_totals(store.ledger().process_totals());
+            Ok(())
+        })
+    }
+
     /// An error of the store ends the collector.
     fn with_store(&self, work: impl FnOnce(&mut Store) -> Result<()>) -> Result<()> {
-        let links = self.listener.links;
         let mut guard = self.store.lock().unwrap();
-        if let Ok(store) = &mut *guard {
-            match work(store) {
-                Ok(()) => links.status.set_totals(store.ledger().process_totals()),
-                Err(error) => {
-                    *guard = Err(error);
-                    links.stop.abort();
-                }
-            }
+        if let Ok(store) = &mut *guard
+            && let Err(error) = work(store)
+        {
+            *guard = Err(error);
+            self.listener.links.stop.abort();
         }
         ensure!(guard.is_ok(), "the output has failed");
         Ok(())
