@@ -4,6 +4,8 @@
 //! ```text
 //! | item 0 | item 1 | ... ->    unused    <- | end | ... | start[1] | start[0] | frames |
 //! ```
+//!
+//! In frames that were cut out of a chunk, the middle may be a *note*: what their selection had stored with them.
 
 use std::fmt;
 
@@ -15,6 +17,9 @@ use crate::lazy::{LazyCopy, Words};
 const WORD: usize = size_of::<u32>();
 /// How much of each end of the items a fingerprint covers. Recordings depend on it.
 const FINGERPRINT_EDGE_WORDS: usize = 768;
+/// A middle is a note if it begins with this, and ends with the number of words between.
+const NOTE_MAGIC: u32 = u32::from_le_bytes(*b"NOTE");
+const MAX_NOTE_WORDS: usize = 256;
 
 /// The frame count and `end`, which even an empty chunk holds.
 pub const EMPTY_BYTES: usize = 2 * size_of::<u32>();
@@ -79,7 +84,10 @@ impl ChunkShape {
     /// The bytes before and after the unused middle. A broken chunk has no middle.
     pub fn used_parts(self, bytes: &[u8]) -> [&[u8]; 2] {
         match Chunk::parse(bytes, self) {
-            Ok(chunk) => [chunk.words().as_bytes(), &bytes[bytes.len() - (chunk.starts.len() + 1) * WORD..]],
+            Ok(chunk) => {
+                let [front, back] = [chunk.words.len() + chunk.middle().count(), chunk.starts.len() + 1];
+                [&bytes[..front * WORD], &bytes[bytes.len() - back * WORD..]]
+            }
             Err(_) => [bytes, &[]],
         }
     }
@@ -121,6 +129,7 @@ pub struct Chunk<'a> {
     /// A start for each group of each frame, then `end`: from 0 to the number of items, never decreasing.
     /// It is a copy, so that another process cannot change it once it has been checked.
     starts: Vec<u32>,
+    note: &'a [u32],
 }
 
 impl<'a> Chunk<'a> {
@@ -157,7 +166,35 @@ impl<'a> Chunk<'a> {
         if used > table_start {
             return Err(BrokenChunk::TooManyHits { hits: end });
         }
-        Ok(Self { shape, words: words.part(0..used), starts })
+        let middle = words.part(used..table_start);
+        let note = match (middle.len() <= MAX_NOTE_WORDS + 2).then(|| middle.read()) {
+            Some([NOTE_MAGIC, note @ .., length]) if *length as usize == note.len() => note,
+            _ => &[],
+        };
+        Ok(Self { shape, words: words.part(0..used), starts, note })
+    }
+
+    /// Empty if it has none.
+    pub fn note(&self) -> &'a [u32] {
+        self.note
+    }
+
+    /// One that is too long is left out.
+    pub fn with_note(self, note: &'a [u32]) -> Self {
+        Self { note: if note.len() <= MAX_NOTE_WORDS { note } else { &[] }, ..self }
+    }
+
+    /// [`Self::packed`], but without its note if that would take it past so many bytes.
+    pub fn packed_within(self, bytes: usize) -> Vec<u32> {
+        let fits = self.frame_bytes() + EMPTY_BYTES + self.middle().count() * WORD <= bytes;
+        if fits { self } else { self.with_note(&[]) }.packed()
+    }
+
+    /// As far as it is used.
+    fn middle(&self) -> impl Iterator<Item = u32> {
+        let framed =
+            [NOTE_MAGIC].into_iter().chain(self.note.iter().copied()).chain([self.note.len() as u32]);
+        framed.filter(|_| !self.note.is_empty())
     }
 
     pub fn shape(&self) -> ChunkShape {
@@ -214,15 +251,16 @@ impl<'a> Chunk<'a> {
     /// The chunk without its unused middle.
     pub fn packed(&self) -> Vec<u32> {
         let mut words = self.words().to_vec();
+        words.extend(self.middle());
         words.extend(self.starts.iter().rev().chain([&(self.frame_count() as u32)]));
         words
     }
 
-    /// Some of its frames, as a chunk of their own. Panics if there are no such frames.
+    /// Some of its frames, as a chunk of their own with the same note. Panics if there are no such frames.
     pub fn stretch(&self, frames: std::ops::Range<usize>) -> Self {
         let starts = &self.starts[self.shape.groups() * frames.start..=self.shape.groups() * frames.end];
         let words = self.items(starts);
-        Self { shape: self.shape, words, starts: starts.iter().map(|start| start - starts[0]).collect() }
+        Self { words, starts: starts.iter().map(|start| start - starts[0]).collect(), ..*self }
     }
 
     /// Those that a part of the table spans.
@@ -333,7 +371,7 @@ impl ChunkWriter {
     /// The frames so far, where they are.
     pub fn as_chunk(&self) -> Chunk<'_> {
         let starts = self.starts.iter().copied().chain([self.item_count()]).collect();
-        Chunk { shape: self.shape, words: Words::Stable(&self.words), starts }
+        Chunk { shape: self.shape, words: Words::Stable(&self.words), starts, note: &[] }
     }
 
     pub fn clear(&mut self) {

@@ -51,6 +51,23 @@ fn every_way_that_a_table_can_be_broken_has_a_name() {
     assert_eq!(why_broken(&[0, 0, 1, 1, 1, 1, 0, 1]), BrokenChunk::TooManyHits { hits: 1 });
 }
 
+#[test]
+fn a_note_stays_with_its_frames_and_changes_nothing_else() {
+    let hit = Hit { x: 1.0, y: 2.0, z: 3.0 };
+    let writer = writer_of(&[[vec![hit], vec![], vec![hit], vec![]], Default::default()]);
+    let mut words = writer.as_chunk().with_note(&[7, 8, 9]).packed();
+    let chunk = Chunk::parse(words.as_bytes(), ChunkShape::POINTS).unwrap();
+    assert_eq!([chunk.note(), chunk.stretch(1..2).note()], [[7, 8, 9]; 2]);
+    assert_eq!(ChunkShape::POINTS.used_parts(words.as_bytes()).concat(), words.as_bytes());
+    assert_eq!(chunk.fingerprint(), writer.as_chunk().fingerprint());
+    assert_eq!(chunk.clone().packed_within(4 * words.len()), words);
+    assert_eq!(chunk.packed_within(4 * words.len() - 4), writer.packed());
+
+    // What an earlier chunk has left in a slot is no note.
+    words.insert(7, 0);
+    assert_eq!(Chunk::parse(words.as_bytes(), ChunkShape::POINTS).unwrap().packed(), writer.packed());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

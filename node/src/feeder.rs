@@ -93,10 +93,10 @@ impl Feeder<'_> {
             for _ in 0..published {
                 let Some(filled) = source.skip(scratch.as_mut_bytes())? else { break };
                 fed.note(&filled);
-                latest = Some(filled.descriptor);
+                latest = Some(filled.descriptor.label);
             }
             ensure!(
-                latest == journal.latest(),
+                latest == journal.latest().map(|descriptor| descriptor.label),
                 "the ring does not end where this input was interrupted: give another number with --run"
             );
         }

@@ -13,7 +13,7 @@ use thresher_layout::{ChunkWriter, FrameId, Label, Outcome};
 use thresher_replay::columns::{Batch, BatchSink};
 use thresher_replay::dump::{DumpJob, Records};
 use thresher_replay::import::{Import, Input};
-use thresher_replay::input::{self, FULL_FRAMES, Filled, KeptStretch, Source};
+use thresher_replay::input::{self, FULL_FRAMES, Filled, JoinedStretch, Source};
 use thresher_replay::recording::{Header, Record};
 use thresher_replay::uhi;
 
@@ -96,8 +96,7 @@ impl ColumnSelector {
             Ok(())
         });
         let joins = configuration.description().joins_stretches;
-        let mut source =
-            Chunks { coming: chunks.into_iter().peekable(), joins, sequence: 0, stretches: Vec::new() };
+        let mut source = Chunks { coming: chunks.into_iter().peekable(), joins, sequence: 0 };
         Pipeline::new(&self.filter, &status, &stop).run_source(
             &mut source,
             slot_bytes,
@@ -125,40 +124,35 @@ struct Chunks {
     /// Small chunks are judged many at once.
     joins: bool,
     sequence: u64,
-    /// Of the latest fill.
-    stretches: Vec<KeptStretch>,
 }
 
 impl Source for Chunks {
     fn fill(&mut self, slots: &mut [&mut [u8]]) -> Result<Vec<Filled>> {
         let Some((first, mut chunk)) = self.coming.next() else { return Ok(Vec::new()) };
-        let stretch = |first: FrameId, chunk: &ChunkWriter| KeptStretch {
+        let stretch = |first: FrameId, chunk: &ChunkWriter| JoinedStretch {
             first_frame: first.frame,
             frames: chunk.frame_count(),
-            candidate: Vec::new(),
+            note: Vec::new(),
         };
-        self.stretches = vec![stretch(first, &chunk)];
+        let mut stretches = vec![stretch(first, &chunk)];
         while let Some((id, more)) = self.coming.next_if(|(id, more)| {
             let fits = chunk.packed_bytes() + more.packed_bytes() <= slots[0].len();
             self.joins && id.run == first.run && chunk.frame_count() < FULL_FRAMES && fits
         }) {
             more.as_chunk().frames().for_each(|frame| chunk.push(frame.groups()));
-            self.stretches.push(stretch(id, &more));
+            stretches.push(stretch(id, &more));
         }
         let (bytes, last) =
             (chunk.packed_bytes(), self.coming.peek().is_none_or(|(id, _)| id.run != first.run));
         chunk.write_to(&mut slots[0][..bytes]);
         let label = Label { run: first.run, sequence: self.sequence, first_frame: first.frame, last };
-        self.sequence = if last { 0 } else { self.sequence + self.stretches.len() as u64 };
+        self.sequence = if last { 0 } else { self.sequence + stretches.len() as u64 };
         let descriptor = Descriptor { label, holds: SlotContent::Chunk { bytes: bytes as u64 } };
-        Ok(vec![Filled { descriptor, frames: chunk.frame_count() as u64 }])
+        stretches.retain(|_| self.joins);
+        Ok(vec![Filled { descriptor, frames: chunk.frame_count() as u64, stretches }])
     }
 
     fn is_sparse(&self) -> bool {
         true
-    }
-
-    fn stretches(&self, _: &Filled) -> &[KeptStretch] {
-        &self.stretches
     }
 }

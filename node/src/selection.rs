@@ -9,10 +9,8 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args};
 use serde::Serialize;
-use thresher_kernels::selection::{
-    BackendOptions, Configuration, Description, Device, SelectionOutput, Stretch,
-};
-use thresher_layout::{Chunk, Histogram};
+use thresher_kernels::selection::{BackendOptions, Configuration, Description, Device, SelectionOutput};
+use thresher_layout::{Chunk, FrameId, Histogram};
 use thresher_replay::calibration::{Calibration, CalibrationJob};
 use thresher_replay::dump::{DumpJob, FrameRow, Records};
 use thresher_replay::import::{Import, Imported};
@@ -153,7 +151,7 @@ pub trait Selection: Sync {
         &self,
         configuration: &Configuration,
         chunk: &Chunk,
-        &Stretch { first, .. }: &Stretch,
+        first: FrameId,
         place: usize,
         _all: bool,
     ) -> Result<String> {

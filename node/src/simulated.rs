@@ -126,7 +126,7 @@ impl Source for Simulated<'_> {
                 Label { sequence: label.sequence + 1, first_frame: label.first_frame + frames, ..label };
             let label = Label { last: self.end == Some(self.next.sequence), ..label };
             let descriptor = Descriptor { label, holds: SlotContent::Chunk { bytes: bytes as u64 } };
-            Filled { descriptor, frames }
+            Filled { descriptor, frames, stretches: Vec::new() }
         };
         Ok(slots.iter_mut().take(left).map(fill).collect())
     }

@@ -49,8 +49,10 @@ pub struct Stretch {
     pub first: FrameId,
     /// In the chunk.
     pub places: Range<usize>,
-    /// For frames that were kept of a longer stream: what the selection stored with the first, if that is known.
-    pub recorded: Option<Vec<u32>>,
+    /// See [`Chunk::note`].
+    pub note: Vec<u32>,
+    /// Its verdicts must owe nothing to the other stretches, which may be from anywhere.
+    pub is_independent: bool,
 }
 
 /// A frame that is to be kept.
@@ -93,24 +95,25 @@ impl SelectionOutput {
 
     /// Replaces what was found with what `judge` and the prescale find in `chunk`.
     pub fn select(&mut self, selector: &mut dyn Selector, chunk: &Chunk, first: FrameId) {
-        self.select_in_stretches(selector, chunk, [(first, chunk.frame_count(), None)]);
+        self.select_in_stretches(selector, chunk, [(first, chunk.frame_count(), chunk.note())], true);
     }
 
-    /// For a chunk that is joined from stretches. Each is given by its first frame, its number of frames, and its
-    /// [`Stretch::recorded`].
+    /// For a chunk that is joined from stretches. Each is given by its first frame, its number of frames and its note.
     pub fn select_in_stretches<'a>(
         &mut self,
         selector: &mut dyn Selector,
         chunk: &Chunk,
-        stretches: impl IntoIterator<Item = (FrameId, usize, Option<&'a [u32]>)>,
+        stretches: impl IntoIterator<Item = (FrameId, usize, &'a [u32])>,
+        is_independent: bool,
     ) {
         self.clear(chunk.frame_count());
-        for (first, frames, recorded) in stretches {
+        for (first, frames, note) in stretches {
             let start = self.stretches.last().map_or(0, |before| before.places.end);
             self.stretches.push(Stretch {
                 first,
                 places: start..start + frames,
-                recorded: recorded.map(Vec::from),
+                note: note.into(),
+                is_independent,
             });
         }
         selector.select(chunk, self.stretches.first().map_or_else(FrameId::default, |it| it.first), self);

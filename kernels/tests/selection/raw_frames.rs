@@ -173,8 +173,11 @@ pub fn judged_with<'a>(
         let numbers =
             Vec::from_iter(stretches.iter().flat_map(|&(first, frames)| first..first + frames.len()));
         let id = |first| FrameId { frame: first as u64, ..FrameId::default() };
-        let stretches = stretches.iter().map(|&(first, frames)| (id(first), frames.len(), recorded(first)));
-        output.select_in_stretches(&mut *selector, &writer.as_chunk(), stretches);
+        let is_independent = stretches.iter().all(|&(first, _)| recorded(first).is_none());
+        let stretches = stretches
+            .iter()
+            .map(|&(first, frames)| (id(first), frames.len(), recorded(first).unwrap_or_default()));
+        output.select_in_stretches(&mut *selector, &writer.as_chunk(), stretches, is_independent);
         let stored = output.kept().map(|kept| {
             (
                 numbers[kept.frame],

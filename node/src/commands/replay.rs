@@ -139,12 +139,9 @@ impl Replay {
             pipeline.run_source(&mut stream, chunk_bytes, &mut sink, |stream, filled| {
                 progress.set(stream.progress().0);
                 if self.compare {
-                    let apart =
-                        stream.recorded(&filled).map(|joined| joined.apart().into_iter().map(Some).collect());
-                    apart
-                        .unwrap_or_else(|| vec![None])
-                        .into_iter()
-                        .for_each(|recorded| drop(expect.send((recorded, is_same_revision))));
+                    for recorded in stream.recorded(filled) {
+                        let _ = expect.send((recorded.clone(), is_same_revision));
+                    }
                 }
             })?;
         }

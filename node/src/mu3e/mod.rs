@@ -14,8 +14,8 @@ use anyhow::{Result, ensure};
 use clap::{Arg, ArgMatches};
 use thresher_kernels::mu3e::pixels::{self, FRAME_NS, LIVE_FRAMES};
 use thresher_kernels::mu3e::points;
-use thresher_kernels::selection::{BackendOptions, Configuration, Description, Stretch};
-use thresher_layout::Chunk;
+use thresher_kernels::selection::{BackendOptions, Configuration, Description};
+use thresher_layout::{Chunk, FrameId};
 use thresher_replay::calibration::{Calibration, CalibrationJob};
 use thresher_replay::dump::DumpJob;
 use thresher_replay::import::{Import, Imported};
@@ -165,10 +165,10 @@ impl Selection for Mu3e {
         &self,
         configuration: &Configuration,
         chunk: &Chunk,
-        stretch: &Stretch,
+        first: FrameId,
         place: usize,
         all: bool,
     ) -> Result<String> {
-        explain::explain(configuration, chunk, stretch, place, all)
+        explain::explain(configuration, chunk, first, place, all)
     }
 }

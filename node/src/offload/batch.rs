@@ -48,14 +48,15 @@ impl<'a> BatchWorker<'a> {
         let shape = self.filter.shape();
         let parse = |bytes| Chunk::parse(bytes, shape).expect("it has been checked");
         let chunks = Vec::from_iter(batch.iter().map(|event| parse(&event.buffer[..event.bytes])));
-        let events = batch.iter().zip(&chunks).map(|(event, chunk)| (event.first, chunk.frame_count(), None));
+        let events =
+            batch.iter().zip(&chunks).map(|(event, chunk)| (event.first, chunk.frame_count(), chunk.note()));
         let mut selector = self.selector.take().unwrap_or_else(|| self.filter.selector(self.number));
         if let [alone] = &chunks[..] {
-            self.output.select_in_stretches(&mut *selector, alone, events);
+            self.output.select_in_stretches(&mut *selector, alone, events, true);
         } else {
             self.joined.clear();
             chunks.iter().flat_map(Chunk::frames).for_each(|frame| self.joined.push(frame.groups()));
-            self.output.select_in_stretches(&mut *selector, &self.joined.as_chunk(), events);
+            self.output.select_in_stretches(&mut *selector, &self.joined.as_chunk(), events, true);
         }
         self.selector = Some(selector);
         self.share_out(chunks.iter().map(Chunk::frame_count))

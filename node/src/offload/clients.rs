@@ -158,7 +158,8 @@ impl Selector for Clients {
         let (under_way, all_done) = crossbeam_channel::bounded(0);
         for (place, frames) in events.clone().enumerate() {
             let first = FrameId { frame: first.frame + frames.start as u64, ..first };
-            let (words, answers) = (chunk.stretch(frames).packed(), Arc::clone(&answers));
+            let (words, answers) =
+                (chunk.stretch(frames).packed_within(self.chunk_bytes()), Arc::clone(&answers));
             let request = Request { first, words, answers, place, _under_way: under_way.clone() };
             self.requests.send(request).expect("the clients outlive their judges");
         }

@@ -52,7 +52,7 @@ impl Pipeline<'_> {
         source: &mut S,
         chunk_bytes: usize,
         sink: &mut (impl OutcomeSink + Send),
-        mut watch: impl FnMut(&S, Filled),
+        mut watch: impl FnMut(&S, &Filled),
     ) -> Result<()> {
         let workers = self.filter.devices.workers();
         // Enough to keep every worker busy, and few enough to stay in the cache.
@@ -71,8 +71,8 @@ impl Pipeline<'_> {
                 for filled in batch {
                     producer.publish_as(filled.descriptor, source.is_sparse());
                     let mut claim = claimer.claim().expect("it has just been published");
-                    claim.stretches = source.stretches(&filled).to_vec();
-                    watch(source, filled);
+                    watch(source, &filled);
+                    claim.stretches = filled.stretches;
                     dispatcher.arrive(claim, None);
                 }
             }

@@ -11,7 +11,7 @@ use thresher_layout::ring::{Descriptor, SlotContent};
 use thresher_layout::{
     Chunk, Content, Counts, Fate, FrameId, Histogram, KeptFrame, Label, Outcome, WholeChunk,
 };
-use thresher_replay::input::KeptStretch;
+use thresher_replay::input::JoinedStretch;
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::IntoBytes;
 
@@ -21,9 +21,6 @@ use super::outlet::JudgedChunk;
 use crate::bad_chunk;
 use crate::ring::{Claim, Payload};
 use crate::status::Timing;
-
-/// A chunk, and the stretch of kept frames that it is, if it is one.
-type Input<'a, 'r> = (&'a Payload<'r>, Option<&'a KeptStretch>);
 
 pub(super) struct Worker<'a> {
     number: usize,
@@ -64,26 +61,19 @@ impl<'a> Worker<'a> {
     /// A slot that holds several stretches has an outcome for each. The first takes the tallies of all.
     fn outcomes_of(&mut self, claim: &Claim) -> Vec<(Outcome, Vec<Histogram>)> {
         let (descriptor, sparse, stretches) = (claim.descriptor, claim.sparse, &claim.stretches);
-        if stretches.len() < 2 {
-            return vec![self.outcome_of(descriptor, (&claim.payload, stretches.first()), sparse)];
+        if stretches.is_empty() {
+            return vec![self.outcome_of(descriptor, &claim.payload, sparse)];
         }
         let joined = claim.payload.parse(self.pipeline.filter.shape()).expect("it was joined here");
         let apart = taken_apart(&joined, descriptor.label, stretches);
-        let each = apart
-            .iter()
-            .zip(stretches)
-            .map(|((label, _), it)| (label.first(), it.frames, Some(&*it.candidate)));
+        let each = apart.iter().map(|(label, chunk)| (label.first(), chunk.frame_count(), chunk.note()));
         if self.find(&joined, each).is_err() {
-            let alone = |((label, chunk), stretch): ((Label, Chunk), _)| {
+            let alone = |(label, chunk): (Label, Chunk)| {
                 let words = chunk.packed();
                 let holds = SlotContent::Chunk { bytes: words.as_bytes().len() as u64 };
-                self.outcome_of(
-                    Descriptor { label, holds },
-                    (&Payload::Stable(words.as_bytes()), Some(stretch)),
-                    sparse,
-                )
+                self.outcome_of(Descriptor { label, holds }, &Payload::Stable(words.as_bytes()), sparse)
             };
-            return apart.into_iter().zip(stretches).map(alone).collect();
+            return apart.into_iter().map(alone).collect();
         }
         let (mut kept, mut end) = (self.output.kept().peekable(), 0);
         let mut outcomes = Vec::from_iter(apart.iter().map(|(label, chunk)| {
@@ -110,11 +100,10 @@ impl<'a> Worker<'a> {
 
     fn outcome_of(
         &mut self,
-        descriptor: Descriptor,
-        input: Input,
+        Descriptor { label, holds }: Descriptor,
+        payload: &Payload,
         sparse: bool,
     ) -> (Outcome, Vec<Histogram>) {
-        let (Descriptor { label, holds }, (payload, _)) = (descriptor, input);
         let bytes = match holds {
             SlotContent::Loss { chunks } => return self.loss(label, chunks, sparse),
             SlotContent::Chunk { .. } if payload.is_torn() => return self.loss(label, 1, sparse),
@@ -122,7 +111,7 @@ impl<'a> Worker<'a> {
         };
         let mut outcome = self.blank_outcome(label, sparse);
         let judged = self
-            .judge(input, bytes, &mut outcome)
+            .judge(payload, bytes, &mut outcome)
             .inspect_err(|_| keep_damaged(payload.bytes(), &mut outcome));
         match judged {
             // Last, since all that went before has read from the slot.
@@ -143,13 +132,13 @@ impl<'a> Worker<'a> {
     }
 
     /// Fills the output and the outcome, or says why the chunk cannot be judged.
-    fn judge(&mut self, (payload, stretch): Input, stated: u64, outcome: &mut Outcome) -> Result<(), String> {
+    fn judge(&mut self, payload: &Payload, stated: u64, outcome: &mut Outcome) -> Result<(), String> {
         if stated != payload.size() as u64 {
             return Err(format!("{stated} bytes do not fit in a slot"));
         }
         let (label, shape) = (outcome.counts.label, self.pipeline.filter.shape());
         let chunk = payload.parse(shape).map_err(|broken| bad_chunk::describe(&broken, shape))?;
-        self.find(&chunk, [(label.first(), chunk.frame_count(), stretch.map(|it| &*it.candidate))])?;
+        self.find(&chunk, [(label.first(), chunk.frame_count(), chunk.note())])?;
         self.copy_out(&chunk, outcome);
         self.pipeline.status.sampler.offer(&chunk, label, || payload.is_torn());
         Ok(())
@@ -158,7 +147,7 @@ impl<'a> Worker<'a> {
     fn find<'r>(
         &mut self,
         chunk: &Chunk,
-        stretches: impl IntoIterator<Item = (FrameId, usize, Option<&'r [u32]>)>,
+        stretches: impl IntoIterator<Item = (FrameId, usize, &'r [u32])>,
     ) -> Result<(), &'static str> {
         if self.pipeline.skip_selection {
             self.output.clear(chunk.frame_count());
@@ -167,7 +156,7 @@ impl<'a> Worker<'a> {
         // A chunk that crashed the node would be there again after every restart.
         let attempt = AssertUnwindSafe(|| {
             let mut selector = self.selector.take().unwrap_or_else(|| self.pipeline.selector(self.number));
-            self.output.select_in_stretches(&mut *selector, chunk, stretches);
+            self.output.select_in_stretches(&mut *selector, chunk, stretches, false);
             self.selector = Some(selector);
         });
         catch_unwind(attempt).map_err(|_| bad_chunk::SELECTION_FAILED)
@@ -193,12 +182,16 @@ impl<'a> Worker<'a> {
 }
 
 /// Each stretch with the label that it would have had alone.
-fn taken_apart<'c>(joined: &Chunk<'c>, label: Label, stretches: &[KeptStretch]) -> Vec<(Label, Chunk<'c>)> {
+fn taken_apart<'c>(
+    joined: &Chunk<'c>,
+    label: Label,
+    stretches: &'c [JoinedStretch],
+) -> Vec<(Label, Chunk<'c>)> {
     let mut end = 0;
-    let apart = |(place, &KeptStretch { first_frame, frames, .. }): (usize, _)| {
+    let apart = |(place, &JoinedStretch { first_frame, frames, ref note }): (usize, &'c JoinedStretch)| {
         end += frames;
         let (sequence, last) = (label.sequence + place as u64, label.last && place + 1 == stretches.len());
-        (Label { sequence, first_frame, last, ..label }, joined.stretch(end - frames..end))
+        (Label { sequence, first_frame, last, ..label }, joined.stretch(end - frames..end).with_note(note))
     };
     stretches.iter().enumerate().map(apart).collect()
 }

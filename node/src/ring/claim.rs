@@ -2,7 +2,7 @@
 
 use thresher_layout::ring::Descriptor;
 use thresher_layout::{BrokenChunk, Chunk, ChunkShape, LazyCopy};
-use thresher_replay::input::KeptStretch;
+use thresher_replay::input::JoinedStretch;
 use zerocopy::IntoBytes;
 
 use super::lazy::LazySlot;
@@ -15,8 +15,8 @@ pub struct Claim<'r> {
     pub descriptor: Descriptor,
     /// A gap before it is no loss.
     pub(crate) sparse: bool,
-    /// See [`thresher_replay::input::Source::stretches`]. No shared ring or link carries them.
-    pub(crate) stretches: Vec<KeptStretch>,
+    /// See [`thresher_replay::input::Filled::stretches`]. No shared ring or link carries them.
+    pub(crate) stretches: Vec<JoinedStretch>,
     pub payload: Payload<'r>,
 }
 

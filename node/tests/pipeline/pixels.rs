@@ -189,6 +189,40 @@ fn a_table_of_pixels_keeps_its_ids_and_times_and_gives_the_verdicts_of_its_chunk
 }
 
 #[test]
+fn the_recording_of_an_uncalibrated_detector_keeps_its_decays_by_every_way_in() {
+    let (bench, host, judge) =
+        (Bench::new(), own_host(), "--preset pixels --sensors it.sensors.csv --threads 1");
+    bench.run("simulate it --preset pixels --frames 3000 --signal-share 0.04 --resolution 20").ok();
+    let widened = bench.run(&format!("replay it.chunks {judge} --out kept.mid")).ok().total("widened frames");
+    assert!(widened > 2900);
+    let expected = dump(&bench, "kept.mid");
+
+    let collector = format!("--collector {host}:7000 {judge}");
+    let mut farm = [
+        format!("run --ring ring --slots 4 --pass-only --next {host}:7001 {collector}"),
+        format!("run --listen {host}:7001 --slots 4 --record-every 1 {collector}"),
+        format!("collect --listen {host}:7000 --out live"),
+    ]
+    .map(|member| bench.start(&member));
+    bench.run("feed kept.mid --ring ring").ok();
+    farm.iter_mut().for_each(|member| drop(member.stop().ok()));
+    assert!(dump(&bench, "live") == expected, "a farm judges it differently");
+    bench.run("replay live --compare").ok();
+
+    let mut server = bench.start(&format!("serve --socket socket {judge}"));
+    server.await_log("serving");
+    bench.run("ask kept.mid --socket socket --clients 8 --out asked.mid").ok();
+    assert!(dump(&bench, "asked.mid") == expected, "a server judges it differently");
+
+    // A table holds hits alone, so they are surveyed anew.
+    bench.write("hits.csv", bench.run("dump kept.mid --hits").ok().out);
+    bench.run(&format!("replay hits.csv {judge} --out again.mid")).ok();
+    let [before, after] = ["kept.mid", "again.mid"]
+        .map(|name| verdicts(&bench, name).into_values().filter(|reason| reason == "vertex").count());
+    assert!(before > 100 && 100 * after >= 97 * before, "{after} of {before}");
+}
+
+#[test]
 fn a_settings_file_names_its_preset_and_its_table_from_wherever_it_is_read() {
     let bench = Bench::of_pixels();
     let hash = |flags: &str| {

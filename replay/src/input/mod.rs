@@ -18,6 +18,6 @@ pub use files::{InputFile, list, survey, total_bytes};
 pub use join::FULL_FRAMES;
 pub(crate) use parts::{Part, parts_of};
 pub use records::{ensure_recordings, kept_in, read_distinct};
-pub use source::{Filled, KeptStretch, Recorded, Source};
+pub use source::{Filled, JoinedStretch, Recorded, Source};
 pub use stream::{Options, Stream};
 pub use walk::Walk;

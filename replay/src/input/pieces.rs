@@ -14,7 +14,7 @@ use super::deduplicate::Deduplicator;
 use super::files::InputFile;
 use super::join::Joiner;
 use super::parts::Part;
-use super::source::{Data, KeptStretch, Recorded};
+use super::source::{Data, Recorded};
 use crate::recording::{Fault, Reader, Record};
 
 pub struct Piece {
@@ -74,7 +74,7 @@ impl Pieces {
         Ok(self.found.front())
     }
 
-    /// With `joined_bytes`, a recording's kept frames are joined into chunks of up to that size.
+    /// With `joined_bytes`, a recording's short stretches are joined into chunks of up to that size.
     pub fn pop(&mut self, joined_bytes: Option<usize>) -> Result<Option<Piece>> {
         let Some(&Piece { part, position, run, .. }) = self.peek()? else { return Ok(None) };
         let Some(chunk_bytes) = joined_bytes else { return Ok(self.found.pop_front()) };
@@ -181,10 +181,11 @@ impl Pieces {
                 kept.chunk(shape).iter().for_each(|alone| frames.push(alone.frame(0).groups()));
                 judged.note(*kept);
             }
-            let (first_frame, candidate) = (stretch[0].id.frame, stretch[0].candidate.into());
-            judged.stretches.push(KeptStretch { first_frame, frames: stretch.len(), candidate });
-            // A frame of another shape stays as it is, and is found damaged.
-            let words = if let [alone] = stretch { alone.words.into() } else { frames.packed() };
+            let words = match frames.frame_count() {
+                // A frame of another shape stays as it is, and is found damaged.
+                0 => stretch[0].words.into(),
+                _ => frames.as_chunk().with_note(stretch[0].candidate).packed(),
+            };
             self.push_chunk(offset, stretch[0].id, words, Some(judged));
         }
     }

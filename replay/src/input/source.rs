@@ -21,33 +21,44 @@ pub trait Source {
     fn is_sparse(&self) -> bool {
         false
     }
-
-    /// Those that a chunk of the latest fill is made of, if any. Each has a sequence number of its own, from that of
-    /// the label on.
-    fn stretches(&self, _filled: &Filled) -> &[KeptStretch] {
-        &[]
-    }
 }
 
-/// Consecutive frames that were kept of a longer stream.
+/// Consecutive frames of a stream that has gaps, in a chunk that joins several such.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct KeptStretch {
+pub struct JoinedStretch {
     pub first_frame: u64,
     pub frames: usize,
-    /// What the selection stored with the first. It is empty if that is not known.
-    pub candidate: Vec<u32>,
+    /// See [`thresher_layout::Chunk::note`].
+    pub note: Vec<u32>,
 }
 
 pub struct Filled {
     pub descriptor: Descriptor,
     pub frames: u64,
+    /// Empty unless the chunk is a joined one. Each has a sequence number of its own, from that of the label on.
+    pub stretches: Vec<JoinedStretch>,
 }
 
 /// Where a chunk of the inputs is to be found.
 pub enum Data {
-    Raw { file: Arc<File>, offset: u64 },
-    Recorded { first_frame: u64, words: Vec<u32>, judged: Option<Recorded> },
-    Lost { chunks: u64 },
+    Raw {
+        file: Arc<File>,
+        offset: u64,
+    },
+    Recorded {
+        first_frame: u64,
+        words: Vec<u32>,
+        judged: Option<Recorded>,
+    },
+    /// `judged` has an entry for each stretch.
+    Joined {
+        words: Vec<u32>,
+        stretches: Vec<JoinedStretch>,
+        judged: Vec<Option<Recorded>>,
+    },
+    Lost {
+        chunks: u64,
+    },
 }
 
 /// What a recording says came of a chunk when it was judged.
@@ -57,26 +68,10 @@ pub struct Recorded {
     pub verdicts: Vec<(u64, KeepReason, bool)>,
     /// `None` unless the chunk is the whole one that the product was made of.
     pub product: Option<Vec<u32>>,
-    /// Empty unless the chunk is made of kept frames. See [`Source::stretches`].
-    pub stretches: Vec<KeptStretch>,
 }
 
 impl Recorded {
     pub fn note(&mut self, kept: KeptFrame) {
         self.verdicts.push((kept.id.frame, kept.reason, kept.prescaled));
-    }
-
-    /// What it says of each stretch, if several are joined.
-    pub fn apart(&self) -> Vec<Self> {
-        let mut verdicts = &self.verdicts[..];
-        let of_stretch = |&KeptStretch { frames, .. }: &KeptStretch| Self {
-            verdicts: verdicts.split_off(..frames).expect("every frame is a kept one").into(),
-            ..Self::default()
-        };
-        if self.stretches.len() < 2 {
-            vec![self.clone()]
-        } else {
-            self.stretches.iter().map(of_stretch).collect()
-        }
     }
 }

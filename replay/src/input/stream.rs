@@ -16,7 +16,7 @@ use super::deduplicate::InputFaults;
 use super::files::InputFile;
 use super::parts::parts_of;
 use super::pieces::{Piece, Pieces};
-use super::source::{Data, Filled, KeptStretch, Recorded, Source};
+use super::source::{Data, Filled, Recorded, Source};
 use crate::shard::Shard;
 use crate::uring::{self, Disk, Read};
 
@@ -42,7 +42,7 @@ pub struct Stream {
     files: Vec<InputFile>,
     pieces: Pieces,
     options: Options,
-    /// The selection whose kept frames are joined.
+    /// The selection whose short stretches are joined.
     joins: Option<&'static str>,
     disk: Disk,
     /// The positions in the inputs that belong to this shard, and the one reached.
@@ -55,8 +55,8 @@ pub struct Stream {
     /// What looping adds to recorded frame numbers, and what it will add in the next pass.
     frame_shift: u64,
     next_frame_shift: u64,
-    /// For those chunks of the latest fill that have been judged before.
-    recorded: Vec<(Label, Recorded)>,
+    /// For each chunk of the latest fill: see [`Self::recorded`].
+    recorded: Vec<(Label, Vec<Option<Recorded>>)>,
     /// Those of raw dumps that have been read, and those of them that are nothing but zeros.
     pub raw_chunks: u64,
     pub zero_chunks: u64,
@@ -71,7 +71,7 @@ impl Stream {
         Self::open(files, options, shape, None)
     }
 
-    /// For a reader that heeds [`Source::stretches`]: it joins the frames that `selection` has kept, if that allows it.
+    /// For a reader that heeds [`Filled::stretches`]: it joins short stretches, if `selection` allows that.
     pub fn joining(files: Vec<InputFile>, options: Options, selection: &Description) -> Result<Self> {
         Self::open(files, options, selection.shape, selection.joins_stretches.then_some(selection.name))
     }
@@ -174,12 +174,10 @@ impl Stream {
         Ok(self.segment.map(|part| &self.pieces.parts[part].file))
     }
 
-    /// What the recording says of a chunk of the latest fill, if it has been judged before.
-    pub fn recorded(&self, filled: &Filled) -> Option<&Recorded> {
-        self.recorded
-            .iter()
-            .find(|(label, _)| *label == filled.descriptor.label)
-            .map(|(_, recorded)| recorded)
+    /// What the recording says of a chunk of the latest fill, or of each of its stretches, if it has been judged before.
+    pub fn recorded(&self, filled: &Filled) -> &[Option<Recorded>] {
+        let found = self.recorded.iter().find(|(label, _)| *label == filled.descriptor.label);
+        found.map_or(&[], |(_, recorded)| recorded)
     }
 
     /// Passes over a chunk, reading only what it takes to count its frames.
@@ -191,7 +189,7 @@ impl Stream {
             Data::Raw { file, offset } => {
                 frames_in_table(file, *offset, self.options.chunk_bytes, shape).unwrap_or(0)
             }
-            Data::Recorded { words, .. } => frames_in(words.as_bytes(), shape),
+            Data::Recorded { words, .. } | Data::Joined { words, .. } => frames_in(words.as_bytes(), shape),
             Data::Lost { .. } => 0,
         };
         Ok(Some(self.label(taken, frames)))
@@ -220,29 +218,32 @@ impl Stream {
     }
 
     fn label(&mut self, Taken(piece, last): Taken, frames: u64) -> Filled {
-        let (first_frame, holds, judged) = match piece.data {
+        let mut shifted = |first_frame: u64| {
+            let first_frame = first_frame.saturating_add(self.frame_shift);
+            self.next_frame_shift = self.next_frame_shift.max(first_frame.saturating_add(frames));
+            first_frame
+        };
+        let holding = |words: Vec<u32>| SlotContent::Chunk { bytes: words.as_bytes().len() as u64 };
+        let (first_frame, holds, judged, stretches) = match piece.data {
             Data::Raw { .. } => {
                 self.next_raw_frame += frames;
-                (
-                    self.next_raw_frame - frames,
-                    SlotContent::Chunk { bytes: self.options.chunk_bytes as u64 },
-                    None,
-                )
+                let holds = SlotContent::Chunk { bytes: self.options.chunk_bytes as u64 };
+                (self.next_raw_frame - frames, holds, vec![None], Vec::new())
             }
             Data::Recorded { first_frame, words, judged } => {
-                let first_frame = first_frame.saturating_add(self.frame_shift);
-                self.next_frame_shift = self.next_frame_shift.max(first_frame.saturating_add(frames));
-                (first_frame, SlotContent::Chunk { bytes: words.as_bytes().len() as u64 }, judged)
+                (shifted(first_frame), holding(words), vec![judged], Vec::new())
             }
-            Data::Lost { chunks } => (0, SlotContent::Loss { chunks }, None),
+            Data::Joined { words, stretches, judged } => {
+                (stretches[0].first_frame, holding(words), judged, stretches)
+            }
+            Data::Lost { chunks } => (0, SlotContent::Loss { chunks }, vec![None], Vec::new()),
         };
         let run = self.options.run.or(piece.run).unwrap_or(0);
         let sequence = self.next_sequence.entry(run).or_default();
         let descriptor = Descriptor { label: Label { run, sequence: *sequence, first_frame, last }, holds };
-        let further_stretches = judged.as_ref().map_or(0, |judged| judged.stretches.len().saturating_sub(1));
-        *sequence = descriptor.next_sequence() + further_stretches as u64;
-        self.recorded.extend(judged.map(|judged| (descriptor.label, judged)));
-        Filled { descriptor, frames }
+        *sequence = descriptor.next_sequence() + (judged.len() - 1) as u64;
+        self.recorded.push((descriptor.label, judged));
+        Filled { descriptor, frames, stretches }
     }
 }
 
@@ -258,10 +259,16 @@ impl Source for Stream {
         let (chunk_bytes, shape) = (self.options.chunk_bytes, self.pieces.shape);
         self.recorded.clear();
         let mut reads = Vec::new();
-        for (Taken(piece, _), slot) in batch.iter().zip(slots.iter_mut()) {
+        for (Taken(piece, _), slot) in batch.iter_mut().zip(slots.iter_mut()) {
+            if let Data::Recorded { words, .. } = &mut piece.data
+                && words.as_bytes().len() > slot.len()
+                && let Ok(chunk) = Chunk::parse(words.as_bytes(), shape)
+            {
+                *words = chunk.packed_within(slot.len());
+            }
             let bytes = match &piece.data {
                 Data::Raw { .. } => chunk_bytes,
-                Data::Recorded { words, .. } => words.as_bytes().len(),
+                Data::Recorded { words, .. } | Data::Joined { words, .. } => words.as_bytes().len(),
                 Data::Lost { .. } => 0,
             };
             ensure!(
@@ -274,7 +281,9 @@ impl Source for Stream {
                 Data::Raw { file, offset } => {
                     reads.push(Read { file, offset: *offset, buffer: &mut slot[..bytes] })
                 }
-                Data::Recorded { words, .. } => slot[..bytes].copy_from_slice(words.as_bytes()),
+                Data::Recorded { words, .. } | Data::Joined { words, .. } => {
+                    slot[..bytes].copy_from_slice(words.as_bytes())
+                }
                 Data::Lost { .. } => {}
             }
         }
@@ -299,7 +308,9 @@ impl Source for Stream {
                         0
                     }
                 },
-                Data::Recorded { ref words, .. } => frames_in(words.as_bytes(), shape),
+                Data::Recorded { ref words, .. } | Data::Joined { ref words, .. } => {
+                    frames_in(words.as_bytes(), shape)
+                }
                 Data::Lost { .. } => 0,
             };
             filled.push(self.label(Taken(piece, last), frames));
@@ -313,10 +324,6 @@ impl Source for Stream {
 
     fn is_sparse(&self) -> bool {
         self.files.iter().any(|file| file.is_recording)
-    }
-
-    fn stretches(&self, filled: &Filled) -> &[KeptStretch] {
-        self.recorded(filled).map_or(&[], |recorded| &recorded.stretches)
     }
 }
 

@@ -4,7 +4,6 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use thresher_kernels::selection::Stretch;
 use thresher_layout::ring::SlotContent;
 use thresher_layout::{Chunk, ChunkShape, FrameId};
 use zerocopy::IntoBytes;
@@ -34,14 +33,6 @@ impl Walk {
         &mut self,
         mut visit: impl FnMut(Chunk, FrameId, u64) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<()>> {
-        self.each_stretch(|chunk, stretch, bytes| visit(chunk, stretch.first, bytes))
-    }
-
-    /// The same, with all that a selector would be told of the chunk.
-    pub fn each_stretch(
-        &mut self,
-        mut visit: impl FnMut(Chunk, Stretch, u64) -> Result<ControlFlow<()>>,
-    ) -> Result<ControlFlow<()>> {
         let name = &self.name;
         let mut slot = vec![0u32; self.stream.largest_chunk().div_ceil(size_of::<u32>())];
         while let Some(filled) = self.stream.fill(&mut [slot.as_mut_bytes()])?.pop() {
@@ -55,9 +46,7 @@ impl Walk {
                     label.sequence
                 )
             })?;
-            let recorded = self.stream.stretches(&filled).first().map(|it| it.candidate.clone());
-            let stretch = Stretch { first: label.first(), places: 0..chunk.frame_count(), recorded };
-            if visit(chunk, stretch, self.stream.progress().0)?.is_break() {
+            if visit(chunk, label.first(), self.stream.progress().0)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
         }

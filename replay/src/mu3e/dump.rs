@@ -221,8 +221,8 @@ impl Legend {
         for kept in run {
             frames.push(kept.chunk(pixels::SHAPE)?.frame(0).groups());
         }
-        let frames = frames.as_chunk();
-        Ok(plan.for_chunk(&frames, Some(run[0].candidate)).line_tracks(&frames))
+        let frames = frames.as_chunk().with_note(run[0].candidate);
+        Ok(plan.for_chunk(&frames).line_tracks(&frames))
     }
 
     /// A line that a damaged header no longer names goes by its number.

@@ -41,13 +41,14 @@ impl PixelSelector {
     /// stretches of them are surveyed together.
     fn tolerances_of(&mut self, stretches: &[Stretch], corrected: &[Chunk]) -> Vec<Tolerances> {
         let (mut pool, plan) = (ChunkWriter::new(SHAPE), &self.plan);
-        let own = stretches.iter().zip(corrected).map(|(stretch, chunk)| match &stretch.recorded {
-            Some(words) if let Some(known) = Annotation::of(words).tolerances_for(plan) => Some(known),
-            Some(_) if !is_long_enough(chunk) => {
+        let own = stretches.iter().zip(corrected).map(|(stretch, chunk)| {
+            Annotation::of(&stretch.note).tolerances_for(plan).or_else(|| {
+                if stretch.is_independent || is_long_enough(chunk) {
+                    return Some(self.searcher.survey(chunk, plan));
+                }
                 chunk.frames().for_each(|frame| pool.push(frame.groups()));
                 None
-            }
-            _ => Some(self.searcher.survey(chunk, plan)),
+            })
         });
         let own = Vec::from_iter(own);
         let pooled = self.searcher.survey(&pool.as_chunk(), plan);
@@ -109,15 +110,13 @@ impl PixelSelector {
 }
 
 impl Plan {
-    /// As it is widened for a chunk that is judged alone. `recorded` is as in a [`Stretch`].
-    pub fn for_chunk(&self, stamped: &Chunk, recorded: Option<&[u32]>) -> Self {
-        self.widened(recorded.and_then(|words| Annotation::of(words).tolerances_for(self)).unwrap_or_else(
-            || {
-                let mut room = ChunkWriter::new(SHAPE);
-                let corrected = self.corrections.apply(stamped, 0..stamped.frame_count(), &mut room);
-                Searcher::new(self, Device::Cpu(SimdLevel::best())).survey(&corrected, self)
-            },
-        ))
+    /// As it is widened for a chunk that is judged alone.
+    pub fn for_chunk(&self, stamped: &Chunk) -> Self {
+        self.widened(Annotation::of(stamped.note()).tolerances_for(self).unwrap_or_else(|| {
+            let mut room = ChunkWriter::new(SHAPE);
+            let corrected = self.corrections.apply(stamped, 0..stamped.frame_count(), &mut room);
+            Searcher::new(self, Device::Cpu(SimdLevel::best())).survey(&corrected, self)
+        }))
     }
 }
 

@@ -156,7 +156,8 @@ impl<'s, 'a> Reading<'s, 'a> {
         if self.gathered.frame_count() < frames {
             return Ok(true);
         }
-        self.sender.send_again(key, Body::Chunk(self.gathered.packed().as_bytes()))
+        let words = self.gathered.as_chunk().with_note(chunk.note()).packed();
+        self.sender.send_again(key, Body::Chunk(words.as_bytes()))
     }
 
     fn send(

@@ -49,8 +49,7 @@ impl Explain {
         let mut walk =
             Walk::open(&input[0], self.raw.bytes_for(&first_settings), first_settings.description().shape)?;
         while let Some(file) = walk.stream.next_segment()?.cloned() {
-            let found = walk.each_stretch(|chunk, stretch, _| {
-                let first = stretch.first;
+            let found = walk.each_chunk(|chunk, first, _| {
                 let index =
                     self.frame.checked_sub(first.frame).filter(|&index| index < chunk.frame_count() as u64);
                 let Some(index) = index.filter(|_| self.run.is_none_or(|run| run == first.run)) else {
@@ -58,7 +57,7 @@ impl Explain {
                 };
                 let (settings, index) = (self.settings.for_input(&file)?, index as usize);
                 let explanation =
-                    selections::of(&settings).explain(&settings, &chunk, &stretch, index, self.all)?;
+                    selections::of(&settings).explain(&settings, &chunk, first, index, self.all)?;
                 io::stdout().write_all(explanation.as_bytes())?;
                 Ok(ControlFlow::Break(()))
             })?;

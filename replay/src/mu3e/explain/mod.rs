@@ -9,8 +9,8 @@ use std::fmt::Write;
 use anyhow::{Context, Result};
 use thresher_kernels::SimdLevel;
 use thresher_kernels::mu3e::pixels::{Annotation, Plan, line_names};
-use thresher_kernels::selection::{Configuration, Device, SelectionOutput, Stretch};
-use thresher_layout::{Chunk, ChunkShape};
+use thresher_kernels::selection::{Configuration, Device, SelectionOutput};
+use thresher_layout::{Chunk, ChunkShape, FrameId};
 
 use steps::Steps;
 
@@ -19,17 +19,17 @@ use steps::Steps;
 pub fn explain(
     configuration: &Configuration,
     chunk: &Chunk,
-    &Stretch { first, ref recorded, .. }: &Stretch,
+    first: FrameId,
     index: usize,
     all: bool,
 ) -> Result<String> {
     let plan = (chunk.shape() != ChunkShape::POINTS)
         .then(|| Plan::of(configuration).context("raw hits need a table of sensors: give --sensors FILE"))
         .transpose()?
-        .map(|plan| plan.for_chunk(chunk, recorded.as_deref()));
+        .map(|plan| plan.for_chunk(chunk));
     let mut output = SelectionOutput::new(configuration);
     let mut selector = (configuration.description().selector)(configuration, Device::Cpu(SimdLevel::best()));
-    output.select_in_stretches(&mut *selector, chunk, [(first, chunk.frame_count(), recorded.as_deref())]);
+    output.select(&mut *selector, chunk, first);
     let kept = output.kept().find(|kept| kept.frame == index);
     let (words, frame) =
         (kept.map_or(&[][..], |kept| kept.candidate), first.frame.wrapping_add(index as u64));

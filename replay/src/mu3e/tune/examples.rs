@@ -49,7 +49,7 @@ pub fn collect(set: &Set, configuration: &Configuration, is_beam: bool) -> Vec<E
     set.judge(configuration, |held, stored| {
         let (chunk, is_wanted) =
             (held.chunk(), |frame| is_beam || held.decays.iter().any(|it| it.contains(&frame)));
-        let plan = plan.as_ref().map(|plan| plan.for_chunk(&chunk, None));
+        let plan = plan.as_ref().map(|plan| plan.for_chunk(&chunk));
         let frames = stored.into_iter().filter(|&(frame, score)| score.is_some() && is_wanted(frame));
         let candidates = frames.map(|(frame, _)| match &plan {
             Some(plan) => of_raw_hits(&chunk, frame, plan),

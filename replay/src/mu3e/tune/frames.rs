@@ -104,7 +104,7 @@ impl Set {
 
     /// As it is widened for the longest chunk.
     pub fn surveyed(&self, plan: &Plan) -> Option<Plan> {
-        Some(plan.for_chunk(&self.chunks.iter().max_by_key(|held| held.frames)?.chunk(), None))
+        Some(plan.for_chunk(&self.chunks.iter().max_by_key(|held| held.frames)?.chunk()))
     }
 
     /// Of the first so many chunks, with the number of their frames.

@@ -107,7 +107,7 @@ impl RawMatcher {
 impl Matcher for RawMatcher {
     fn follow(&mut self, it: &TrueChunk, is_kept: &dyn Fn(&Decay) -> bool) -> Vec<Fate> {
         let (chunk, first_frame) = (it.chunk, it.first.frame);
-        self.plan = self.given.for_chunk(chunk, None);
+        self.plan = self.given.for_chunk(chunk);
         let fate_of = |decay: &Decay| {
             self.add_times(decay);
             match decay.hits.is_some().then(|| self.follow_decay(decay, chunk, first_frame, is_kept(decay))) {
