@@ -22,6 +22,9 @@ pub static EMULATOR: LazyLock<Option<Library>> = LazyLock::new(|| {
         let folder = concat!(env!("CARGO_TARGET_TMPDIR"), "/emulator");
         let built = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/emulator/build")).arg(folder).status();
         assert!(built.unwrap().success(), "the emulator needs a C++20 compiler");
+        // On a busy machine, one emulated launch can take longer than a real GPU is given.
+        // SAFETY: only the emulator, which is not loaded yet, reads the environment without the standard library's lock.
+        unsafe { std::env::set_var("THRESHER_GPU_TIMEOUT", "300") };
         // SAFETY: it has just been built from this project's source.
         unsafe { Library::new(format!("{folder}/libcuda.so")) }.unwrap()
     })
