@@ -6,7 +6,7 @@ use thresher_layout::ring::word;
 use crate::bench::{Bench, FRAMES, JUDGE, beam};
 use crate::farm::{Farm, PASSES};
 use crate::loopback::listening;
-use crate::process::{Process, Row, wait_until};
+use crate::process::{Process, Row, side_by_side, wait_until};
 
 const COLLECTOR: usize = 3;
 
@@ -23,7 +23,7 @@ fn check(farm: &mut Farm, prescales: &[(u32, &str)]) -> Vec<u64> {
     let (bench, runs) = (&farm.bench, farm.bench.run("runs live").ok().rows());
     let offline = |(&(run, prescale), row): (_, &Row)| {
         set_prescale(bench, prescale);
-        let kept = bench.offline(&[(run, PASSES)]);
+        let kept = bench.offline(&[(run, farm.passes)]);
         assert_eq!(row["settings_hash"], bench.json("offline.json")["settings_hash"]);
         kept
     };
@@ -34,17 +34,15 @@ fn check(farm: &mut Farm, prescales: &[(u32, &str)]) -> Vec<u64> {
 
 #[test]
 fn a_change_in_mid_run_waits_for_the_next_run_and_a_bad_file_changes_nothing() {
-    let mut farm = Farm::on(Bench::of_pixels(), 3, "--config test.toml");
-    let slowly = format!("--frames-per-second {}", 5 * FRAMES);
-    let mut feed = farm.bench.start(&format!("feed {} --ring ring --run 1 {slowly}", beam(PASSES)));
-    farm.bench.await_released(1);
+    let mut farm = Farm::of_pixels("--config test.toml");
+    let mut feed = held_feed(&farm.bench, farm.passes);
     set_prescale(&farm.bench, "7");
     farm.members[0].signal(Signal::HUP);
     farm.members[0].await_log("selection.prescale from 20 to 7");
     set_prescale(&farm.bench, "-1");
     farm.members[0].signal(Signal::HUP);
     farm.members[0].await_log("the old ones stay");
-    assert!(feed.is_running(), "it must happen within the run");
+    feed.signal(Signal::CONT);
     feed.wait().ok();
 
     farm.members[..COLLECTOR].iter_mut().for_each(|node| node.await_logs("running on", 2));
@@ -109,13 +107,13 @@ fn a_reload_names_a_changed_table_and_what_a_flag_overrides() {
     );
 }
 
-/// A feed of run 1 that is held in mid-run.
-fn held_feed(bench: &Bench) -> Process {
-    let feed =
-        bench.start(&format!("feed {} --ring ring --run 1 --frames-per-second {}", beam(PASSES), 5 * FRAMES));
+/// A feed of run 1, which would last three seconds, held in mid-run.
+fn held_feed(bench: &Bench, passes: u64) -> Process {
+    let rate = passes * FRAMES / 3;
+    let feed = bench.start(&format!("feed {} --ring ring --run 1 --frames-per-second {rate}", beam(passes)));
     bench.await_released(1);
     feed.signal(Signal::STOP);
-    assert!(bench.ring_word(word::PUBLISHED) < bench.chunks_in(PASSES), "it must happen within the run");
+    assert!(bench.ring_word(word::PUBLISHED) < bench.chunks_in(passes), "it must happen within the run");
     feed
 }
 
@@ -125,25 +123,28 @@ fn hashes_of_runs(bench: &Bench, folder: &str) -> Vec<String> {
 
 #[test]
 fn the_settings_in_force_and_a_change_that_waits_outlive_any_member() {
-    for (reloads, members) in [(true, &[0][..]), (true, &[0, 1, 2, COLLECTOR]), (false, &[COLLECTOR, 0])] {
-        let mut farm = Farm::on(Bench::new(), 3, "--config test.toml");
-        let mut feed = held_feed(&farm.bench);
-        set_prescale(&farm.bench, "7");
-        if reloads {
-            farm.members[0].signal(Signal::HUP);
-            farm.members[0].await_log("from the next run on");
-        }
-        members.iter().for_each(|&member| farm.restart(member));
-        feed.signal(Signal::CONT);
-        feed.wait().ok();
-        farm.feed(2).wait().ok();
-        check(&mut farm, &[(1, "20"), (2, "7")]);
-    }
+    side_by_side(
+        [(true, &[0][..]), (true, &[0, 1, 2, COLLECTOR]), (false, &[COLLECTOR, 0])],
+        |(reloads, members)| {
+            let mut farm = Farm::on(Bench::new(), 3, "--config test.toml");
+            let mut feed = held_feed(&farm.bench, farm.passes);
+            set_prescale(&farm.bench, "7");
+            if reloads {
+                farm.members[0].signal(Signal::HUP);
+                farm.members[0].await_log("from the next run on");
+            }
+            members.iter().for_each(|&member| farm.restart(member));
+            feed.signal(Signal::CONT);
+            feed.wait().ok();
+            farm.feed(2).wait().ok();
+            check(&mut farm, &[(1, "20"), (2, "7")]);
+        },
+    );
 }
 
 #[test]
 fn a_head_with_no_one_to_refuse_it_ends_a_run_with_the_settings_that_it_began_with() {
-    for setup in ["collector", "own folders", "alone"] {
+    side_by_side(["collector", "own folders", "alone"], |setup| {
         let bench = Bench::new();
         let other = if setup == "collector" {
             "collect --out live".into()
@@ -158,7 +159,7 @@ fn a_head_with_no_one_to_refuse_it_ends_a_run_with_the_settings_that_it_began_wi
         };
         let mut head = bench.start(&command);
         head.await_log("running on");
-        let mut feed = held_feed(&bench);
+        let mut feed = held_feed(&bench, PASSES);
         set_prescale(&bench, "7");
         if setup != "alone" {
             head.signal(Signal::HUP);
@@ -171,7 +172,7 @@ fn a_head_with_no_one_to_refuse_it_ends_a_run_with_the_settings_that_it_began_wi
         bench.run("feed beam.chunks --ring ring --run 2").ok();
         let hashes = hashes_of_runs(&bench, "live");
         assert!(hashes.iter().all(|hash| hash.len() == 16) && hashes[0] != hashes[1], "{setup}: {hashes:?}");
-    }
+    });
 }
 
 #[test]

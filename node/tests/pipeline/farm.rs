@@ -16,12 +16,19 @@ pub struct Farm {
     /// The nodes in order, and then the collector.
     pub members: Vec<Process>,
     commands: Vec<String>,
+    /// How often a run repeats the sample.
+    pub passes: u64,
     pub bench: Bench,
 }
 
 impl Farm {
     fn start(nodes: usize) -> Self {
         Self::on(Bench::new(), nodes, "")
+    }
+
+    /// The reference backend takes several times as long over a frame of raw hits, so the runs are shorter.
+    pub fn of_pixels(collector_flags: &str) -> Self {
+        Self { passes: 4, ..Self::on(Bench::of_pixels(), 3, collector_flags) }
     }
 
     pub fn on(bench: Bench, nodes: usize, collector_flags: &str) -> Self {
@@ -47,11 +54,11 @@ impl Farm {
         for (place, node) in members[..nodes].iter_mut().enumerate() {
             node.await_logs("is up", successors(place).count() + 1);
         }
-        Self { members, commands, bench }
+        Self { members, commands, passes: PASSES, bench }
     }
 
     pub fn feed(&self, run: u32) -> Process {
-        self.bench.start(&format!("feed {} --ring ring --run {run}", beam(PASSES)))
+        self.bench.start(&format!("feed {} --ring ring --run {run}", beam(self.passes)))
     }
 
     /// Starts a feed, and signals a member when that is under way.
@@ -60,7 +67,7 @@ impl Farm {
         self.bench.await_released(self.bench.chunks_in(1));
         self.members[member].signal(signal);
         assert!(
-            self.bench.ring_word(word::PUBLISHED) < self.bench.chunks_in(PASSES),
+            self.bench.ring_word(word::PUBLISHED) < self.bench.chunks_in(self.passes),
             "it must happen within the feed"
         );
         feed
@@ -81,7 +88,7 @@ impl Farm {
     fn check(&mut self, runs: &[u32]) -> Vec<Ended> {
         let mut ended: Vec<_> = self.members.iter_mut().map(|member| member.stop().ok()).collect();
         assert!(!ended.pop().unwrap().log.contains("incomplete"));
-        let runs: Vec<_> = runs.iter().map(|&run| (run, PASSES)).collect();
+        let runs: Vec<_> = runs.iter().map(|&run| (run, self.passes)).collect();
         self.bench.kept("live", "live.json").sorted().assert_equals(&self.bench.offline(&runs).sorted());
         ended
     }
@@ -130,7 +137,7 @@ fn the_head_or_the_collector_is_killed_and_restarted() {
 #[test]
 fn any_member_of_a_chain_on_raw_hits_is_killed_and_restarted() {
     for member in 0..4 {
-        let mut farm = Farm::on(Bench::of_pixels(), 3, "");
+        let mut farm = Farm::of_pixels("");
         let mut feed = farm.upset(member, Signal::KILL);
         farm.restart(member);
         feed.wait().ok();

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 
 use crate::bench::{Bench, JUDGE, SETTINGS, THRESHER};
 use crate::loopback::listening;
-use crate::process::{Ended, Process};
+use crate::process::{Ended, Process, side_by_side};
 
 static EMULATOR: LazyLock<&str> = LazyLock::new(|| {
     let folder = concat!(env!("CARGO_TARGET_TMPDIR"), "/emulator");
@@ -102,17 +102,12 @@ fn a_call_that_never_returns_is_given_up_and_loses_nothing() {
         ("cuMemHostUnregister:1", "cannot be freed"),
         ("cuDevicePrimaryCtxRelease_v2:1", "cannot be freed"),
     ];
-    std::thread::scope(|scope| {
-        for some in faults.chunks(4) {
-            scope.spawn(move || {
-                let bench = Bench::new();
-                for (call, said) in some {
-                    let environment = [SHORT_TIMEOUT, ("EMULATOR_FAIL", &format!("{call}:-9999"))];
-                    replay(&bench, &environment, "--set cuda.streams=2")
-                        .expect(0, &[said, "does not answer"]);
-                    assert_equals_the_cpu(&bench);
-                }
-            });
+    side_by_side(faults.chunks(4), |some| {
+        let bench = Bench::new();
+        for (call, said) in some {
+            let environment = [SHORT_TIMEOUT, ("EMULATOR_FAIL", &format!("{call}:-9999"))];
+            replay(&bench, &environment, "--set cuda.streams=2").expect(0, &[said, "does not answer"]);
+            assert_equals_the_cpu(&bench);
         }
     });
 }
@@ -143,14 +138,14 @@ fn a_gpu_that_wakes_after_it_was_given_up_finds_its_memory_and_changes_nothing()
 
 #[test]
 fn a_node_whose_gpu_hangs_stops_without_waiting_for_the_timeout() {
-    for call in ["cuLaunchKernel:0", "cuMemHostRegister_v2:0"] {
+    side_by_side(["cuLaunchKernel:0", "cuMemHostRegister_v2:0"], |call| {
         let bench = Bench::new();
         let environment = [("THRESHER_GPU_TIMEOUT", "9999"), ("EMULATOR_FAIL", &format!("{call}:-9999"))];
         let mut node = emulated(&bench, &environment, &format!("run --ring ring --out live {JUDGE}"));
         node.await_log("running on");
         bench.start("feed beam.chunks --ring ring").await_log("waiting for the node to release slots");
         assert!(node.stop().log.contains("does not answer"));
-    }
+    });
 }
 
 #[test]

@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use thresher_layout::ring::word;
 
 use crate::bench::{BEAM, Bench, CHUNK_BYTES, FRAMES, JUDGE, gzip};
-use crate::process::{Process, wait_until};
+use crate::process::{Process, side_by_side, wait_until};
 
 pub const HEAD: &str = "run,frame,layer,x,y,z\n";
 
@@ -189,18 +189,21 @@ fn chunks_that_were_in_a_ring_that_is_gone_are_sent_again() {
 
 #[test]
 fn a_file_that_stays_cut_short_or_gains_rows_in_a_played_frame_is_a_fault() {
-    for (name, first, more) in [
-        ("in/a.chunks", raw(0..3).to_vec(), vec![1; 100]),
-        ("in/a.csv", table(1, 0..3).into(), b"1,2,2,70,0,0\n".into()),
-        ("in/a.csv", table(1, 0..3).into(), b"1,0,2,70,0,0\n".into()),
-    ] {
-        let (bench, _node) = start();
-        bench.write(name, first);
-        let mut feed = watch(&bench, "");
-        feed.await_log("played");
-        append(&bench, name, more);
-        finish(&bench, feed, 3);
-    }
+    side_by_side(
+        [
+            ("in/a.chunks", raw(0..3).to_vec(), vec![1; 100]),
+            ("in/a.csv", table(1, 0..3).into(), b"1,2,2,70,0,0\n".into()),
+            ("in/a.csv", table(1, 0..3).into(), b"1,0,2,70,0,0\n".into()),
+        ],
+        |(name, first, more)| {
+            let (bench, _node) = start();
+            bench.write(name, first);
+            let mut feed = watch(&bench, "");
+            feed.await_log("played");
+            append(&bench, name, more);
+            finish(&bench, feed, 3);
+        },
+    );
 }
 
 #[test]

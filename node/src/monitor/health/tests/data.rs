@@ -6,43 +6,48 @@ use super::{BEAMS, Beam, PROMISED_SECONDS, SAMPLE_FRAMES, assert_follows, kinds}
 use crate::monitor::health::stand::{Sample, TestRig};
 
 #[test]
-fn a_fault_in_the_data_is_raised_and_cleared_in_time_at_any_speed() {
-    for beam in &*BEAMS {
-        let words = beam.configuration.description().shape.item_words();
-        let hot_pixel = &beam.frames[0][1][..words];
-        // Only raw hits are measured by tag and probe.
-        let lacks_hits = |kinds: BTreeSet<String>| {
-            &kinds | &beam.sensors.iter().map(|_| "low_hit_efficiency".into()).collect()
-        };
-        let faults = [
-            (beam.with_setting("detector.field_tesla=1").1, kinds(["field_sign"])),
-            (beam.without(2, |_, _| true), lacks_hits(kinds(["silent_layer", "few_tracks"]))),
-            (beam.without(3, |phi, _| (58.0..71.0).contains(&phi)), kinds(["dead_region"])),
-            (beam.without(3, |phi, z| phi.abs() < 6.5 && z > 165.0), kinds(["dead_region"])),
-            (
-                beam.changed(|number, frame| {
-                    frame[1].extend(&hot_pixel[..words * usize::from(number % 4 == 0)])
-                }),
-                kinds(["hot_region"]),
-            ),
-            (
-                beam.changed(|_, frame| frame[1].extend(hot_pixel.repeat(600))),
-                kinds(["hot_region", "kept_bytes_high", "few_tracks"]),
-            ),
-            (
-                beam.changed(|number, frame| {
-                    frame[2].clone_from(&beam.frames[(number + 100) % SAMPLE_FRAMES][2])
-                }),
-                lacks_hits(kinds(["few_tracks"])),
-            ),
-            (Beam::new(beam.sensors.is_some(), 0.0, SAMPLE_FRAMES).good, kinds(["beam_off"])),
-        ];
-        let mut stand = beam.running();
-        for (frames_a_second, faults) in [(30_000, &faults[..]), (300_000, &faults[..3])] {
-            stand.frames_a_second = frames_a_second;
-            for (faulty, expected) in faults {
-                assert_follows(&mut stand, (&beam.good, Some(faulty)), |_, _| {}, expected);
-            }
+fn a_fault_in_points_is_raised_and_cleared_in_time_at_any_speed() {
+    assert_faults_are_followed(&BEAMS[0]);
+}
+
+#[test]
+fn a_fault_in_raw_hits_is_raised_and_cleared_in_time_at_any_speed() {
+    assert_faults_are_followed(&BEAMS[1]);
+}
+
+fn assert_faults_are_followed(beam: &Beam) {
+    let words = beam.configuration.description().shape.item_words();
+    let hot_pixel = &beam.frames[0][1][..words];
+    // Only raw hits are measured by tag and probe.
+    let lacks_hits = |kinds: BTreeSet<String>| {
+        &kinds | &beam.sensors.iter().map(|_| "low_hit_efficiency".into()).collect()
+    };
+    let faults = [
+        (beam.with_setting("detector.field_tesla=1").1, kinds(["field_sign"])),
+        (beam.without(2, |_, _| true), lacks_hits(kinds(["silent_layer", "few_tracks"]))),
+        (beam.without(3, |phi, _| (58.0..71.0).contains(&phi)), kinds(["dead_region"])),
+        (beam.without(3, |phi, z| phi.abs() < 6.5 && z > 165.0), kinds(["dead_region"])),
+        (
+            beam.changed(|number, frame| frame[1].extend(&hot_pixel[..words * usize::from(number % 4 == 0)])),
+            kinds(["hot_region"]),
+        ),
+        (
+            beam.changed(|_, frame| frame[1].extend(hot_pixel.repeat(600))),
+            kinds(["hot_region", "kept_bytes_high", "few_tracks"]),
+        ),
+        (
+            beam.changed(|number, frame| {
+                frame[2].clone_from(&beam.frames[(number + 100) % SAMPLE_FRAMES][2])
+            }),
+            lacks_hits(kinds(["few_tracks"])),
+        ),
+        (Beam::new(beam.sensors.is_some(), 0.0, SAMPLE_FRAMES).good, kinds(["beam_off"])),
+    ];
+    let mut stand = beam.running();
+    for (frames_a_second, faults) in [(30_000, &faults[..]), (300_000, &faults[..3])] {
+        stand.frames_a_second = frames_a_second;
+        for (faulty, expected) in faults {
+            assert_follows(&mut stand, (&beam.good, Some(faulty)), |_, _| {}, expected);
         }
     }
 }
