@@ -13,6 +13,7 @@ from typing import Any
 Json = Any
 SUCCESS, NO_KEY, KEY_EXISTS, RESET = 1, 312, 311, 1004
 STOPPED, RUNNING = 1, 3
+PERIODIC = 4
 
 
 class Client:
@@ -80,6 +81,18 @@ class Mock(Client):
         self.server.shutdown()
         self.server.server_close()
 
+    def check_periodic_alarms(self) -> None:
+        """The real one does this every 11 s."""
+        for path in [path for path, value in self.odb.copy().items() if path.endswith("/Type") and value == PERIODIC]:
+            folder = path.removesuffix("/Type")
+            active, interval, last = (
+                self.odb[f"{folder}/{key}"] for key in ("Active", "Check interval", "Checked last")
+            )
+            if active and 0 < interval < time.time() - last:
+                self.odb[f"{folder}/Checked last"] = time.time()
+                if last:
+                    self.raised[folder.removeprefix("/Alarms/Alarms/")] = {"class": self.odb[f"{folder}/Alarm Class"]}
+
     def call(self, method: str, params: Json) -> Json:
         match method:
             case "db_create":
@@ -98,6 +111,7 @@ class Mock(Client):
             case "al_reset_alarm":
                 return {"status": [RESET if self.raised.pop(name, None) else SUCCESS for name in params["alarms"]]}
             case "get_alarms":
+                self.check_periodic_alarms()
                 return {"alarms": dict(self.raised)}
             case "cm_msg1":
                 self.messages.append(params["message"][:215])

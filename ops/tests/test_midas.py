@@ -86,6 +86,24 @@ def test_a_run_without_frames_or_of_another_number_raises_an_alarm(
     await_alarms(midas)
 
 
+def test_a_node_that_is_killed_raises_an_alarm_until_it_is_back_and_one_that_is_stopped_does_not(
+    midas: Client, processes: Processes, tmp_path: Path
+) -> None:
+    def interval() -> object:
+        return midas.value("/Alarms/Alarms/Thresher silent/Check interval")
+
+    killed = Stand(processes, tmp_path / "killed", "--midas", midas.url).node.process
+    wait_until("the alarm to be set", interval)
+    await_alarms(midas)
+    killed.kill()
+    await_alarms(midas, "silent")
+    assert midas.alarms()["Thresher silent"]["class"] == "Alarm"
+    stopped = Stand(processes, tmp_path / "stopped", "--midas", midas.url).node.process
+    await_alarms(midas)
+    stopped.terminate()
+    assert (stopped.wait(), interval(), midas.alarms()) == (0, 0, {})
+
+
 def test_a_server_that_is_absent_slow_or_restarted_delays_nothing_and_is_caught_up(
     processes: Processes, beam: Path, tmp_path: Path
 ) -> None:

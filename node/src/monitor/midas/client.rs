@@ -13,6 +13,8 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::secret::read_private;
 
+/// The status, from midas.h.
+pub const SUCCESS: u64 = 1;
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Client {
@@ -70,6 +72,12 @@ impl Client {
             Some(result) => Ok(result.take()),
             None => bail!("it refuses {method}: {:.200}", answer["error"].to_string()),
         }
+    }
+
+    /// Writes values of the ODB, and returns whether all their keys are there.
+    pub fn paste(&mut self, paths: &[String], values: &[Value]) -> Result<bool> {
+        let answer = self.call("db_paste", json!({ "paths": paths, "values": values }))?;
+        Ok(answer["status"] == json!(vec![SUCCESS; paths.len()]))
     }
 
     fn post(&mut self, body: &str) -> Result<ureq::http::Response<ureq::Body>> {

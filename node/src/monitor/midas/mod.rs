@@ -4,6 +4,7 @@
 //! absent or restarted is caught up by the next round that succeeds.
 
 mod client;
+mod silence;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use super::run_control::RunState;
 use super::watch::{Monitor, unix_seconds};
 use crate::problem::{Problem, Severity, Symptom};
 pub(super) use client::Client;
+use client::SUCCESS;
 
 const ROUND: Duration = Duration::from_secs(1);
 /// How long the end of the process waits for the last round.
@@ -28,7 +30,6 @@ const VARIABLES: &str = "/Equipment/Thresher/Variables";
 const ALARM_PREFIX: &str = "Thresher ";
 
 // From midas.h.
-const SUCCESS: u64 = 1;
 const STATE_RUNNING: u64 = 3;
 const TID_DOUBLE: u64 = 10;
 const AT_INTERNAL: u64 = 1;
@@ -75,6 +76,7 @@ impl Midas {
         let problems = self.monitor.health().problems();
         let open = Vec::from_iter(problems.iter().filter(|it| it.ended.is_none()).map(|it| &it.symptom));
         self.write_variables(&open, is_last)?;
+        silence::postpone(&mut self.client, is_last)?;
         self.set_alarms(&open)?;
         self.log_problems(&problems)?;
         while let Some(ending) = self.monitor.status.run_endings.oldest() {
@@ -114,12 +116,11 @@ impl Midas {
             ("unix_seconds", unix_seconds().round()),
         ];
         let paths = variables.map(|(name, _)| format!("{VARIABLES}/{name}"));
-        let paste = json!({ "paths": paths, "values": variables.map(|(_, value)| value) });
-        let is_done = |answer: Value| answer["status"] == json!(variables.map(|_| SUCCESS));
-        if !is_done(self.client.call("db_paste", paste.clone())?) {
-            self.client
-                .call("db_create", json!(paths.map(|path| json!({ "path": path, "type": TID_DOUBLE }))))?;
-            ensure!(is_done(self.client.call("db_paste", paste)?), "{VARIABLES} cannot be written");
+        let values = variables.map(|(_, value)| Value::from(value));
+        if !self.client.paste(&paths, &values)? {
+            let keys = paths.each_ref().map(|path| json!({ "path": path, "type": TID_DOUBLE }));
+            self.client.call("db_create", json!(keys))?;
+            ensure!(self.client.paste(&paths, &values)?, "{VARIABLES} cannot be written");
         }
         Ok(())
     }
