@@ -1,6 +1,7 @@
 """What the benchmarks share: the binary, the name of the hardware, timing, and targets."""
 
 import argparse
+import ctypes
 import json
 import os
 import re
@@ -51,8 +52,11 @@ class Process:
             time.sleep(0.01)
 
     def cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self.child.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+        """So far, with the threads that have ended."""
+        clock = ctypes.c_int()
+        if error := ctypes.CDLL(None).clock_getcpuclockid(self.child.pid, ctypes.byref(clock)):
+            raise OSError(error, os.strerror(error))
+        return time.clock_gettime(clock.value)
 
     def resident_mb(self) -> float:
         pages = int(Path(f"/proc/{self.child.pid}/statm").read_text().split()[1])
