@@ -1,17 +1,15 @@
 //! Imports a table with a row for each hit. Nothing is written until all of it has been read and found sound.
 
-use std::cell::Cell;
 use std::io::Read;
 use std::iter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use thresher_layout::FrameId;
 
 use super::columns::{Columns, EXPECTED, HitReader};
 use super::destination::{Destination, Imported};
-use super::pack::Packer;
-use super::sort::{Row, Sorter};
+use super::pack::{OutOfOrder, Packer};
+use super::sort::Sorter;
 use super::source::{name_of, open};
 use super::wrap::WrapDetector;
 use crate::columns::Batch;
@@ -88,10 +86,9 @@ impl<'a> Import<'a> {
         find_columns: impl FnOnce(&Table) -> Result<H>,
     ) -> Result<Imported> {
         let (name, columns) = (table.name().to_owned(), Columns::around(&table, find_columns(&table)?)?);
-        let pack = |table: Table, sorter: Option<Sorter>, is_disordered: &Cell<bool>| {
-            let (mut out, mut imported, mut sorter) = (self.destination()?, Imported::default(), sorter);
-            let (mut packer, mut latest) =
-                (Packer::new(&mut out, header.clone(), &columns.hit), FrameId::default());
+        let pack = |table: Table, mut sorter: Option<Sorter>| {
+            let (mut out, mut imported) = (self.destination()?, Imported::default());
+            let mut packer = Packer::new(&mut out, header.clone(), &columns.hit);
             let mut wraps = WrapDetector::default();
             let cannot_import = || format!("cannot import {name}");
             table.map_blocks(
@@ -103,11 +100,8 @@ impl<'a> Import<'a> {
                         batch.rows.iter().for_each(|row| wraps.see(row.id(), row.group_bit()));
                         return sorter.extend(&batch.rows).with_context(|| self.cannot_write());
                     }
-                    batch.rows.chunk_by(|a, b| a.id() == b.id()).try_for_each(|rows: &[Row]| {
-                        is_disordered.set(std::mem::replace(&mut latest, rows[0].id()) > rows[0].id());
-                        ensure!(!is_disordered.get(), "the rows are not in order");
-                        packer.push(rows).with_context(cannot_import)
-                    })
+                    let mut frames = batch.rows.chunk_by(|a, b| a.id() == b.id());
+                    frames.try_for_each(|rows| packer.push(rows)).with_context(cannot_import)
                 },
             )?;
             ensure!(imported.hits > 0, "{name} holds no frames with {}", H::HITS);
@@ -119,16 +113,24 @@ impl<'a> Import<'a> {
             imported.frames = packer.finish()?;
             out.finish(imported)
         };
-        // Columns can be read again, so they are first taken to be in order.
-        let is_disordered = Cell::new(false);
-        if let Input::Columns(_) = self.input {
-            let packed = pack(self.table(|text, _| text)?, None, &is_disordered);
-            if !is_disordered.get() {
-                return packed;
-            }
+        if let Some(imported) = self.try_in_order(|table| pack(table, None))? {
+            return Ok(imported);
         }
         let sorter = (!table.is_sorted).then(|| Sorter::in_folder(&self.scratch_folder()));
-        pack(table, sorter.transpose().with_context(|| self.cannot_write())?, &is_disordered)
+        pack(table, sorter.transpose().with_context(|| self.cannot_write())?)
+    }
+
+    /// Columns can be read again, so they are first taken to be in order. Gives none for a file, and if `import`
+    /// fails with [`OutOfOrder`].
+    pub(crate) fn try_in_order(
+        &self,
+        import: impl FnOnce(Table) -> Result<Imported>,
+    ) -> Result<Option<Imported>> {
+        let Input::Columns(_) = self.input else { return Ok(None) };
+        match import(self.table(|text, _| text)?) {
+            Err(error) if error.is::<OutOfOrder>() => Ok(None),
+            imported => imported.map(Some),
+        }
     }
 
     pub(crate) fn cannot_write(&self) -> String {

@@ -4,7 +4,7 @@ pub(crate) mod chunker;
 mod columns;
 mod destination;
 mod job;
-mod pack;
+pub(crate) mod pack;
 pub(crate) mod sensors;
 pub(crate) mod sort;
 mod source;

@@ -13,6 +13,10 @@ use crate::recording::Header;
 /// fill theirs all the same, since a decay that crosses a chunk's end is lost.
 const POINTS_FILL_BYTES: usize = 512 << 10;
 
+#[derive(Debug, thiserror::Error)]
+#[error("the rows are not in order")]
+pub(crate) struct OutOfOrder;
+
 pub struct Packer<'a, H> {
     reader: &'a H,
     out: Chunker<'a>,
@@ -34,6 +38,7 @@ impl<'a, H: HitReader> Packer<'a, H> {
     pub fn push(&mut self, rows: &[Row]) -> Result<()> {
         let Some(id) = rows.first().map(Row::id) else { return Ok(()) };
         if self.id != Some(id) {
+            ensure!(self.id < Some(id), OutOfOrder);
             self.end_frame()?;
             self.id = Some(id);
         }

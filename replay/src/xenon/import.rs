@@ -11,6 +11,7 @@ use thresher_kernels::selection::Configuration;
 use thresher_kernels::xenon::XenonSettings;
 
 use super::caen::read_caen;
+use super::pod_packer::PodPacker;
 use super::pod_store::{EventBuilder, PodStore};
 use super::pod_table::read_pod_table;
 use crate::import::chunker::Chunker;
@@ -29,8 +30,24 @@ pub fn import<R: Read + 'static>(
     selection: &Configuration,
     watch: impl Fn(Box<dyn Read>, Option<u64>) -> R,
 ) -> Result<Imported> {
-    let (keys, mut imported) = (selection.settings::<XenonSettings>().keys, Imported::default());
-    let mut out = job.destination()?;
+    let keys = selection.settings::<XenonSettings>().keys;
+    let header = |chunk_bytes| {
+        let mut header = Header::unjudged(selection.description(), 0, chunk_bytes);
+        header.tables.clone_from(&selection.tables);
+        header
+    };
+    let in_order = job.try_in_order(|table| {
+        let (name, mut out) = (table.name().to_owned(), job.destination()?);
+        let mut packer = PodPacker::new(Chunker::new(&mut out, header(job.chunk_bytes), FILL_BYTES));
+        let hits = read_pod_table(&name, table, keys.pods.sample_ns, |id, pods| packer.push(id, pods))?;
+        let frames = packer.finish()?;
+        out.finish(Imported { frames, hits, ..Imported::default() })
+    })?;
+    if let Some(imported) = in_order {
+        return Ok(imported);
+    }
+
+    let (mut out, mut imported) = (job.destination()?, Imported::default());
     let mut store =
         PodStore::in_folder(&job.scratch_folder(), job.chunk_bytes).with_context(|| job.cannot_write())?;
     let format_of =
@@ -47,7 +64,8 @@ pub fn import<R: Read + 'static>(
                 pods.with_context(|| format!("cannot import {}, a file of {format}", path.display()))?;
         }
     } else {
-        imported.hits = read_pod_table(&name, job.table(watch)?, keys.pods.sample_ns, &mut store)?;
+        imported.hits =
+            read_pod_table(&name, job.table(watch)?, keys.pods.sample_ns, |id, pods| store.add(id, pods))?;
     }
 
     let builder = EventBuilder {
@@ -58,10 +76,8 @@ pub fn import<R: Read + 'static>(
         store.sort(matches!(format, Some(Caen::CompassBinary | Caen::CompassText)).then_some(builder));
     let sorted = sorted.with_context(|| format!("cannot import {name}"))?;
     let chunk_bytes = sorted.chunk_bytes.max(selection.description().chunk_bytes).min(job.chunk_bytes);
-    let mut header = Header::unjudged(selection.description(), 0, chunk_bytes);
-    header.tables.clone_from(&selection.tables);
-    let mut chunker = Chunker::new(&mut out, header, FILL_BYTES);
-    imported.frames = sorted.for_each_frame(|id, frame| chunker.push(id, &[frame]))?;
-    chunker.finish()?;
+    let mut packer = PodPacker::new(Chunker::new(&mut out, header(chunk_bytes), FILL_BYTES));
+    sorted.for_each(|id, pods| packer.push(id, pods))?;
+    imported.frames = packer.finish()?;
     out.finish(imported)
 }

@@ -5,6 +5,7 @@ mod channels;
 pub mod dump;
 mod import;
 mod patterns;
+mod pod_packer;
 mod pod_store;
 mod pod_table;
 mod sample;

@@ -5,11 +5,12 @@ use std::io::{BufReader, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use thresher_kernels::xenon::{LAST_SAMPLE, append_frame_time};
-use thresher_layout::{FrameId, chunk};
+use thresher_layout::FrameId;
 use zerocopy::{FromZeros, IntoBytes};
 
+use super::pod_packer::FrameSize;
 use crate::import::sort::{Row, Sorter};
 
 /// Where PODs follow each other without a pause, a frame is ended after so many gaps' time.
@@ -104,28 +105,21 @@ impl PodStore {
 }
 
 impl SortedPods {
-    /// Returns how many frames there are.
-    pub fn for_each_frame(&self, mut take: impl FnMut(FrameId, &[u32]) -> Result<()>) -> Result<u64> {
-        let Self { index, rows, words, .. } = self;
-        let (mut index, mut frame, mut open, mut frames) =
-            (BufReader::new(index), Vec::<u32>::new(), None, 1);
-        for _ in 0..*rows {
+    /// Gives `take` whole PODs of one frame at a time.
+    pub fn for_each(&self, mut take: impl FnMut(FrameId, &[u32]) -> Result<()>) -> Result<()> {
+        let (mut index, mut pods) = (BufReader::new(&self.index), Vec::<u32>::new());
+        for _ in 0..self.rows {
             let mut row = Row::new_zeroed();
             index.read_exact(row.as_mut_bytes())?;
             let Extent { id, start, first, length } = (&row).into();
-            if let Some(ended) = open.replace(id).filter(|&ended| ended != id) {
-                take(ended, &frame)?;
-                frame.clear();
-                frames += 1;
-            }
-            let before = frame.len();
-            frame.resize(before + length as usize, 0);
-            words.read_exact_at(frame[before..].as_mut_bytes(), first * size_of::<u32>() as u64)?;
+            pods.resize(length as usize, 0);
+            self.words.read_exact_at(pods.as_mut_bytes(), first * size_of::<u32>() as u64)?;
             if let Some(start) = start {
-                frame[before + 1] = start;
+                pods[1] = start;
             }
+            take(id, &pods)?;
         }
-        open.map_or(Ok(0), |last| take(last, &frame).map(|()| frames))
+        Ok(())
     }
 }
 
@@ -158,40 +152,5 @@ impl From<&Row> for Extent {
             first: u64::from(high) << 32 | u64::from(low),
             length,
         }
-    }
-}
-
-/// Follows the size of the chunk that the frame in hand would need.
-struct FrameSize {
-    limit: usize,
-    id: Option<FrameId>,
-    bytes: usize,
-    largest: usize,
-}
-
-impl FrameSize {
-    fn within(limit: usize) -> Self {
-        Self { limit, id: None, bytes: 0, largest: 0 }
-    }
-
-    fn add(&mut self, id: FrameId, words: u32) -> Result<()> {
-        if self.id.replace(id) != Some(id) {
-            self.bytes = chunk::EMPTY_BYTES + size_of::<u32>();
-        }
-        self.bytes += words as usize * size_of::<u32>();
-        self.largest = self.largest.max(self.bytes);
-        let advice = if self.limit < chunk::MAX_BYTES {
-            "raise --chunk-bytes"
-        } else {
-            "no chunk is larger, so split it"
-        };
-        ensure!(
-            self.bytes <= self.limit,
-            "frame {} of run {} does not fit in a chunk of {} bytes: {advice}",
-            id.frame,
-            id.run,
-            self.limit
-        );
-        Ok(())
     }
 }

@@ -6,7 +6,6 @@ use anyhow::{Context, Result, ensure};
 use thresher_kernels::xenon::{LAST_SAMPLE, Pod, append_frame_time};
 use thresher_layout::FrameId;
 
-use super::pod_store::PodStore;
 use crate::import::FRAME_NAMES;
 use crate::import::wrap::WrapDetector;
 use crate::table::{Rows, RunColumn, Table, TextRow};
@@ -37,8 +36,13 @@ struct Batch {
     starts: BTreeSet<u32>,
 }
 
-/// Returns how many PODs it has.
-pub(super) fn read_pod_table(name: &str, table: Table, sample_ns: f32, store: &mut PodStore) -> Result<u64> {
+/// Gives `add` whole PODs of one frame at a time, and returns how many there were.
+pub(super) fn read_pod_table(
+    name: &str,
+    table: Table,
+    sample_ns: f32,
+    mut add: impl FnMut(FrameId, &[u32]) -> Result<()>,
+) -> Result<u64> {
     let columns = Columns::find(&table, sample_ns)?;
     let (mut all, mut wraps, mut has_rows) = (Batch::default(), WrapDetector::default(), false);
     table.map_blocks(
@@ -49,7 +53,7 @@ pub(super) fn read_pod_table(name: &str, table: Table, sample_ns: f32, store: &m
                 has_rows = true;
                 wraps.see(id, channels);
                 let own = words.split_off(..length).expect("the extents add up");
-                store.add(id, own).with_context(|| format!("cannot import {name}"))?;
+                add(id, own).with_context(|| format!("cannot import {name}"))?;
             }
             (all.pods, all.samples) = (all.pods + pods, all.samples + samples);
             all.starts.extend(starts.into_iter().take((4 * TELLING_STARTS).saturating_sub(all.starts.len())));
