@@ -111,6 +111,13 @@ def test_hits_and_tables_may_come_in_any_usual_form(folder: Path) -> None:
     assert selector(empty_frame).summary["frames"] == hits.frame.nunique() + 1
 
 
+def test_samples_may_be_arrays_or_lists(folder: Path) -> None:
+    pods, selector = thresher.read(folder / "xenon.mid", "hits"), thresher.Selector(recording=folder / "xenon.mid")
+    for convert in [np.array, np.ndarray.tolist, lambda it: it.astype(float), lambda it: it.reshape(-1, 1)]:
+        result = selector(pods.assign(samples=pods.samples.map(convert)))
+        pd.testing.assert_frame_equal(result.table("pulses"), thresher.read(folder / "xenon.mid", "pulses"))
+
+
 def test_an_error_has_the_words_of_the_command_line(folder: Path) -> None:
     hits = {"frame": [1, 1], "layer": [0, 9], "x": [1.0, 2.0], "y": [1.0, 2.0], "z": [1.0, 2.0]}
     for call, words in [

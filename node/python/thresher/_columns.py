@@ -82,6 +82,10 @@ def from_column(name: str, values: Any) -> Parts:  # noqa: ANN401 - any sequence
         numbers = np.asarray(values)
         offsets = np.arange(len(numbers) + 1) * numbers.shape[1] if numbers.ndim == 2 else None
         return name, *as_native(numbers), None if offsets is None else as_bytes(offsets), None
+    if getattr(values, "dtype", None) == object and set(map(type, rows := np.asarray(values))) == {np.ndarray}:
+        # Arrow would grow its buffer step by step, which takes longer than the selection.
+        offsets = np.cumsum([0] + [row.size for row in rows])
+        return name, *as_native(np.concatenate(list(rows))), as_bytes(offsets), None
     array = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
