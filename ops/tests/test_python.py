@@ -236,7 +236,7 @@ def test_an_export_has_the_tables_that_dump_prints(preset: str, trees: str, tmp_
                 blank = np.nan if written[name].dtype.kind == "f" else -1
                 np.testing.assert_allclose(written[name], cells.fillna(blank).astype(float), rtol=1e-6, atol=0.05)
             else:
-                assert list(written[name]) == cells.fillna("").tolist()
+                assert list(written[name]) == cells.astype(object).fillna("").tolist()
 
 
 def test_a_frame_of_a_root_file_is_explained_as_after_an_import(simulated: Path, tmp_path: Path) -> None:
