@@ -11,6 +11,7 @@ pub mod ledger;
 pub mod merge;
 pub mod mu3e;
 pub mod output;
+mod parallel;
 pub mod paths;
 pub mod plural;
 mod random;

@@ -1,8 +1,5 @@
 //! Makes the decays of each frame, and follows them through the detector.
 
-use std::num::NonZero;
-use std::thread;
-
 use anyhow::{Result, ensure};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -13,11 +10,10 @@ use super::decay::{self, Particle};
 use super::detector::{self, Dead, Detector, Pixel};
 use super::faults::{Faults, FaultySensor};
 use super::track;
+use crate::parallel::on_all_cores;
 use crate::random::{Random, poisson};
 
 const FRAME_SECONDS: f64 = 64e-9;
-/// Frames are simulated on all cores, this many at a time on each.
-const BATCH_FRAMES: u64 = 256;
 
 #[derive(Clone, Debug)]
 pub struct Conditions {
@@ -270,27 +266,4 @@ impl Simulation {
     fn mirrored(&self, [x, y, z]: [f64; 3]) -> [f64; 3] {
         [x, if self.conditions.mirror { -y } else { y }, z]
     }
-}
-
-/// What `simulate` gives for each of the first so many frames, in order.
-pub(super) fn on_all_cores<T: Send>(
-    frames: u64,
-    simulate: impl Fn(u64) -> T + Sync,
-) -> impl Iterator<Item = T> {
-    let cores = thread::available_parallelism().map_or(1, NonZero::get) as u64;
-    (0..frames).step_by((cores * BATCH_FRAMES) as usize).flat_map(move |first| {
-        let batch = |core| {
-            (first + core * BATCH_FRAMES..frames)
-                .take(BATCH_FRAMES as usize)
-                .map(&simulate)
-                .collect::<Vec<_>>()
-        };
-        thread::scope(|scope| {
-            let threads: Vec<_> = (0..cores).map(|core| scope.spawn(move || batch(core))).collect();
-            threads
-                .into_iter()
-                .flat_map(|thread| thread.join().expect("it does not panic"))
-                .collect::<Vec<_>>()
-        })
-    })
 }

@@ -8,7 +8,8 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::decay::Particle;
 use super::detector::Pixel;
-use super::simulation::{Decays, Fired, Simulation, on_all_cores};
+use super::simulation::{Decays, Fired, Simulation};
+use crate::parallel::on_all_cores;
 use crate::random::normal;
 
 const STAMP_NS: u64 = 8;

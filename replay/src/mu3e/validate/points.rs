@@ -13,6 +13,7 @@ use super::matcher::Matcher;
 use super::report::Tracks;
 use super::sample::TrueChunk;
 use super::tracks::TrackCounts;
+use crate::parallel::on_all_cores;
 
 pub struct PointMatcher {
     pub settings: Settings,
@@ -22,11 +23,11 @@ pub struct PointMatcher {
 impl Matcher for PointMatcher {
     fn follow(&mut self, it: &TrueChunk, _: &dyn Fn(&Decay) -> bool) -> Vec<Fate> {
         let (detector, mut fates) = (&self.settings.detector, Vec::new());
-        for (frame, truth) in it.chunk.frames().zip(&it.truths) {
-            let (signal, mut tracks) = (truth.signal(), Vec::new());
+        let followed = on_all_cores(it.truths.len() as u64, |frame| {
+            let (signal, mut tracks) = (it.truths[frame as usize].signal(), Vec::new());
             let mut follower = signal.as_ref().map(|signal| Follower::new(signal, detector));
             reference::judge(
-                frame.points(),
+                it.chunk.frame(frame as usize).points(),
                 &self.settings,
                 &mut Tally::default(),
                 |step: Step, cut: Option<Cut>| {
@@ -36,8 +37,11 @@ impl Matcher for PointMatcher {
                     follower.iter_mut().for_each(|follower| follower.observe(step, cut));
                 },
             );
+            (tracks, follower.map(|follower| follower.fate()))
+        });
+        for ((tracks, fate), truth) in followed.zip(&it.truths) {
             self.tracks.add(&tracks, truth, detector);
-            fates.extend(follower.map(|follower| follower.fate()));
+            fates.extend(fate);
         }
         fates
     }
