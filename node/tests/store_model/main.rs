@@ -13,6 +13,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::thread;
 
 use anyhow::Result;
 use flate2::write::GzEncoder;
@@ -306,7 +307,12 @@ fn nothing_that_was_released_is_lost_or_doubled() {
     let named = |seed| {
         std::panic::catch_unwind(|| try_seed(seed)).unwrap_or_else(|_| panic!("seed {seed} has failed"))
     };
-    let errors: u64 = (0..seeds).map(named).sum();
+    // Each thread has a disk of its own.
+    let threads = thread::available_parallelism().unwrap().get();
+    let errors: u64 = thread::scope(|scope| {
+        let start = |first| scope.spawn(move || (first..seeds).step_by(threads).map(named).sum::<u64>());
+        Vec::from_iter((0..threads as u64).map(start)).into_iter().map(|it| it.join().unwrap()).sum()
+    });
     assert!(
         errors > seeds / 2,
         "only {errors} syncs have failed: does the store still reach this test's disk?"
