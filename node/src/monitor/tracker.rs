@@ -38,9 +38,11 @@ pub(super) struct Tracker {
 
 impl Tracker {
     /// A problem ends once it has been gone for `grace` seconds, so that one on its threshold does not flicker.
-    pub fn update(&mut self, look: &Look, grace: f64) {
+    pub fn update(&mut self, look: &Look, grace: f64, is_job: bool) {
         for symptom in self.note(look) {
-            log::warn!("problem {}: {symptom}", symptom.kind);
+            // A job's words must not depend on whether it lasts until a look.
+            let label = if is_job { String::new() } else { format!("problem {}: ", symptom.kind) };
+            log::warn!("{label}{symptom}");
         }
         for Problem { symptom, began, .. } in self.end_unseen(look, grace) {
             let part =

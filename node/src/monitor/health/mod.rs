@@ -194,7 +194,7 @@ impl Health {
             _ => self.data_can_clear(open, &reading),
         };
         let look = self.look_of(&symptoms, &reading, &can_clear);
-        tracker.update(&look, if self.is_job { 0.0 } else { GRACE_SECONDS });
+        tracker.update(&look, if self.is_job { 0.0 } else { GRACE_SECONDS }, self.is_job);
         let held = tracker.open.iter().filter(|open| open.problem.held);
         symptoms.extend(held.map(|open| open.problem.symptom.clone()));
         // A spare node may never see frames again, and so must not go on speaking of the last.
