@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::problem::{Part, Problem, Symptom, When};
 
 const MAX_ENDED: usize = 100;
+/// A live problem ends once it has been gone for so long, so that one on its threshold does not flicker.
+const GRACE_SECONDS: f64 = 3.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct OpenProblem {
@@ -37,13 +39,13 @@ pub(super) struct Tracker {
 }
 
 impl Tracker {
-    /// A problem ends once it has been gone for `grace` seconds, so that one on its threshold does not flicker.
-    pub fn update(&mut self, look: &Look, grace: f64, is_job: bool) {
+    pub fn update(&mut self, look: &Look, is_job: bool) {
         for symptom in self.note(look) {
             // A job's words must not depend on whether it lasts until a look.
             let label = if is_job { String::new() } else { format!("problem {}: ", symptom.kind) };
             log::warn!("{label}{symptom}");
         }
+        let grace = if is_job { 0.0 } else { GRACE_SECONDS };
         for Problem { symptom, began, .. } in self.end_unseen(look, grace) {
             let part =
                 symptom.part.iter().map(Part::label).map(|(name, value)| format!(" of {name} {value}"));

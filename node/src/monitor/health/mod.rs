@@ -28,8 +28,6 @@ use crate::problem::{Kind, Problem, Symptom, When};
 use crate::selections;
 use crate::status::NotedRun;
 
-const GRACE_SECONDS: f64 = 3.0;
-
 /// A job's speed says nothing about its data, so what is recent goes by frames there.
 const RECENT_FRAMES_OF_A_JOB: u64 = 300_000;
 /// After a pause or a restart, the data show all that they can once so many looks have had frames.
@@ -194,7 +192,7 @@ impl Health {
             _ => self.data_can_clear(open, &reading),
         };
         let look = self.look_of(&symptoms, &reading, &can_clear);
-        tracker.update(&look, if self.is_job { 0.0 } else { GRACE_SECONDS }, self.is_job);
+        tracker.update(&look, self.is_job);
         let held = tracker.open.iter().filter(|open| open.problem.held);
         symptoms.extend(held.map(|open| open.problem.symptom.clone()));
         // A spare node may never see frames again, and so must not go on speaking of the last.
